@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([cohort], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_SRCDIR([include/cohort.h])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC([mpicc])
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_FC([mpifort mpif90])
+AM_PROG_AR
+LT_INIT
+
+AC_CHECK_FUNC([MPI_Comm_split_type], [],
+    [AC_MSG_ERROR([$CC cannot link an MPI 3 program. Install Open MPI, or pass CC=/path/to/mpicc.])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([shm_open], [rt])
+AC_SEARCH_LIBS([sqrt], [m])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
+AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+
+COHORT_CUDA
+COHORT_WARNINGS
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+cohort $PACKAGE_VERSION
+  compiler   $CC $CFLAGS
+  CUDA       $cuda_summary
+  NCCL       $nccl_summary
+  CUnit      $have_cunit
+  prefix     $prefix
+SUMMARY

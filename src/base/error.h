@@ -1,0 +1,32 @@
+/* This thread's latest error. Code that fails says why here and returns a status; the runtime
+ * adds the call's name, and then prints it or hands it back. */
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include "base/util.h"
+#include "cohort.h"
+
+enum { ERROR_CAPACITY = 4096 };
+
+/* Either may quote error_text() among its arguments. */
+PRINTF_LIKE(1) __attribute__((cold)) void error_set(const char *format, ...);
+#define FAIL(status, ...) (error_set(__VA_ARGS__), (status))
+
+const char *error_text(void);
+
+__attribute__((cold)) void error_set_mpi(int code, const char *function);
+
+static inline cohort_status status_of_mpi(int code, const char *function)
+{
+    if (code == MPI_SUCCESS)
+        return COHORT_OK;
+    error_set_mpi(code, function);
+    return COHORT_ERR_MPI;
+}
+#define CALL_MPI(function, ...) status_of_mpi(function(__VA_ARGS__), #function)
+#define TRY_MPI(function, ...) TRY(CALL_MPI(function, __VA_ARGS__))
+
+/* Collective: if any rank failed, all get the status and the text of the lowest one that did. */
+cohort_status error_agree(cohort_status status, MPI_Comm comm);
+
+#endif

@@ -1,0 +1,50 @@
+#include "base/text.h"
+
+#include <stdio.h>
+
+enum { MOST_RANGES = 12 };
+
+struct text text_over(char *buffer, size_t capacity)
+{
+    buffer[0] = '\0';
+    return (struct text){.data = buffer, .capacity = capacity};
+}
+
+void text_add_list(struct text *text, const char *format, va_list arguments)
+{
+    const size_t room = text->capacity - text->length;
+    const int wanted = vsnprintf(text->data + text->length, room, format, arguments);
+    if (wanted > 0)
+        text->length += min_size((size_t)wanted, room - 1);
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(text, format, arguments);
+    va_end(arguments);
+}
+
+void text_add_ranks(struct text *text, const bool *chosen, int size)
+{
+    int unlisted = 0;
+    for (int rank = 0; rank < size; rank++)
+        unlisted += chosen[rank];
+    text_add(text, unlisted == 1 ? "rank " : "ranks ");
+
+    int ranges = 0;
+    for (int rank = 0; rank < size && ranges < MOST_RANGES; rank++) {
+        if (!chosen[rank])
+            continue;
+        const int first = rank;
+        while (rank + 1 < size && chosen[rank + 1])
+            rank++;
+        text_add(text, "%s%d", ranges++ ? "," : "", first);
+        if (rank > first)
+            text_add(text, "-%d", rank);
+        unlisted -= rank - first + 1;
+    }
+    if (unlisted > 0)
+        text_add(text, " and %d more", unlisted);
+}

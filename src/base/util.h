@@ -1,0 +1,27 @@
+#ifndef BASE_UTIL_H
+#define BASE_UTIL_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Returns from the caller with the first status that is not COHORT_OK. */
+#define TRY(expression)                           \
+    do {                                          \
+        const cohort_status tried = (expression); \
+        if (tried != COHORT_OK)                   \
+            return tried;                         \
+    } while (0)
+
+static inline size_t min_size(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

@@ -1,0 +1,22 @@
+# libcore is the whole library with its inner names visible, for the tools and the unit tests.
+noinst_LTLIBRARIES += src/libcore.la
+src_libcore_la_SOURCES =
+src_libcore_la_LIBADD = $(HWLOC_LIBS)
+
+include src/base/local.mk
+include src/place/local.mk
+include src/device/local.mk
+include src/host/local.mk
+include src/runtime/local.mk
+include src/api/local.mk
+
+lib_LTLIBRARIES += src/libcohort.la
+src_libcohort_la_SOURCES =
+src_libcohort_la_LIBADD = src/libcore.la
+src_libcohort_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/cohort.map
+EXTRA_src_libcohort_la_DEPENDENCIES = src/cohort.map
+EXTRA_DIST += src/cohort.map
+
+include src/fortran/local.mk
+include src/pmpi/local.mk
+include src/tools/local.mk

@@ -1,0 +1,19 @@
+/* What mpirun or srun says about this process in its environment. */
+#ifndef PLACE_LAUNCHER_H
+#define PLACE_LAUNCHER_H
+
+#include "cohort.h"
+
+/* A number that the launcher does not give is -1. */
+struct launcher {
+    const char *name; /* NULL without a launcher */
+    int rank, size, local_rank, local_size;
+};
+
+struct launcher launcher_detect(void);
+
+/* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.
+ */
+cohort_status launcher_check(int world_size);
+
+#endif

@@ -1,0 +1,25 @@
+/* Gives each rank of a new instance its GPU, and finds where its cores lie. */
+#ifndef RUNTIME_PLACEMENT_H
+#define RUNTIME_PLACEMENT_H
+
+#include "base/settings.h"
+
+enum { BUS_ID_CAPACITY = 16 };
+
+struct placement {
+    int device;                   /* CUDA ordinal, or -1 */
+    char bus_id[BUS_ID_CAPACITY]; /* such as "0000:34:00.0", or "" */
+    int package, cache; /* hwloc's package and last-level cache that hold the cpuset, or -1 */
+    bool crowded;       /* the node's ranks outnumber the cores that they may use */
+};
+
+/* Picks a device from the launcher's local rank, for MPIs that touch CUDA inside MPI_Init.
+ * placement_choose does not mistake it for the program's own choice. */
+void placement_before_mpi(const struct settings *settings);
+
+/* Collective over `node`, the instance's ranks on this node. Makes the device current and applies
+ * `bind`. It may fail on some ranks only, but leaves none waiting. */
+cohort_status placement_choose(MPI_Comm node, const struct settings *settings,
+                               struct placement *placement);
+
+#endif

@@ -1,0 +1,3 @@
+include src/tools/bench/local.mk
+include src/tools/info/local.mk
+include src/tools/run/local.mk

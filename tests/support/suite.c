@@ -1,0 +1,37 @@
+#include "suite.h"
+
+#include <CUnit/Basic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool is_wanted(const char *name, int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], name) == 0)
+            return true;
+    return argc < 2;
+}
+
+int suite_run(const struct test *tests, size_t count, int argc, char **argv)
+{
+    if (CU_initialize_registry() != CUE_SUCCESS)
+        return 1;
+    CU_pSuite suite = CU_add_suite(argv[0], NULL, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (is_wanted(tests[i].name, argc, argv))
+            CU_add_test(suite, tests[i].name, tests[i].run);
+    CU_basic_set_mode(CU_BRM_SILENT);
+    CU_basic_run_tests();
+
+    for (CU_pFailureRecord failure = CU_get_failure_list(); failure; failure = failure->pNext)
+        fprintf(stderr, "%s:%u: %s: %s\n", failure->strFileName, failure->uiLineNumber,
+                failure->pTest->pName, failure->strCondition);
+    const bool all_found = argc < 2 || CU_get_number_of_tests_run() == (unsigned)argc - 1;
+    if (!all_found)
+        fprintf(stderr, "%s: an argument names no test\n", argv[0]);
+    const bool passed =
+        all_found && CU_get_number_of_asserts() > 0 && CU_get_number_of_failure_records() == 0;
+    CU_cleanup_registry();
+    return passed ? 0 : 1;
+}

@@ -1,0 +1,22 @@
+/* Runs a table of CUnit tests. */
+#ifndef TESTS_SUITE_H
+#define TESTS_SUITE_H
+
+#include <CUnit/CUnit.h>
+#include <stddef.h>
+
+struct test {
+    const char *name;
+    CU_TestFunc run;
+};
+#define TEST(function)      \
+    {                       \
+#function, function \
+    }
+
+/* Runs the tests named in argv, or all of them, and prints the failures.
+ * Returns the exit status: 0 only if something was asserted and nothing failed. */
+int suite_run(const struct test *tests, size_t count, int argc, char **argv);
+#define SUITE_RUN(tests, argc, argv) suite_run(tests, sizeof(tests) / sizeof *(tests), argc, argv)
+
+#endif
