@@ -4,12 +4,16 @@
 
 #include "cohort.h"
 
+#include <stdbool.h>
+
 /* A number that the launcher does not give is -1. */
 struct launcher {
     const char *name; /* NULL without a launcher */
     int rank, size, local_rank, local_size;
+    bool is_slurm;
 };
 
+/* Of nested launchers, the innermost. A batch script or an interactive shell is not a launcher. */
 struct launcher launcher_detect(void);
 
 /* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.

@@ -1,0 +1,147 @@
+#include "place/launcher.h"
+
+#include "base/error.h"
+#include "place/number.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MATCHING_MPIRUN "Start it with the mpirun of the MPI that it was built with"
+
+/* The names of one launcher's variables. */
+struct dialect {
+    const char *name, *rank, *size, *local_rank, *local_size;
+    const char *fix; /* for a program whose MPI does not understand this launcher */
+};
+
+static const struct dialect open_mpi = {"Open MPI's mpirun",          "OMPI_COMM_WORLD_RANK",
+                                        "OMPI_COMM_WORLD_SIZE",       "OMPI_COMM_WORLD_LOCAL_RANK",
+                                        "OMPI_COMM_WORLD_LOCAL_SIZE", MATCHING_MPIRUN};
+static const struct dialect hydra = {"Hydra's mpiexec", "PMI_RANK",        "PMI_SIZE",
+                                     "MPI_LOCALRANKID", "MPI_LOCALNRANKS", MATCHING_MPIRUN};
+static const struct dialect pmi = {"a PMI launcher", "PMI_RANK",       "PMI_SIZE",
+                                   "PMI_LOCAL_RANK", "PMI_LOCAL_SIZE", MATCHING_MPIRUN};
+static const struct dialect slurm = {
+    "srun",
+    "SLURM_PROCID",
+    "SLURM_STEP_NUM_TASKS",
+    "SLURM_LOCALID",
+    NULL,
+    "Start it with srun --mpi=pmix (srun --mpi=list shows the alternatives)"};
+
+static int variable(const char *name)
+{
+    return name ? number_of(getenv(name)) : -1;
+}
+
+static bool is_present(const struct dialect *dialect)
+{
+    return variable(dialect->rank) >= 0 && variable(dialect->size) >= 0;
+}
+
+/* `srun -n 8 --pty bash` is a step of 8 tasks, but what is typed there is no part of it. */
+static bool typed_at_a_steps_terminal(void)
+{
+    if (!getenv("SLURM_PTY_PORT") || variable("SLURM_TASK_PID") == getpid())
+        return false;
+    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
+}
+
+/* A batch shell has no step id, and salloc's shell has one beyond INT_MAX. */
+static bool in_slurm_step(void)
+{
+    return is_present(&slurm) && variable("SLURM_STEP_ID") >= 0 && !typed_at_a_steps_terminal();
+}
+
+/* True if Slurm's task had this value from its start, so that srun ran inside whatever set it. */
+static bool predates_slurm_task(const char *name)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/environ", variable("SLURM_TASK_PID"));
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char wanted[64];
+    snprintf(wanted, sizeof wanted, "%s=%d", name, variable(name));
+    char *entry = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (!found && getdelim(&entry, &capacity, '\0', file) > 0)
+        found = strcmp(entry, wanted) == 0;
+    free(entry);
+    fclose(file);
+    return found;
+}
+
+/* An mpirun inside an allocation leaves its ranks the variables of the step that runs its daemons,
+ * and srun --mpi=pmi2 sets PMI's variables too. */
+static const struct dialect *innermost(void)
+{
+    const struct dialect *mpirun = NULL;
+    if (is_present(&open_mpi))
+        mpirun = &open_mpi;
+    else if (is_present(&hydra) && variable(hydra.local_rank) >= 0)
+        mpirun = &hydra;
+    if (in_slurm_step() && (!mpirun || predates_slurm_task(mpirun->local_rank)))
+        return &slurm;
+    if (mpirun)
+        return mpirun;
+    return is_present(&pmi) ? &pmi : NULL;
+}
+
+/* Reads a list such as "4(x2),3", which gives 4, 4 and 3 tasks. */
+static int slurm_tasks_on(int node, const char *list)
+{
+    while (list && node >= 0) {
+        const int tasks = number_take(&list);
+        int repeats = 1;
+        if (strncmp(list, "(x", 2) == 0) {
+            list += 2;
+            repeats = number_take(&list);
+        }
+        if (node < repeats)
+            return tasks;
+        list = strchr(list, ',');
+        if (!list || repeats < 1)
+            break;
+        list++;
+        node -= repeats;
+    }
+    return -1;
+}
+
+struct launcher launcher_detect(void)
+{
+    const struct dialect *dialect = innermost();
+    if (!dialect)
+        return (struct launcher){.rank = -1, .size = -1, .local_rank = -1, .local_size = -1};
+    struct launcher launcher = {.name = dialect->name,
+                                .rank = variable(dialect->rank),
+                                .size = variable(dialect->size),
+                                .local_rank = variable(dialect->local_rank),
+                                .local_size = variable(dialect->local_size),
+                                .is_slurm = dialect == &slurm};
+    if (launcher.is_slurm)
+        launcher.local_size =
+            slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE"));
+    return launcher;
+}
+
+cohort_status launcher_check(int world_size)
+{
+    const struct dialect *dialect = innermost();
+    if (world_size > 1 || !dialect || variable(dialect->size) <= 1)
+        return COHORT_OK;
+    return FAIL(COHORT_ERR_LAUNCH,
+                "%s started %d tasks, but MPI_COMM_WORLD has only this one, so each would run the "
+                "whole job alone\n  %s.\n  If the tasks are meant to be separate jobs, set "
+                "COHORT_LAUNCH_CHECK=off (the setting launch_check=off).",
+                dialect->name, variable(dialect->size), dialect->fix);
+}
