@@ -1,0 +1,228 @@
+/* Usage: test_kernels VARIANT [TEST]...; the exit status is 77 if the variant cannot run here. */
+#include "base/util.h"
+#include "host/kernels_variant.h"
+#include "kernels/reference.h"
+#include "support/random.h"
+#include "support/suite.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_INPUTS = 300, ELSEWHERE = -1, GUARD_BYTES = 64, GUARD = 0x5a };
+
+static const struct kernel_variant *variant;
+static uint64_t seed;
+
+static size_t random_below(size_t limit)
+{
+    return random_next(&seed) % limit;
+}
+
+/* ---- Inputs ---- */
+
+enum flavour { ANY_BITS, EDGES, ORDINARY, FLAVOUR_COUNT };
+
+static double random_real(enum flavour flavour)
+{
+    static const double edges[] = {0,       1,       INFINITY,     NAN,     65504,
+                                   0x1p-24, FLT_MAX, FLT_TRUE_MIN, DBL_MAX, DBL_TRUE_MIN};
+    const double magnitude =
+        flavour == EDGES ? edges[random_below(COUNT_OF(edges))] : 0.6 + 0.9 * random_unit(&seed);
+    return random_below(2) ? magnitude : -magnitude;
+}
+
+static void fill_element(unsigned char *to, cohort_type type, enum flavour flavour)
+{
+    static const unsigned char edge_bytes[] = {0, 0, 0, 0, 1, 0x7f, 0x80, 0xff};
+    const size_t size = type_size(type);
+    if (flavour == ANY_BITS || type <= COHORT_U64) {
+        const bool zero = flavour == EDGES && random_below(3) == 0;
+        for (size_t i = 0; i < size; i++)
+            to[i] = zero               ? 0
+                    : flavour == EDGES ? edge_bytes[random_below(COUNT_OF(edge_bytes))]
+                                       : (unsigned char)(random_below(256) | (flavour == ORDINARY));
+        return;
+    }
+    const double parts[] = {random_real(flavour), random_real(flavour)};
+    if (type_is_half(type))
+        memcpy(to, &(uint16_t){reference_narrow((float)parts[0], type)}, size);
+    else if (type == COHORT_F32 || type == COHORT_COMPLEX_F32)
+        memcpy(to, (float[]){(float)parts[0], (float)parts[1]}, size);
+    else if (type == COHORT_F64_INDEXED) /* a negative index has the bits of a NaN */
+        memcpy(to, &(cohort_indexed){parts[0], (int64_t)random_below(9) - 4}, size);
+    else
+        memcpy(to, parts, size);
+}
+
+/* ---- Comparing a kernel with the reference ---- */
+
+struct shape {
+    size_t count;
+    int input_count;
+    int out; /* which input is also the output, or ELSEWHERE */
+};
+
+static bool kernel_is_right(cohort_type type, cohort_op op, struct shape shape,
+                            enum flavour flavour)
+{
+    const size_t size = type_size(type), bytes = shape.count * size;
+    const size_t pitch = bytes + GUARD_BYTES + 1; /* odd more often than not, so unaligned */
+    const size_t buffers = (size_t)shape.input_count + 1, total = GUARD_BYTES + buffers * pitch;
+    unsigned char *actual = malloc(2 * total), *expected = actual + total;
+    memset(actual, GUARD, total);
+    const void *inputs[MOST_INPUTS];
+    for (int input = 0; input < shape.input_count; input++) {
+        unsigned char *data = actual + GUARD_BYTES + (size_t)input * pitch;
+        for (size_t i = 0; i < shape.count; i++)
+            fill_element(data + i * size, type, flavour);
+        inputs[input] = data;
+    }
+    const size_t out =
+        GUARD_BYTES + (shape.out == ELSEWHERE ? buffers - 1 : (size_t)shape.out) * pitch;
+    memcpy(expected, actual, total);
+    for (size_t i = 0; i < shape.count; i++)
+        reference_combine(expected + out + i * size, inputs, shape.input_count, i, type, op);
+
+    variant->combine[type][op - COHORT_SUM](actual + out, inputs, shape.input_count, shape.count);
+    const bool right = memcmp(actual, expected, total) == 0;
+    if (!right)
+        fprintf(stderr, "%s %s is wrong for %d inputs of %zu elements, flavour %d\n",
+                type_name(type).text, op_name(op), shape.input_count, shape.count, flavour);
+    free(actual);
+    return right;
+}
+
+static void check_every_kernel(struct shape shape)
+{
+    for (cohort_type type = COHORT_I8; type < TYPE_LIMIT; type++)
+        for (cohort_op op = COHORT_SUM; op <= COHORT_BXOR; op++)
+            for (enum flavour flavour = 0; op_suits(op, type) && flavour < FLAVOUR_COUNT; flavour++)
+                CU_ASSERT(kernel_is_right(type, op, shape, flavour));
+}
+
+static void every_length_is_right_and_touches_nothing_else(void)
+{
+    for (size_t count = 0; count <= 70; count++)
+        check_every_kernel((struct shape){count, 2 + (int)(count % 2), ELSEWHERE});
+    check_every_kernel((struct shape){1023, 2, ELSEWHERE});
+}
+
+static void the_output_may_be_any_input(void)
+{
+    for (int out = 0; out < 3; out++)
+        check_every_kernel((struct shape){335, 3, out});
+}
+
+static void many_inputs_combine_in_order(void)
+{
+    check_every_kernel((struct shape){335, 7, ELSEWHERE});
+    check_every_kernel((struct shape){83, MOST_INPUTS, MOST_INPUTS - 1});
+}
+
+/* ---- Conversions and division ---- */
+
+static const cohort_type half_types[] = {COHORT_F16, COHORT_BF16};
+enum { HALF_VALUES = 1 << 16, UNEVEN = 37 /* a length that leaves a remainder in every variant */ };
+
+static uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static void every_half_value_widens_exactly(void)
+{
+    for (size_t t = 0; t < COUNT_OF(half_types); t++) {
+        size_t wrong = 0;
+        for (size_t first = 0; first < HALF_VALUES; first += UNEVEN) {
+            uint16_t in[UNEVEN];
+            float out[UNEVEN + 1] = {[UNEVEN] = GUARD};
+            for (size_t i = 0; i < UNEVEN; i++)
+                in[i] = (uint16_t)(first + i);
+            variant->widen(out, in, UNEVEN, half_types[t]);
+            for (size_t i = 0; i < UNEVEN; i++)
+                wrong += bits_of(out[i]) != bits_of(reference_widen(in[i], half_types[t]));
+            wrong += out[UNEVEN] != GUARD;
+        }
+        CU_ASSERT_EQUAL(wrong, 0);
+    }
+}
+
+/* Both types' values and ties all lie on multiples of 0x1000 in F32's bits. */
+static void narrowing_rounds_right_on_both_sides_of_every_tie(void)
+{
+    for (size_t t = 0; t < COUNT_OF(half_types); t++) {
+        size_t wrong = 0;
+        for (uint64_t next = 0; next < 3 << 20;) {
+            float in[UNEVEN];
+            uint16_t out[UNEVEN + 1] = {[UNEVEN] = GUARD};
+            for (size_t i = 0; i < UNEVEN; i++, next++)
+                memcpy(&in[i], &(uint32_t){(uint32_t)(next / 3 * 0x1000 + next % 3 - 1)}, 4);
+            variant->narrow(out, in, UNEVEN, half_types[t]);
+            for (size_t i = 0; i < UNEVEN; i++)
+                wrong += out[i] != reference_narrow(in[i], half_types[t]);
+            wrong += out[UNEVEN] != GUARD;
+        }
+        CU_ASSERT_EQUAL(wrong, 0);
+    }
+}
+
+static void division_is_correctly_rounded(void)
+{
+    enum { PARTS = 2 * UNEVEN, DIVISOR = 7 };
+    for (size_t parts_each = 1; parts_each <= 2; parts_each++) {
+        float f32[PARTS + 1];
+        double f64[PARTS + 1];
+        for (int i = 0; i <= PARTS; i++)
+            f64[i] = f32[i] = (float)i;
+        variant->divide(f32, PARTS / parts_each, parts_each == 1 ? COHORT_F32 : COHORT_COMPLEX_F32,
+                        DIVISOR);
+        variant->divide(f64, PARTS / parts_each, parts_each == 1 ? COHORT_F64 : COHORT_COMPLEX_F64,
+                        DIVISOR);
+        for (int i = 0; i < PARTS; i++)
+            CU_ASSERT(f32[i] == (float)i / DIVISOR && f64[i] == (double)i / DIVISOR);
+        CU_ASSERT(f32[PARTS] == PARTS && f64[PARTS] == PARTS);
+    }
+}
+
+/* ---- The choice of variant ---- */
+
+static void the_fastest_variant_that_runs_here_is_chosen(void)
+{
+    const struct kernel_variant *const *fastest = kernel_variants;
+    while (!(*fastest)->runs_here())
+        fastest++;
+    CU_ASSERT_STRING_EQUAL(kernel_variant(), (*fastest)->name);
+
+    float sums[] = {1, 2};
+    uint16_t halves[2];
+    kernel_for(COHORT_F32, COHORT_AVG)(sums, (const void *[]){sums, (float[]){2, -10}}, 2, 2);
+    kernel_divide(sums, 2, COHORT_F32, 2);
+    kernel_narrow(halves, sums, 2, COHORT_F16);
+    CU_ASSERT(halves[0] == 0x3e00 && halves[1] == 0xc400);
+    kernel_widen(sums, halves, 2, COHORT_BF16);
+    CU_ASSERT(sums[0] == 0.125F && sums[1] == -512);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test tests[] = {
+        TEST(every_length_is_right_and_touches_nothing_else),
+        TEST(the_output_may_be_any_input),
+        TEST(many_inputs_combine_in_order),
+        TEST(every_half_value_widens_exactly),
+        TEST(narrowing_rounds_right_on_both_sides_of_every_tie),
+        TEST(division_is_correctly_rounded),
+        TEST(the_fastest_variant_that_runs_here_is_chosen),
+    };
+    for (size_t i = 0; argc > 1 && kernel_variants[i]; i++)
+        if (strcmp(kernel_variants[i]->name, argv[1]) == 0)
+            variant = kernel_variants[i];
+    if (!variant || !variant->runs_here())
+        return 77;
+    return SUITE_RUN(tests, argc - 1, argv + 1);
+}
