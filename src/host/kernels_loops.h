@@ -177,6 +177,11 @@ INLINE void combine_piece(struct job job, size_t at, size_t bytes)
 INLINE void combine(struct job job, size_t count, size_t size)
 {
     const size_t bytes = count * size, span = span_of(job.format);
+    /* The commonest reduction of all, laid out without a jump. */
+    if (__builtin_expect(bytes == max_size(size, 8) && job.input_count == 2, true)) {
+        combine_piece(job, 0, bytes);
+        return;
+    }
     size_t at = 0;
     for (; at + 4 * span <= bytes; at += 4 * span)
         combine_four(job, at);
