@@ -22,6 +22,8 @@ AC_SEARCH_LIBS([sqrt], [m])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+PKG_CHECK_MODULES([MPFR], [mpfr], [have_mpfr=yes], [have_mpfr=no])
+AM_CONDITIONAL([HAVE_MPFR], [test "$have_mpfr" = yes])
 
 COHORT_CUDA
 COHORT_WARNINGS

@@ -7,7 +7,7 @@ include src/base/local.mk
 include src/place/local.mk
 include src/device/local.mk
 include src/host/local.mk
-include src/host/kernels.mk
+include src/host/numerics.mk
 include src/runtime/local.mk
 include src/api/local.mk
 
