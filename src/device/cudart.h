@@ -10,6 +10,8 @@
 
 #define CUDA_FUNCTIONS(X)        \
     X(cudaDeviceGetPCIBusId)     \
+    X(cudaDeviceReset)           \
+    X(cudaDriverGetVersion)      \
     X(cudaEventCreateWithFlags)  \
     X(cudaEventDestroy)          \
     X(cudaEventQuery)            \

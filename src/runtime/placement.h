@@ -3,8 +3,7 @@
 #define RUNTIME_PLACEMENT_H
 
 #include "base/settings.h"
-
-enum { BUS_ID_CAPACITY = 16 };
+#include "device/gpus.h"
 
 struct placement {
     int device;                   /* CUDA ordinal, or -1 */
@@ -12,6 +11,11 @@ struct placement {
     int package, cache; /* hwloc's package and last-level cache that hold the cpuset, or -1 */
     bool crowded;       /* the node's ranks outnumber the cores that they may use */
 };
+
+/* A GPU for a process that cannot ask the others on its node, as an index into `gpus`, or -1 if
+ * that is empty. Under a launcher's usual bindings the processes get near GPUs, evenly loaded.
+ * It needs no MPI and makes no context. `local_rank` and `local_size` may be -1, for unknown. */
+int placement_alone(const struct gpu_list *gpus, int local_rank, int local_size);
 
 /* Picks a device from the launcher's local rank, for MPIs that touch CUDA inside MPI_Init.
  * placement_choose does not mistake it for the program's own choice. */

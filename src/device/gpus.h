@@ -1,0 +1,45 @@
+/* The GPUs that CUDA shows to this process. Only gpus_use makes a context. */
+#ifndef DEVICE_GPUS_H
+#define DEVICE_GPUS_H
+
+#include "cohort.h"
+
+#include <stdbool.h>
+
+enum { MOST_GPUS = 64, BUS_ID_CAPACITY = 16, UUID_CAPACITY = 37, GPU_ID_CAPACITY = 64 };
+
+struct gpu {
+    int ordinal;
+    char id[GPU_ID_CAPACITY];     /* its entry in CUDA_VISIBLE_DEVICES; without one, its ordinal */
+    char bus_id[BUS_ID_CAPACITY]; /* such as "0000:3b:00.0"; the MIG instances of a GPU share it */
+    char uuid[UUID_CAPACITY];     /* without "GPU-" or "MIG-"; "" if unknown */
+};
+
+struct gpu_list {
+    int count;
+    struct gpu at[MOST_GPUS];
+};
+
+/* In CUDA's order. Without CUDA, a driver or a GPU the list is empty, and that is no error. After
+ * an error, such as a driver that is too old, it is empty too. */
+cohort_status gpus_visible(struct gpu_list *gpus);
+
+/* Keeps the GPUs that `ids` names, in that order. The ids are joined by commas, and are those of
+ * CUDA_VISIBLE_DEVICES or prefixes of UUIDs. After an error the list is unchanged. */
+cohort_status gpus_select(struct gpu_list *gpus, const char *ids);
+
+/* The rest take and give ordinals, and need gpus_visible to have found a GPU. */
+
+/* This thread's device, which is 0 until one is chosen. */
+int gpus_current(void);
+
+/* Whether the process has a context on it. */
+bool gpus_in_use(int ordinal);
+
+/* Makes it this thread's device. */
+cohort_status gpus_use(int ordinal);
+
+/* Destroys the context of this thread's device, and all that is in it. */
+void gpus_abandon_current(void);
+
+#endif
