@@ -2,6 +2,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -I$(top_srcdir)/include -I$(top_srcdir)/src $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS)
+# The static library is made in src/package.
+AM_LIBTOOLFLAGS = --tag=disable-static
 DEVICE_CPPFLAGS = $(AM_CPPFLAGS) $(NCCL_CPPFLAGS) $(CUDA_CPPFLAGS)
 
 include_HEADERS = include/cohort.h
@@ -12,11 +14,12 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_SCRIPTS =
+noinst_DATA =
 dist_man_MANS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = docs quickstart
 
 include src/local.mk
 include examples/local.mk

@@ -13,6 +13,9 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_FC([mpifort mpif90])
 AM_PROG_AR
 LT_INIT
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AM_CONDITIONAL([BUILD_STATIC], [test "$enable_static" = yes])
+AC_SUBST([MPICC], [$(set -- $CC; command -v "$[1]")])
 
 AC_CHECK_FUNC([MPI_Comm_split_type], [],
     [AC_MSG_ERROR([$CC cannot link an MPI 3 program. Install Open MPI, or pass CC=/path/to/mpicc.])])

@@ -18,6 +18,7 @@ src_libcohort_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/sr
 EXTRA_src_libcohort_la_DEPENDENCIES = src/cohort.map
 EXTRA_DIST += src/cohort.map
 
+include src/package/local.mk
 include src/fortran/local.mk
 include src/pmpi/local.mk
 include src/tools/local.mk
