@@ -1,0 +1,53 @@
+# The test scripts that also run on real GPUs, under `make check-gpu`. Other folders add to this.
+GPU_TESTS =
+
+GPUSIM_CUDA_FILES = \
+    tests/gpusim/cuda/capture.c \
+    tests/gpusim/cuda/copies.c \
+    tests/gpusim/cuda/device_api.c \
+    tests/gpusim/cuda/faults.c \
+    tests/gpusim/cuda/gpus.c tests/gpusim/cuda/gpus.h \
+    tests/gpusim/cuda/ledger.c \
+    tests/gpusim/cuda/memory.c tests/gpusim/cuda/memory.h \
+    tests/gpusim/cuda/process.c tests/gpusim/cuda/process.h \
+    tests/gpusim/cuda/queue.c tests/gpusim/cuda/queue.h \
+    tests/gpusim/cuda/streams.c tests/gpusim/cuda/streams.h
+GPUSIM_NCCL_FILES = \
+    tests/gpusim/nccl/board.c \
+    tests/gpusim/nccl/calls.c tests/gpusim/nccl/calls.h \
+    tests/gpusim/nccl/comm.c tests/gpusim/nccl/comm.h \
+    tests/gpusim/nccl/errors.c \
+    tests/gpusim/nccl/group.c \
+    tests/gpusim/nccl/kernel.c \
+    tests/gpusim/nccl/launch.c \
+    tests/gpusim/nccl/reduce.c
+EXTRA_DIST += $(GPUSIM_CUDA_FILES) $(GPUSIM_NCCL_FILES) tests/gpusim/driver.c \
+    tests/gpusim/gpusim.h tests/gpusim/gpusim.in tests/gpusim/link-stand-in \
+    tests/gpusim/README.md tests/support/on-real-gpus
+
+if HAVE_CUDA
+GPUSIM_CUDART = tests/gpusim/lib/libcudart.so.$(CUDA_MAJOR)
+GPUSIM_STAND_INS = $(GPUSIM_CUDART) tests/gpusim/lib/libnccl.so.2 tests/gpusim/lib/libcuda.so.1
+check_SCRIPTS += tests/gpusim/gpusim
+CLEANFILES += tests/gpusim/gpusim $(GPUSIM_STAND_INS)
+
+# The stand-ins are preloaded into launchers and shells too, so they must not need a sanitizer.
+GPUSIM_LINK = $(AM_V_CCLD)bash $(srcdir)/tests/gpusim/link-stand-in $@
+GPUSIM_COMPILE = $(CC) $(DEFS) -I. $(TEST_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) \
+    -fno-sanitize=all -Wl,--as-needed $(filter %.c $(GPUSIM_CUDART),$^) -lm
+
+$(GPUSIM_CUDART): $(GPUSIM_CUDA_FILES) tests/gpusim/link-stand-in
+	$(GPUSIM_LINK) $(CUDA_LIBDIR)/$(@F) $(GPUSIM_COMPILE)
+tests/gpusim/lib/libnccl.so.2: $(GPUSIM_NCCL_FILES) $(GPUSIM_CUDART)
+	$(GPUSIM_LINK) $(NCCL_LIBDIR)/$(@F) $(GPUSIM_COMPILE)
+tests/gpusim/lib/libcuda.so.1: tests/gpusim/driver.c $(GPUSIM_CUDART)
+	$(GPUSIM_LINK) /dev/null $(GPUSIM_COMPILE)
+tests/gpusim/gpusim: tests/gpusim/gpusim.in $(GPUSIM_STAND_INS)
+	$(AM_V_GEN)sed 's/[@]CUDA_MAJOR@/$(CUDA_MAJOR)/' $(srcdir)/tests/gpusim/gpusim.in >$@ && chmod +x $@
+endif
+
+.PHONY: check-gpu
+check-gpu:
+	@test '$(have_cuda)' = yes || { echo 'check-gpu: this build has no CUDA and NCCL' >&2; exit 1; }
+	@$(srcdir)/tests/support/on-real-gpus true
+	REAL_GPUS=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(GPU_TESTS)'

@@ -1,0 +1,128 @@
+/* The stand-in NCCL: a communicator, and the memory that its ranks share. */
+#ifndef GPUSIM_COMM_H
+#define GPUSIM_COMM_H
+
+#include "gpusim/cuda/memory.h"
+
+#include <nccl.h>
+
+enum { SLOT_BYTES = 512 << 10, CHANNEL_BYTES = 256 << 10, COMM_DEVICE_BYTES = 4 << 20 };
+
+enum operation {
+    OP_ALLREDUCE,
+    OP_REDUCE,
+    OP_REDUCE_SCATTER,
+    OP_BROADCAST,
+    OP_ALLGATHER,
+    OP_ALLTOALL,
+    OP_GATHER,
+    OP_SCATTER,
+    OP_SEND,
+    OP_RECV,
+    OP_COUNT
+};
+
+/* What must be the same on every rank of a collective. A message keeps its peer in `root`. */
+struct signature {
+    enum operation operation;
+    ncclDataType_t type;
+    ncclRedOp_t op;
+    int root;
+    size_t count;
+};
+
+/* Shared memory. Every atomic in it is sequentially consistent, and publishes the plain fields
+ * that its owner wrote before. */
+struct member {
+    _Alignas(64) atomic_uint bell; /* a futex: rung when something has changed for this rank */
+    atomic_int pid;
+    atomic_bool leaving;
+    _Atomic uint64_t barriers; /* passed on the host */
+    _Atomic uint64_t issued;   /* collectives that the host has asked for */
+    _Atomic uint64_t steps;    /* slots that kernels have filled */
+    int version, color, key;
+    char host[256], bus_id[16];
+    ncclUniqueId child;
+};
+
+/* One rank's part of one step of a collective. Each rank fills two of these in turn. */
+struct slot {
+    struct signature signature;
+    bool with_messages; /* its kernel also sends or receives */
+    _Alignas(64) char bytes[SLOT_BYTES];
+};
+
+struct channel {
+    atomic_bool send_issued, recv_issued;
+    _Atomic uint64_t posted, taken;
+    struct signature signature;
+    _Alignas(64) char bytes[CHANNEL_BYTES];
+};
+
+struct board {
+    uint64_t nonce;
+    atomic_int size, arrivals;
+    atomic_bool mismatch;
+    struct member members[];
+};
+
+struct ncclComm {
+    ncclComm_t handle;
+    int rank, size, device;
+    bool blocking, holds_memory, joined, ever_launched, finalized;
+    atomic_bool aborted;
+    _Atomic ncclResult_t state; /* of the latest non-blocking call */
+    _Atomic ncclResult_t async_error;
+
+    struct board *board;
+    size_t board_size;
+    struct slot *slots;
+    struct channel *channels;
+    unsigned connected; /* a bit for each algorithm */
+
+    /* Under the lock. */
+    const struct gpu_thread *user;
+    int jobs, kernels;
+    struct task *latest;
+};
+
+static inline struct member *member_of(const struct ncclComm *comm, int rank)
+{
+    return &comm->board->members[rank];
+}
+
+static inline struct channel *channel_of(const struct ncclComm *comm, int from, int to)
+{
+    return &comm->channels[from * comm->size + to];
+}
+
+#define TRY_NCCL(expression)                      \
+    do {                                          \
+        const ncclResult_t result = (expression); \
+        if (result != ncclSuccess)                \
+            return result;                        \
+    } while (0)
+
+/* errors.c */
+int nccl_version(void);
+/* Keeps the text for ncclGetLastError, prints it under NCCL_DEBUG, and returns `result`. */
+PRINTF_LIKE(2) ncclResult_t nccl_fail(ncclResult_t result, const char *format, ...);
+ncclResult_t nccl_of_cuda(cudaError_t error);
+void nccl_count_call(const char *function);
+
+/* board.c */
+ncclResult_t board_create(ncclUniqueId *id);
+/* Returns once every rank has joined and been found acceptable. */
+ncclResult_t board_join(struct ncclComm *comm, const ncclUniqueId *id);
+void board_close(struct ncclComm *comm);
+void board_ring(const struct ncclComm *comm, int rank);
+void board_ring_all(const struct ncclComm *comm);
+/* Sleeps until this rank's bell differs from `seen`, or for `patience` at most. */
+void board_sleep(const struct ncclComm *comm, unsigned seen, int64_t patience);
+/* Blocks until `holds` is true of every rank. Fails only if the communicator is aborted. */
+typedef bool rank_test(const struct ncclComm *comm, int rank);
+ncclResult_t board_await(const struct ncclComm *comm, rank_test *holds);
+ncclResult_t board_barrier(const struct ncclComm *comm);
+void board_await_local_peers(const struct ncclComm *comm);
+
+#endif
