@@ -172,41 +172,66 @@ static int gpu_in_cells(const struct machine *machine, int rank, struct span own
     return gpu;
 }
 
-/* The ranks have cores of their own and leave some idle. They may start from each package's first
- * core, or from the machine's; anything else is taken for an even spread. A seat that two of these
- * patterns share keeps its GPU from the first, since its rank cannot tell them apart. */
-static int gpu_on_own_cores(const struct machine *machine, int rank, struct span own)
+/* Ways to give each rank cores of its own, while others stay idle. */
+enum pattern {
+    SPREAD, /* evenly over the machine */
+    FILLED, /* an equal share of the ranks from each package's first core on */
+    PACKED, /* from the machine's first core on */
+    DEALT,  /* round the packages, from their first cores on */
+    PATTERN_COUNT
+};
+
+static struct span seat_in(const struct machine *machine, enum pattern pattern, int rank, int width)
 {
     const int size = machine->node->rank_count;
     const int packages = machine->package_count;
     const int each = divide_up(size, packages);
+    const int first[PATTERN_COUNT] = {
+        [SPREAD] = rank * machine->core_count / size,
+        [FILLED] = machine->packages[rank / each].first + rank % each * width,
+        [PACKED] = rank * width,
+        [DEALT] = machine->packages[rank % packages].first + rank / packages * width,
+    };
+    return (struct span){first[pattern], width};
+}
+
+/* The one pattern that puts `rank` on `cores`. If none or several do, SPREAD. */
+static enum pattern pattern_of(const struct machine *machine, int rank, struct span cores)
+{
+    enum pattern found = SPREAD;
+    int matches = 0;
+    for (enum pattern pattern = SPREAD; pattern < PATTERN_COUNT && cores.count > 0; pattern++)
+        if (same_span(seat_in(machine, pattern, rank, cores.count), cores)) {
+            found = pattern;
+            matches++;
+        }
+    return matches == 1 ? found : SPREAD;
+}
+
+/* A rank that cannot tell the pattern takes the GPU that its number has in SPREAD, and the ranks
+ * that can tell leave that GPU to it. FILLED is so like SPREAD that it needs no map of its own. */
+static int gpu_on_own_cores(const struct machine *machine, int rank, struct span own)
+{
+    const int size = machine->node->rank_count;
     const int width = own.count > 0 ? own.count : 1;
-    struct seat *by_package = calloc(2 * (size_t)size, sizeof *by_package);
-    if (!by_package)
+    struct seat *seats = calloc((size_t)size, sizeof *seats);
+    if (!seats)
         return -1;
     for (int i = 0; i < size; i++)
-        by_package[i] =
-            (struct seat){{machine->packages[i / each].first + i % each * width, width}, -1};
-    map_seats(machine, by_package, size);
+        seats[i] = (struct seat){seat_in(machine, SPREAD, i, width), -1};
+    map_seats(machine, seats, size);
 
-    const int dealt = rank % packages * each + rank / packages;
-    int gpu = -1;
-    if (same_span(by_package[rank].cores, own)) {
-        gpu = by_package[rank].gpu;
-    } else if (dealt < size && same_span(by_package[dealt].cores, own)) {
-        gpu = by_package[dealt].gpu;
-    } else {
-        struct seat *seats = by_package + size;
-        const bool packed = own.count > 0 && own.first == rank * width;
+    const enum pattern pattern = pattern_of(machine, rank, own);
+    if (pattern == PACKED || pattern == DEALT) {
         for (int i = 0; i < size; i++) {
-            const struct span cores = {packed ? i * width : i * machine->core_count / size, width};
-            const bool shared = same_span(cores, by_package[i].cores);
-            seats[i] = (struct seat){cores, shared ? by_package[i].gpu : -1};
+            const struct span cores = seat_in(machine, pattern, i, width);
+            if (pattern_of(machine, i, cores) == pattern)
+                seats[i] = (struct seat){cores, -1};
         }
         map_seats(machine, seats, size);
-        gpu = seats[rank].gpu;
     }
-    free(by_package);
+    const int gpu = seats[rank].gpu;
+    free(seats);
     return gpu;
 }
 
