@@ -96,9 +96,9 @@ static const struct dialect *innermost(void)
     return is_present(&pmi) ? &pmi : NULL;
 }
 
-/* Reads a list such as "4(x2),3", which gives 4, 4 and 3 tasks. */
-static int slurm_tasks_on(int node, const char *list)
+int launcher_slurm_tasks_on(int node)
 {
+    const char *list = getenv("SLURM_STEP_TASKS_PER_NODE"); /* "4(x2),3" means 4, 4 and 3 */
     while (list && node >= 0) {
         const int tasks = number_take(&list);
         int repeats = 1;
@@ -129,8 +129,7 @@ struct launcher launcher_detect(void)
                                 .local_size = variable(dialect->local_size),
                                 .is_slurm = dialect == &slurm};
     if (launcher.is_slurm)
-        launcher.local_size =
-            slurm_tasks_on(variable("SLURM_NODEID"), getenv("SLURM_STEP_TASKS_PER_NODE"));
+        launcher.local_size = launcher_slurm_tasks_on(variable("SLURM_NODEID"));
     return launcher;
 }
 

@@ -16,6 +16,9 @@ struct launcher {
 /* Of nested launchers, the innermost. A batch script or an interactive shell is not a launcher. */
 struct launcher launcher_detect(void);
 
+/* How many of the step's tasks run on its node number `node`, or -1. */
+int launcher_slurm_tasks_on(int node);
+
 /* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.
  */
 cohort_status launcher_check(int world_size);

@@ -1,0 +1,107 @@
+#include "place/hosts.h"
+
+#include "base/error.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+void hosts_free(struct hosts *hosts)
+{
+    for (int i = 0; i < hosts->count; i++)
+        free(hosts->at[i].name);
+    free(hosts->at);
+    *hosts = (struct hosts){0};
+}
+
+int hosts_find(const struct hosts *hosts, const char *name)
+{
+    int index = hosts->count - 1;
+    while (index >= 0 && strcasecmp(hosts->at[index].name, name) != 0)
+        index--;
+    return index;
+}
+
+bool hosts_is_name(const char *name)
+{
+    const size_t length = strspn(name, ALPHANUMERIC "_-.@");
+    return strspn(name, ALPHANUMERIC "_") > 0 && name[length] == '\0' && length < HOST_CAPACITY;
+}
+
+static cohort_status check_name(const char *name)
+{
+    if (!hosts_is_name(name))
+        return FAIL(COHORT_ERR_ARGUMENT, "\"%s\" is not a host name", name);
+    if (strspn(name, "0123456789") == strlen(name))
+        return FAIL(COHORT_ERR_ARGUMENT, "\"%s\" is not a host name; give a count as HOST:%s", name,
+                    name);
+    return COHORT_OK;
+}
+
+static cohort_status append(struct hosts *hosts, const char *name)
+{
+    if (hosts->count == MOST_HOSTS)
+        return FAIL(COHORT_ERR_ARGUMENT, "there are more than %d hosts", MOST_HOSTS);
+    if (hosts->count == hosts->capacity) {
+        const int capacity = 2 * hosts->capacity + 8;
+        struct host *grown = realloc(hosts->at, (size_t)capacity * sizeof *grown);
+        if (!grown)
+            return FAIL(COHORT_ERR_MEMORY, "no memory for %d hosts", capacity);
+        hosts->at = grown;
+        hosts->capacity = capacity;
+    }
+    char *copy = strdup(name);
+    if (!copy)
+        return FAIL(COHORT_ERR_MEMORY, "no memory for the host %s", name);
+    hosts->at[hosts->count++] = (struct host){.name = copy};
+    return COHORT_OK;
+}
+
+cohort_status hosts_add(struct hosts *hosts, const char *name, int slots)
+{
+    TRY(check_name(name));
+    int index = hosts_find(hosts, name);
+    if (index < 0) {
+        index = hosts->count;
+        TRY(append(hosts, name));
+    }
+    struct host *host = &hosts->at[index];
+    const int added = slots > 0 ? slots : 1;
+    if (added > INT_MAX - host->slots)
+        return FAIL(COHORT_ERR_ARGUMENT, "%s has more than %d slots", name, INT_MAX);
+    host->slots += added;
+    host->limited |= slots > 0;
+    return COHORT_OK;
+}
+
+/* Gives one more rank to each host that has room in this lap of its slots. Returns how many. */
+static int deal_round(const struct hosts *hosts, int lap, int ranks, int *shares)
+{
+    int dealt = 0;
+    for (int i = 0; i < hosts->count && dealt < ranks; i++) {
+        const struct host *host = &hosts->at[i];
+        if (shares[i] / host->slots < (host->limited ? 1 : lap)) {
+            shares[i]++;
+            dealt++;
+        }
+    }
+    return dealt;
+}
+
+cohort_status hosts_spread(const struct hosts *hosts, int ranks, int *shares)
+{
+    memset(shares, 0, (size_t)hosts->count * sizeof *shares);
+    for (int left = ranks, lap = 1; left > 0;) {
+        int dealt = deal_round(hosts, lap, left, shares);
+        if (dealt == 0)
+            dealt = deal_round(hosts, ++lap, left, shares);
+        if (dealt == 0)
+            return FAIL(COHORT_ERR_ARGUMENT, "%d ranks do not fit in the hosts' %d slots", ranks,
+                        ranks - left);
+        left -= dealt;
+    }
+    return COHORT_OK;
+}

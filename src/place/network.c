@@ -1,0 +1,168 @@
+#include "place/network.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+union endpoint {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static int close_after_error(int descriptor)
+{
+    const int error = errno;
+    close(descriptor);
+    errno = error;
+    return -1;
+}
+
+static void spell(const struct sockaddr *endpoint, char address[ADDRESS_CAPACITY])
+{
+    static const char mapped[] = "::ffff:"; /* how an IPv6 socket shows an IPv4 peer */
+    const socklen_t size =
+        endpoint->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+    if (getnameinfo(endpoint, size, address, ADDRESS_CAPACITY, NULL, 0, NI_NUMERICHOST) != 0)
+        address[0] = '\0';
+    if (strncmp(address, mapped, strlen(mapped)) == 0)
+        memmove(address, address + strlen(mapped), strlen(address) - strlen(mapped) + 1);
+}
+
+static void add_family(struct addresses *found, const struct ifaddrs *interface, int family)
+{
+    for (; interface && found->count < MOST_ADDRESSES; interface = interface->ifa_next) {
+        if (!interface->ifa_addr || interface->ifa_addr->sa_family != family ||
+            (interface->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+            continue;
+        char *address = found->at[found->count];
+        spell(interface->ifa_addr, address);
+        const bool link_local = strncmp(address, "fe80:", 5) == 0;
+        found->count += address[0] && !link_local;
+    }
+}
+
+struct addresses network_addresses(void)
+{
+    struct addresses found = {0};
+    struct ifaddrs *interfaces = NULL;
+    if (getifaddrs(&interfaces) == 0) {
+        add_family(&found, interfaces, AF_INET);
+        add_family(&found, interfaces, AF_INET6);
+        freeifaddrs(interfaces);
+    }
+    return found;
+}
+
+static int bind_free_port(sa_family_t family, int *port)
+{
+    const int bound = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (bound < 0)
+        return -1;
+    const int off = 0;
+    if (family == AF_INET6)
+        setsockopt(bound, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    union endpoint endpoint = {.v6 = {.sin6_family = family}};
+    socklen_t size = sizeof endpoint;
+    if (bind(bound, &endpoint.any, size) != 0 || getsockname(bound, &endpoint.any, &size) != 0)
+        return close_after_error(bound);
+    *port = ntohs(family == AF_INET ? endpoint.v4.sin_port : endpoint.v6.sin6_port);
+    return bound;
+}
+
+static int bind_either_family(int *port)
+{
+    const int bound = bind_free_port(AF_INET6, port);
+    return bound >= 0 ? bound : bind_free_port(AF_INET, port);
+}
+
+int network_listen(int *port)
+{
+    const int listener = bind_either_family(port);
+    if (listener >= 0 && listen(listener, SOMAXCONN) != 0)
+        return close_after_error(listener);
+    return listener;
+}
+
+int network_free_port(void)
+{
+    int port = -1;
+    const int bound = bind_either_family(&port);
+    if (bound >= 0)
+        close(bound);
+    return port;
+}
+
+static int connect_within(const struct addrinfo *target, int milliseconds)
+{
+    const int connection = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection < 0)
+        return -1;
+    const struct timeval limit = {milliseconds / 1000, milliseconds % 1000 * 1000L};
+    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    while (connect(connection, target->ai_addr, target->ai_addrlen) != 0 && errno != EISCONN) {
+        if (errno == EINPROGRESS || errno == EALREADY)
+            errno = ETIMEDOUT;
+        if (errno != EINTR)
+            return close_after_error(connection);
+    }
+    return connection;
+}
+
+int network_connect(const char *address, int port, int milliseconds)
+{
+    char service[16];
+    snprintf(service, sizeof service, "%d", port);
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+    struct addrinfo *target = NULL;
+    if (getaddrinfo(address, service, &hints, &target) != 0) {
+        errno = EINVAL;
+        return -1;
+    }
+    const int connection = connect_within(target, milliseconds);
+    freeaddrinfo(target);
+    return connection;
+}
+
+void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY])
+{
+    union endpoint endpoint = {.v6 = {0}};
+    socklen_t size = sizeof endpoint;
+    if (end == NEAR_END)
+        getsockname(connection, &endpoint.any, &size);
+    else
+        getpeername(connection, &endpoint.any, &size);
+    spell(&endpoint.any, address);
+}
+
+bool network_is_loopback(const char *host)
+{
+    return strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+           strncmp(host, "127.", 4) == 0;
+}
+
+bool network_is_this_host(const char *host)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *found = NULL;
+    if (getaddrinfo(host, NULL, &hints, &found) != 0)
+        return false;
+    bool ours = false;
+    for (const struct addrinfo *each = found; each && !ours; each = each->ai_next) {
+        const int probe = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (probe < 0)
+            continue;
+        ours = bind(probe, each->ai_addr, each->ai_addrlen) == 0;
+        close(probe);
+    }
+    freeaddrinfo(found);
+    return ours;
+}

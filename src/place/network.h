@@ -1,0 +1,39 @@
+/* The little TCP that it takes to find an address and a port that other nodes can use.
+ * Addresses are numeric text. Every socket is closed on exec. */
+#ifndef PLACE_NETWORK_H
+#define PLACE_NETWORK_H
+
+#include <stdbool.h>
+
+#define LOOPBACK "127.0.0.1"
+
+enum { ADDRESS_CAPACITY = 48, MOST_ADDRESSES = 16, HIGHEST_PORT = 65535 };
+
+struct addresses {
+    int count;
+    char at[MOST_ADDRESSES][ADDRESS_CAPACITY];
+};
+
+/* Those of this host that another might reach, IPv4 first. */
+struct addresses network_addresses(void);
+
+/* Listens on a free port of every address. Returns the socket, or -1 with errno set. */
+int network_listen(int *port);
+
+/* A port that was free a moment ago, or -1. */
+int network_free_port(void);
+
+/* Returns the socket, or -1 with errno set. */
+int network_connect(const char *address, int port, int milliseconds);
+
+/* The address at one end of a connection. */
+enum network_end { NEAR_END, FAR_END };
+void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY]);
+
+/* By its spelling alone; `host` may be a name. */
+bool network_is_loopback(const char *host);
+
+/* Looks `host` up. */
+bool network_is_this_host(const char *host);
+
+#endif
