@@ -29,6 +29,7 @@ PKG_CHECK_MODULES([MPFR], [mpfr], [have_mpfr=yes], [have_mpfr=no])
 AM_CONDITIONAL([HAVE_MPFR], [test "$have_mpfr" = yes])
 
 COHORT_CUDA
+COHORT_PMIX
 COHORT_WARNINGS
 
 AC_CONFIG_FILES([Makefile])
@@ -40,6 +41,7 @@ cohort $PACKAGE_VERSION
   compiler   $CC $CFLAGS
   CUDA       $cuda_summary
   NCCL       $nccl_summary
+  PMIx       $have_pmix
   CUnit      $have_cunit
   prefix     $prefix
 SUMMARY

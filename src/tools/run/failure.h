@@ -1,0 +1,23 @@
+/* How a rank failed, and the report of it. */
+#ifndef RUN_FAILURE_H
+#define RUN_FAILURE_H
+
+#include "place/hosts.h"
+
+enum { LAST_LINES_CAPACITY = 3072 };
+
+struct failure {
+    int rank;
+    int wait_status;
+    bool started; /* else `text` says why the program could not be */
+    char host[HOST_CAPACITY];
+    char text[LAST_LINES_CAPACITY]; /* the end of its output */
+};
+
+/* `log_dir` may be NULL. */
+void failure_report(const struct failure *failure, const char *log_dir);
+
+/* Such as "SIGSEGV". */
+const char *signal_name(int signal);
+
+#endif

@@ -1,0 +1,21 @@
+/* Frameworks take the device numbered LOCAL_RANK, so the rank's GPU has to be put there. */
+#ifndef RUN_GPU_H
+#define RUN_GPU_H
+
+#include "base/settings.h"
+#include "place/framework.h"
+
+struct gpu_wish {
+    struct gpu_choice choice;
+    const char *source;
+    bool from_option;
+};
+
+/* From `option`, or where that is NULL from COHORT_GPUS. */
+cohort_status gpu_read_wish(struct gpu_wish *wish, const char *option);
+
+/* Sets `job->device`. `*visible` is the new CUDA_VISIBLE_DEVICES, which the caller frees, or NULL
+ * to leave it as it is. */
+cohort_status gpu_choose(const struct gpu_wish *wish, struct framework_job *job, char **visible);
+
+#endif

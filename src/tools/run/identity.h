@@ -1,0 +1,26 @@
+/* Who this rank is and where rank 0 listens, from the best source of each fact: an option, then the
+ * launcher, then RANK and its kin. */
+#ifndef RUN_IDENTITY_H
+#define RUN_IDENTITY_H
+
+#include "place/framework.h"
+#include "tools/run/layout.h"
+#include "tools/run/options.h"
+
+struct identity {
+    struct launcher launcher;
+    struct framework_job job;
+    struct layout layout;
+    struct {
+        const char *rank, *size, *local_rank, *local_size, *node_rank, *address, *port;
+    } source;
+};
+
+/* Finds the rank and the size. */
+cohort_status identity_begin(struct identity *identity, const struct options *options);
+
+/* Finds the rest. A supervisor may have given the layout and `free_port`, which is else 0. */
+cohort_status identity_finish(struct identity *identity, const struct options *options,
+                              int free_port);
+
+#endif

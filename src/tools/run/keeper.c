@@ -1,0 +1,235 @@
+#include "tools/run/keeper.h"
+
+#include "base/error.h"
+#include "place/number.h"
+#include "tools/run/family.h"
+#include "tools/run/output.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICK_MILLISECONDS = 50, SCANCEL_SECONDS = 10 };
+/* A launcher's signal may end the program a moment before it gets here. */
+static const double SIGNAL_LAG = 0.3;
+/* Open MPI sends CONT a second before TERM; ranks that fail in between are not the first. */
+static const double CONT_TO_TERM = 2;
+/* For what a program that succeeded leaves behind, such as a `tee`, to finish by itself. */
+static const double AFTERMATH = 1;
+
+struct keeper {
+    const struct options *options;
+    const struct launcher *launcher;
+    struct channel *channel;
+    struct output output;
+    int signals;
+    pid_t parent;
+    pid_t program; /* 0 once it has ended */
+    int status;
+    bool childless;
+    bool asked_to_stop, ordered_to_stop; /* by anyone; by the supervisor */
+    double continued_at;
+};
+
+/* mpirun ends the job when a rank fails, but srun lets the other tasks wait for ever. */
+static void stop_slurm_step(void)
+{
+    const int job = number_of(getenv("SLURM_JOB_ID"));
+    if (job < 0 || number_of(getenv("SLURM_TASK_PID")) < 0)
+        return;
+    char *step = formatted("%d.%d", job, number_of(getenv("SLURM_STEP_ID")));
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(SCANCEL_SECONDS);
+        execlp("scancel", "scancel", "--quiet", "--signal=TERM", step, (char *)NULL);
+        say("cannot run scancel to stop the other ranks: %s", strerror(errno));
+        _exit(EXIT_NOT_FOUND);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    free(step);
+}
+
+void keeper_announce(const struct options *options, const struct launcher *launcher,
+                     struct channel *channel)
+{
+    if (channel->socket >= 0) {
+        channel_send(channel, MESSAGE_FAILED);
+        return;
+    }
+    failure_report(&channel->message.about, options->text[OPTION_LOG_DIR]);
+    if (launcher->is_slurm && launcher->size > 1)
+        stop_slurm_step();
+}
+
+static bool is_orphaned(const struct keeper *self)
+{
+    return getppid() != self->parent;
+}
+
+static void take_signals(struct keeper *self)
+{
+    struct signalfd_siginfo info;
+    while (read(self->signals, &info, sizeof info) == sizeof info) {
+        const int signal = (int)info.ssi_signo;
+        self->asked_to_stop |= asks_to_stop(signal);
+        if (signal == SIGCONT && self->launcher->name && !self->launcher->is_slurm)
+            self->continued_at = seconds_now();
+        /* A launcher signals the program too. */
+        if ((signal == SIGUSR1 || signal == SIGUSR2) && !self->launcher->name && self->program)
+            kill(self->program, signal);
+    }
+    self->asked_to_stop |= is_orphaned(self);
+}
+
+static void reap(struct keeper *self)
+{
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (child == self->program) {
+            self->status = status;
+            self->program = 0;
+        }
+    }
+    self->childless = child < 0;
+}
+
+/* Carries output and takes note of events, until `done` holds or `seconds` have passed. */
+static void serve(struct keeper *self, bool (*done)(const struct keeper *), double seconds)
+{
+    const double deadline = seconds_now() + seconds;
+    while (!done(self) && seconds_now() < deadline) {
+        struct pollfd watched[] = {
+            {.fd = self->ordered_to_stop ? -1 : self->channel->socket, .events = POLLIN},
+            {.fd = self->signals, .events = POLLIN},
+            {.fd = self->output.streams[0].our_end, .events = POLLIN},
+            {.fd = self->output.streams[1].our_end, .events = POLLIN}};
+        poll(watched, COUNT_OF(watched), isinf(seconds) ? -1 : TICK_MILLISECONDS);
+        if (watched[0].revents)
+            self->asked_to_stop = self->ordered_to_stop = true;
+        take_signals(self);
+        reap(self);
+        output_carry(&self->output);
+    }
+}
+
+static bool is_stopping(const struct keeper *self)
+{
+    return self->asked_to_stop;
+}
+
+static bool has_ended(const struct keeper *self)
+{
+    return !self->program || self->asked_to_stop;
+}
+
+static bool needs_no_more_time(const struct keeper *self)
+{
+    return self->childless || is_orphaned(self);
+}
+
+static bool failed_by_itself(struct keeper *self)
+{
+    if (self->program || self->status == 0)
+        return false;
+    if (self->channel->socket >= 0)
+        return !self->asked_to_stop;
+    const int signal = exit_code_of(self->status) - EXIT_SIGNAL;
+    if (asks_to_stop(signal) || signal == SIGKILL)
+        serve(self, is_stopping, SIGNAL_LAG);
+    return !self->asked_to_stop && seconds_now() > self->continued_at + CONT_TO_TERM;
+}
+
+static int keep(struct keeper *self)
+{
+    serve(self, has_ended, INFINITY);
+    const bool succeeded = !self->program && self->status == 0 && !self->asked_to_stop;
+    const bool failed = failed_by_itself(self);
+    if (failed) {
+        struct failure *failure = &self->channel->message.about;
+        failure->started = true;
+        failure->wait_status = self->status;
+        memcpy(failure->text, self->output.recent, sizeof failure->text);
+        keeper_announce(self->options, self->launcher, self->channel);
+    }
+    if (succeeded)
+        serve(self, needs_no_more_time, AFTERMATH);
+    if (!needs_no_more_time(self)) {
+        family_signal(SIGTERM);
+        family_signal(SIGCONT);
+        serve(self, needs_no_more_time, self->options->number[OPTION_GRACE]);
+    }
+    family_kill();
+    output_carry(&self->output);
+
+    channel_send(self->channel, MESSAGE_CLEAN);
+    if (!failed && !self->ordered_to_stop)
+        return self->program ? EXIT_SIGNAL + SIGKILL : exit_code_of(self->status);
+    /* A supervisor has the news already, and the launcher would only bury its report. */
+    channel_await_close(self->channel);
+    return self->channel->socket >= 0 ? EXIT_SUCCESS : exit_code_of(self->status);
+}
+
+static _Noreturn void become_keeper(struct keeper *self, const sigset_t *blocked, sigset_t before)
+{
+    family_adopt_orphans();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    self->signals = signalfd(-1, blocked, SFD_NONBLOCK | SFD_CLOEXEC);
+    self->program = self->signals < 0 || is_orphaned(self) ? -1 : fork();
+    if (self->program == 0) {
+        output_become_programs(&self->output);
+        if (self->channel->socket >= 0)
+            sigdelset(&before, SIGINT); /* the supervisor blocked it for the launcher */
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        become(self->options->command);
+    }
+    if (self->program < 0) {
+        say("cannot start a process on %s: %s", this_host(), strerror(errno));
+        _exit(EXIT_CANNOT_RUN);
+    }
+    setpgid(0, 0);
+    output_leave_to_program(&self->output);
+    _exit(keep(self));
+}
+
+/* Stays in the launcher's process group, to hear what the launcher says. */
+static int relay_signals(pid_t keeper, const sigset_t *blocked)
+{
+    int status = 0;
+    while (waitpid(keeper, &status, WNOHANG) == 0) {
+        const int signal = sigwaitinfo(blocked, NULL);
+        if (signal > 0 && signal != SIGCHLD)
+            kill(keeper, signal);
+    }
+    family_kill();
+    return exit_code_of(status);
+}
+
+cohort_status keeper_run(const struct options *options, const struct launcher *launcher,
+                         struct channel *channel, int *exit_code)
+{
+    struct keeper self = {.options = options,
+                          .launcher = launcher,
+                          .channel = channel,
+                          .parent = getpid(),
+                          .continued_at = -INFINITY};
+    TRY(output_open(&self.output, options->text[OPTION_LOG_DIR], channel->message.about.rank));
+    sigset_t before;
+    const sigset_t blocked = block_signals(&before);
+    family_adopt_orphans();
+    const pid_t keeper = fork();
+    if (keeper < 0)
+        return FAIL(COHORT_ERR_LAUNCH, "cannot start a process: %s", strerror(errno));
+    if (keeper == 0)
+        become_keeper(&self, &blocked, before);
+    output_close(&self.output);
+    *exit_code = relay_signals(keeper, &blocked);
+    return COHORT_OK;
+}

@@ -1,0 +1,195 @@
+#include "tools/run/roster.h"
+
+#include "base/error.h"
+#include "place/network.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { MOST_STRANGERS = 64, OWN_FILES = 32 };
+
+cohort_status roster_open(struct roster *roster, int size)
+{
+    *roster = (struct roster){.size = size, .capacity = size + MOST_STRANGERS};
+    struct rlimit files = {0};
+    const rlim_t needed = (rlim_t)roster->capacity + OWN_FILES;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {
+        files.rlim_cur = needed;
+        if (setrlimit(RLIMIT_NOFILE, &files) != 0)
+            return FAIL(COHORT_ERR_LAUNCH, "%d ranks need %lu open files, but the limit is %lu",
+                        size, (unsigned long)needed, (unsigned long)files.rlim_max);
+    }
+    TRY(channel_listen(&roster->listener, roster->token));
+    fcntl(roster->listener, F_SETFL, O_NONBLOCK);
+    roster->members = must(calloc((size_t)roster->capacity, sizeof *roster->members));
+    return COHORT_OK;
+}
+
+static void drop(struct roster *roster, struct member *member)
+{
+    close(member->socket);
+    member->socket = -1;
+    if (member->rank < 0 || member->clean)
+        return;
+    roster->busy--;
+    if (!roster->lost)
+        roster->first_loss = member->message.about;
+    roster->lost = true;
+}
+
+/* When the roster is full, a connection that has not said hello gives way. */
+static void admit(struct roster *roster)
+{
+    const int connection = accept4(roster->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (connection < 0)
+        return;
+    int place = roster->count;
+    if (place < roster->capacity) {
+        roster->count++;
+    } else {
+        static int turn;
+        do
+            place = turn = (turn + 1) % roster->count;
+        while (roster->members[place].rank >= 0);
+        if (roster->members[place].socket >= 0)
+            drop(roster, &roster->members[place]);
+    }
+    roster->members[place] = (struct member){.socket = connection, .rank = -1};
+}
+
+static bool is_here(const struct member *member)
+{
+    return strcmp(member->message.about.host, this_host()) == 0;
+}
+
+/* A node's address is the one that it is known to be reached by: the far end of its connection, or
+ * for this host the near end of a remote rank's. */
+static char *describe_job(const struct roster *roster)
+{
+    const struct member **by_rank = must(calloc((size_t)roster->size, sizeof *by_rank));
+    char here[ADDRESS_CAPACITY] = LOOPBACK;
+    int master_port = 0;
+    for (const struct member *member = roster->members; member < roster->members + roster->count;
+         member++) {
+        if (member->rank < 0)
+            continue;
+        by_rank[member->rank] = member;
+        if (member->rank == 0)
+            master_port = member->message.free_port;
+        if (!is_here(member))
+            network_address_at(member->socket, NEAR_END, here);
+    }
+    struct layout layout = {0};
+    for (int rank = 0; rank < roster->size; rank++) {
+        char far[ADDRESS_CAPACITY];
+        network_address_at(by_rank[rank]->socket, FAR_END, far);
+        layout_add(&layout, by_rank[rank]->message.about.host, is_here(by_rank[rank]) ? here : far,
+                   1);
+    }
+    char *nodes = layout_to_text(&layout);
+    char *line = formatted("%d %s\n", master_port, nodes);
+    free(nodes);
+    layout_free(&layout);
+    free(by_rank);
+    return line;
+}
+
+static void tell_ranks(const struct roster *roster, const char *text)
+{
+    for (int i = 0; i < roster->count; i++)
+        if (roster->members[i].rank >= 0 && roster->members[i].socket >= 0)
+            write_all(roster->members[i].socket, text, strlen(text));
+}
+
+static bool is_expected(const struct roster *roster, const struct message *message)
+{
+    const int rank = message->about.rank;
+    bool expected = memcmp(message->token, roster->token, TOKEN_CAPACITY) == 0 &&
+                    message->kind == MESSAGE_HELLO && rank >= 0 && rank < roster->size;
+    for (int i = 0; i < roster->count && expected; i++)
+        expected = roster->members[i].rank != rank;
+    return expected;
+}
+
+static void greet(struct roster *roster, struct member *member)
+{
+    if (!is_expected(roster, &member->message)) {
+        drop(roster, member);
+        return;
+    }
+    member->rank = member->message.about.rank;
+    roster->busy++;
+    if (++roster->arrived < roster->size)
+        return;
+    close(roster->listener);
+    roster->listener = -1;
+    char *welcome = describe_job(roster);
+    tell_ranks(roster, welcome);
+    free(welcome);
+}
+
+static void receive(struct roster *roster, struct member *member)
+{
+    struct message *message = &member->message;
+    const ssize_t got = recv(member->socket, (char *)message + member->received,
+                             sizeof *message - member->received, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && errno != EAGAIN))
+        drop(roster, member);
+    if (got <= 0 || (member->received += (size_t)got) < sizeof *message)
+        return;
+    member->received = 0;
+    if (member->rank < 0) {
+        greet(roster, member);
+    } else if (message->kind == MESSAGE_FAILED && !roster->failed) {
+        roster->first_failure = message->about;
+        roster->failed = true;
+    } else if (message->kind == MESSAGE_CLEAN) {
+        member->clean = true;
+        roster->busy--;
+    }
+}
+
+void roster_serve(struct roster *roster, int other, int milliseconds)
+{
+    const int count = roster->count;
+    struct pollfd *watched = must(calloc((size_t)count + 2, sizeof *watched));
+    for (int i = 0; i < count; i++)
+        watched[i] = (struct pollfd){.fd = roster->members[i].socket, .events = POLLIN};
+    watched[count] = (struct pollfd){.fd = roster->listener, .events = POLLIN};
+    watched[count + 1] = (struct pollfd){.fd = other, .events = POLLIN};
+    poll(watched, (nfds_t)count + 2, milliseconds);
+    for (int i = 0; i < count; i++)
+        if (watched[i].revents)
+            receive(roster, &roster->members[i]);
+    if (watched[count].revents && roster->listener >= 0)
+        admit(roster);
+    free(watched);
+}
+
+void roster_order_stop(const struct roster *roster)
+{
+    tell_ranks(roster, "!");
+}
+
+void roster_release(const struct roster *roster)
+{
+    for (int i = 0; i < roster->count; i++)
+        if (roster->members[i].socket >= 0)
+            shutdown(roster->members[i].socket, SHUT_WR);
+}
+
+void roster_close(struct roster *roster)
+{
+    for (int i = 0; i < roster->count; i++)
+        if (roster->members[i].socket >= 0)
+            close(roster->members[i].socket);
+    if (roster->listener >= 0)
+        close(roster->listener);
+    free(roster->members);
+}

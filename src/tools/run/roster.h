@@ -1,0 +1,38 @@
+/* The supervisor's connections to the ranks. */
+#ifndef RUN_ROSTER_H
+#define RUN_ROSTER_H
+
+#include "tools/run/channel.h"
+
+struct member {
+    int socket; /* -1 once closed */
+    int rank;   /* -1 until it has said hello with the right token */
+    bool clean; /* none of its processes is left */
+    size_t received;
+    struct message message;
+};
+
+struct roster {
+    int listener;
+    char token[TOKEN_CAPACITY];
+    struct member *members;
+    int count, capacity;
+    int size, arrived; /* ranks */
+    int busy;          /* those that arrived, and are neither clean nor lost */
+    bool failed, lost;
+    struct failure first_failure, first_loss;
+};
+
+cohort_status roster_open(struct roster *roster, int size);
+
+/* Waits for the ranks or for `other` to be readable, and deals with the ranks. -1 is no limit. */
+void roster_serve(struct roster *roster, int other, int milliseconds);
+
+void roster_order_stop(const struct roster *roster);
+
+/* Lets the ranks go. Their connections stay open, to show when they have gone. */
+void roster_release(const struct roster *roster);
+
+void roster_close(struct roster *roster);
+
+#endif
