@@ -1,0 +1,11 @@
+TESTS += tests/run/wrap.test tests/run/start.test tests/run/cluster.test
+EXTRA_DIST += tests/run/wrap.test tests/run/start.test tests/run/cluster.test \
+    tests/run/common.sh tests/run/show tests/run/brood tests/run/allreduce.py
+
+check_PROGRAMS += tests/run/last-words
+
+if HAVE_CUNIT
+check_PROGRAMS += tests/run/hosts
+tests_run_hosts_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_run_hosts_LDADD = src/libcore.la $(TEST_LIBS)
+endif
