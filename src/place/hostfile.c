@@ -127,6 +127,7 @@ static cohort_status read_file(const char *path, char *text, size_t *length)
         error = ferror(file) ? errno : 0;
         fclose(file);
     }
+    text[*length] = '\0';
     if (*length == LARGEST_FILE)
         error = EFBIG;
     return error ? FAIL(COHORT_ERR_ARGUMENT, "cannot read %s: %s", path, strerror(error))
@@ -135,7 +136,7 @@ static cohort_status read_file(const char *path, char *text, size_t *length)
 
 cohort_status hosts_add_file(struct hosts *hosts, const char *path)
 {
-    char *text = calloc(LARGEST_FILE, 1);
+    char *text = malloc(LARGEST_FILE + 1);
     if (!text)
         return FAIL(COHORT_ERR_MEMORY, "no memory to read %s", path);
     size_t length = 0;

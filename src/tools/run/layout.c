@@ -28,7 +28,8 @@ void layout_free(struct layout *layout)
     words_free(&layout->names);
     words_free(&layout->addresses);
     free(layout->node_of);
-    *layout = (struct layout){0};
+    layout->node_of = NULL;
+    layout->size = 0;
 }
 
 int layout_count(const struct layout *layout, int node, int limit)
