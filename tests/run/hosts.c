@@ -50,6 +50,7 @@ static const char *from_path(const char *path)
 
 static const char *from_bytes(const char *bytes, size_t size)
 {
+    remove(PATH); /* overwriting would wait for the disk */
     FILE *file = fopen(PATH, "w");
     CU_ASSERT_PTR_NOT_NULL_FATAL(file);
     fwrite(bytes, 1, size, file);
