@@ -34,7 +34,7 @@ CLEANFILES += tests/gpusim/gpusim $(GPUSIM_STAND_INS)
 # The stand-ins are preloaded into launchers and shells too, so they must not need a sanitizer.
 GPUSIM_LINK = $(AM_V_CCLD)bash $(srcdir)/tests/gpusim/link-stand-in $@
 GPUSIM_COMPILE = $(CC) $(DEFS) -I. $(TEST_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) \
-    -fno-sanitize=all -Wl,--as-needed $(filter %.c $(GPUSIM_CUDART),$^) -lm
+    -O3 -fno-sanitize=all -Wl,--as-needed $(filter %.c $(GPUSIM_CUDART),$^) -lm
 
 $(GPUSIM_CUDART): $(GPUSIM_CUDA_FILES) tests/gpusim/link-stand-in
 	$(GPUSIM_LINK) $(CUDA_LIBDIR)/$(@F) $(GPUSIM_COMPILE)
@@ -44,7 +44,34 @@ tests/gpusim/lib/libcuda.so.1: tests/gpusim/driver.c $(GPUSIM_CUDART)
 	$(GPUSIM_LINK) /dev/null $(GPUSIM_COMPILE)
 tests/gpusim/gpusim: tests/gpusim/gpusim.in $(GPUSIM_STAND_INS)
 	$(AM_V_GEN)sed 's/[@]CUDA_MAJOR@/$(CUDA_MAJOR)/' $(srcdir)/tests/gpusim/gpusim.in >$@ && chmod +x $@
+
+# Linked to the real libraries with the strongest kind of rpath, which the wrapper must beat.
+GPUSIM_RPATH = -Wl,--disable-new-dtags,-rpath,$(CUDA_LIBDIR),-rpath,$(NCCL_LIBDIR)
+check_PROGRAMS += tests/gpusim/sum
+tests_gpusim_sum_SOURCES = tests/gpusim/rules/sum.c
+tests_gpusim_sum_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gpusim_sum_LDADD = $(NCCL_LIBS) $(CUDA_LIBS)
+tests_gpusim_sum_LDFLAGS = $(GPUSIM_RPATH)
+
+if HAVE_CUNIT
+check_PROGRAMS += tests/gpusim/scenarios
+tests_gpusim_scenarios_SOURCES = \
+    tests/gpusim/rules/communicators.c \
+    tests/gpusim/rules/data.c \
+    tests/gpusim/rules/devices.c \
+    tests/gpusim/rules/failures.c \
+    tests/gpusim/rules/memory.c \
+    tests/gpusim/rules/scenario.c tests/gpusim/rules/scenario.h \
+    tests/gpusim/rules/streams.c
+tests_gpusim_scenarios_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gpusim_scenarios_LDADD = $(TEST_LIBS) $(NCCL_LIBS) $(CUDA_LIBS)
+tests_gpusim_scenarios_LDFLAGS = $(GPUSIM_RPATH)
 endif
+endif
+
+TESTS += tests/gpusim/rules.test tests/gpusim/wrapper.test
+GPU_TESTS += tests/gpusim/wrapper.test
+EXTRA_DIST += tests/gpusim/rules.test tests/gpusim/wrapper.test
 
 .PHONY: check-gpu
 check-gpu:

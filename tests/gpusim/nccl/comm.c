@@ -266,23 +266,34 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
         LOCKED;
         if (found->board)
             board_ring(found, found->rank);
+        pthread_cond_broadcast(&sim_progress);
     }
     return group_end(tear_down(found));
 }
 
 /* The queries may be called from any thread at any time. */
-#define QUERY(out, value)                                                      \
-    nccl_count_call(__func__);                                                 \
-    if (!comm || !(out))                                                       \
-        return nccl_fail(ncclInvalidArgument, "%s was given NULL", __func__);  \
-    LOCKED;                                                                    \
-    const struct ncclComm *found = sim_handle_object(KIND_COMMUNICATOR, comm); \
-    *(out) = (value);                                                          \
+#define QUERY(out, value)                                                     \
+    nccl_count_call(__func__);                                                \
+    if (!comm || !(out))                                                      \
+        return nccl_fail(ncclInvalidArgument, "%s was given NULL", __func__); \
+    LOCKED;                                                                   \
+    struct ncclComm *found = sim_handle_object(KIND_COMMUNICATOR, comm);      \
+    *(out) = (value);                                                         \
     return ncclSuccess
+
+static ncclResult_t poll_state(struct ncclComm *comm)
+{
+    const ncclResult_t state = comm->state;
+    if (state == ncclInProgress && !comm->polled) {
+        comm->polled = true;
+        pthread_cond_broadcast(&sim_progress);
+    }
+    return state != ncclSuccess ? state : comm->async_error;
+}
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
 {
-    QUERY(asyncError, found->state != ncclSuccess ? found->state : found->async_error);
+    QUERY(asyncError, poll_state(found));
 }
 
 ncclResult_t ncclCommCount(ncclComm_t comm, int *count)

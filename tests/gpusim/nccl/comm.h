@@ -83,6 +83,7 @@ struct ncclComm {
     /* Under the lock. */
     const struct gpu_thread *user;
     int jobs, kernels;
+    bool polled;
     struct task *latest;
 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 /* nccl.h declares these without prototypes. */
-ncclResult_t ncclGroupStart(void); // NOLINT(readability-redundant-declaration)
-ncclResult_t ncclGroupEnd(void);   // NOLINT(readability-redundant-declaration)
+ncclResult_t ncclGroupStart(void);
+ncclResult_t ncclGroupEnd(void);
 
 static _Thread_local struct group {
     int depth;
@@ -106,10 +106,19 @@ static void *run_job(void *argument)
     return NULL;
 }
 
+/* Like a stream, it starts when somebody asks after it, or late. */
+static void dawdle(const struct ncclComm *comm)
+{
+    LOCKED;
+    const int64_t due = sim_now() + sim_delay();
+    while (!comm->polled && !comm->aborted && sim_await(&sim_progress, due))
+        continue;
+}
+
 static void *run_in_background(void *argument)
 {
     struct job *job = argument;
-    sim_sleep(sim_delay());
+    dawdle(job->comms[0]);
     run_job(job);
     LOCKED;
     for (int i = 0; i < job->comm_count; i++) {
@@ -129,6 +138,7 @@ static void start_in_background(struct job *job)
     for (int i = 0; i < job->comm_count; i++) {
         job->comms[i]->state = ncclInProgress;
         job->comms[i]->jobs++;
+        job->comms[i]->polled = false;
     }
     launch_reserve_streams(job, 1);
     struct job *copy = sim_allocate(1, sizeof *copy);

@@ -89,7 +89,7 @@ static void fill_slot(const struct transfer *transfer, struct slot *slot, size_t
 {
     const struct call *call = transfer->call;
     const size_t blocks = send_bytes(call) / transfer->block;
-    for (size_t i = 0; i < blocks; i++)
+    for (size_t i = 0; transfer->send && i < blocks; i++)
         memcpy(slot->bytes + i * piece, transfer->send + i * transfer->block + transfer->offset,
                piece);
     slot->signature = call->is;
@@ -156,7 +156,7 @@ static bool advance_send(struct transfer *transfer)
     if (transfer->done)
         return true;
     const size_t piece = min_size(transfer->block - transfer->offset, CHANNEL_BYTES);
-    if (piece)
+    if (transfer->send)
         memcpy(channel->bytes, transfer->send + transfer->offset, piece);
     channel->signature = call->is;
     channel->posted++;
@@ -177,7 +177,7 @@ static bool advance_recv(struct transfer *transfer)
         return false;
     }
     const size_t piece = min_size(transfer->block - transfer->offset, CHANNEL_BYTES);
-    if (piece)
+    if (transfer->recv)
         memcpy(transfer->recv + transfer->offset, channel->bytes, piece);
     channel->taken++;
     board_ring(call->comm, call->is.root);

@@ -1,0 +1,224 @@
+/* Set-up, groups, messages, non-blocking mode and ordering in NCCL. */
+#include "gpusim/rules/scenario.h"
+
+#include <stdlib.h>
+
+static void pass_cell(void)
+{
+    if (rank == 0)
+        ncclSend(cell, 1, ncclInt, 1, world, NULL);
+    else
+        ncclRecv(cell, 1, ncclInt, 0, world, NULL);
+}
+
+static void waits_for_peer(void (*call)(void))
+{
+    if (rank == 0) {
+        CU_ASSERT(blocks(call));
+        signal_peer();
+        unblocks();
+    } else {
+        wait_for_peer();
+        call();
+    }
+}
+
+SCENARIO(init_first_uses_and_destroy_block)
+{
+    start_ranks(2);
+    waits_for_peer(init_world);
+    waits_for_peer(sum_on_world);
+    waits_for_peer(pass_cell);
+    waits_for_peer(destroy_world);
+    GIVES(peek(cell), 3);
+}
+
+SCENARIO(sends_are_not_buffered)
+{
+    connect_ranks(2);
+    pass_cell();
+    OK(cudaDeviceSynchronize());
+    for (size_t count = 0; count < 2; count++) {
+        if (rank == 0) {
+            OK(ncclSend(cell, count, ncclInt, 1, world, NULL));
+            CU_ASSERT(stays_busy(NULL));
+            signal_peer();
+        } else {
+            wait_for_peer();
+            OK(ncclRecv(cell, count, ncclInt, 0, world, NULL));
+        }
+        OK(cudaDeviceSynchronize());
+    }
+}
+
+SCENARIO(shortcuts)
+{
+    connect_ranks(2);
+    if (rank == 0)
+        OK(ncclAllReduce(NULL, NULL, 0, ncclInt, ncclSum, world, NULL));
+    OK(cudaStreamQuery(NULL));
+    GIVES(ncclSend(cell, 1, ncclInt, rank, world, NULL), ncclInvalidUsage);
+
+    ncclComm_t alone = NULL;
+    int *copy = device_ints(1, 0);
+    OK(ncclCommSplit(world, rank, 0, &alone, NULL));
+    OK(ncclGroupStart());
+    OK(ncclAllReduce(cell, copy, 1, ncclInt, ncclSum, alone, NULL));
+    OK(cudaStreamSynchronize(NULL));
+    GIVES(peek(copy), rank + 1);
+    OK(ncclGroupEnd());
+}
+
+SCENARIO(bad_set_up)
+{
+    ncclComm_t comm = NULL;
+    ncclConfig_t blank = {0};
+    ncclConfig_t odd = NCCL_CONFIG_INITIALIZER;
+    odd.blocking = 2;
+    connect_ranks(1);
+    GIVES(ncclCommInitRank(&comm, 1, id, 0), ncclRemoteError);
+    OK(ncclGetUniqueId(&id));
+    GIVES(ncclCommInitRank(&comm, 1, id, 1), ncclInvalidArgument);
+    GIVES(ncclCommInitRankConfig(&comm, 1, id, 0, &blank), ncclInvalidArgument);
+    GIVES(ncclCommInitRankConfig(&comm, 1, id, 0, &odd), ncclInvalidArgument);
+}
+
+SCENARIO(shared_gpu)
+{
+    start_ranks(2);
+    OK(cudaSetDevice(0));
+    GIVES(ncclCommInitRank(&world, 2, id, rank), ncclInvalidUsage);
+    OK(ncclCommAbort(world));
+}
+
+SCENARIO(shared_gpu_posing_as_two_hosts)
+{
+    start_ranks(2);
+    OK(setenv("NCCL_HOSTID", rank ? "a" : "b", 1));
+    OK(cudaSetDevice(0));
+    OK(ncclCommInitRank(&world, 2, id, rank));
+}
+
+SCENARIO(differing_versions)
+{
+    start_ranks(2);
+    OK(setenv("GPUSIM_NCCL_VERSION", rank ? "21803" : "21805", 1));
+    GIVES(ncclCommInitRank(&world, 2, id, rank), ncclInvalidUsage);
+}
+
+static void connect_without_blocking(void)
+{
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    start_ranks(2);
+    GIVES(ncclCommInitRankConfig(&world, 2, id, rank, &config), ncclInProgress);
+    GIVES(sum_cell(world, NULL), ncclInvalidArgument);
+    OK(settle(world));
+}
+
+SCENARIO(non_blocking_calls_finish_late)
+{
+    connect_without_blocking();
+    GIVES(sum_cell(world, NULL), ncclInProgress);
+    OK(cudaDeviceSynchronize());
+    GIVES(peek(cell), rank + 1);
+    OK(settle(world));
+    OK(cudaDeviceSynchronize());
+    GIVES(peek(cell), 3);
+
+    ncclComm_t reversed = NULL;
+    int new_rank = -1;
+    OK(ncclCommSplit(world, 0, -rank, &reversed, NULL));
+    GIVES(reversed, NULL);
+    OK(settle(world));
+    OK(ncclCommUserRank(reversed, &new_rank));
+    GIVES(new_rank, 1 - rank);
+
+    GIVES(ncclBcast(cell, 1, ncclInt, 9, reversed, NULL), ncclInvalidArgument);
+    GIVES(async_error(reversed), ncclInvalidArgument);
+    GIVES(ncclCommFinalize(world), ncclInProgress);
+    GIVES(ncclCommDestroy(world), ncclInvalidArgument);
+    GIVES(gpusim_live("group"), 1);
+}
+
+SCENARIO(stream_used_before_enqueue)
+{
+    connect_without_blocking();
+    sum_cell(world, NULL);
+    OK(cudaEventRecord(new_event(), NULL));
+}
+
+SCENARIO(bad_argument_poisons_its_group)
+{
+    connect_ranks(2);
+    OK(ncclGroupStart());
+    OK(ncclGroupStart());
+    OK(sum_cell(world, NULL));
+    GIVES(ncclSend(cell, 1, ncclInt, 9, world, NULL), ncclInvalidArgument);
+    OK(ncclGroupEnd());
+    GIVES(ncclGroupEnd(), ncclInvalidArgument);
+    OK(cudaStreamQuery(NULL));
+    OK(sum_cell(world, NULL));
+    OK(cudaDeviceSynchronize());
+    GIVES(peek(cell), 3);
+}
+
+/* Rank 0 leaves a thread inside a first send that rank 1 never answers, and carries on calling. */
+static void call_beside_a_stuck_thread(bool same_communicator)
+{
+    connect_ranks(2);
+    ncclComm_t other = duplicate();
+    warm_up(other);
+    if (rank == 1)
+        wait_for_peer();
+    blocks(pass_cell);
+    for (int attempt = 0; attempt < 300; attempt++) {
+        OK(same_communicator ? ncclBcast(cell, 0, ncclInt, 0, world, NULL) : sum_cell(other, NULL));
+        nap(100);
+    }
+    signal_peer();
+}
+
+SCENARIO(two_threads_on_a_communicator)
+{
+    call_beside_a_stuck_thread(true);
+}
+
+SCENARIO(two_threads_on_a_device)
+{
+    call_beside_a_stuck_thread(false);
+}
+
+static void launch_on_two_streams(bool ordered)
+{
+    connect_ranks(2);
+    ncclComm_t other = duplicate();
+    cudaStream_t streams[] = {new_stream(), new_stream(), new_stream()};
+    cudaEvent_t event = new_event();
+    OK(sum_cell(world, streams[0]));
+    OK(sum_cell(world, streams[1]));
+    OK(cudaEventRecord(event, streams[ordered]));
+    OK(cudaStreamWaitEvent(streams[2], event, 0));
+    OK(sum_cell(other, streams[2]));
+    OK(cudaStreamSynchronize(streams[2]));
+    GIVES(peek(cell), (1 + 2) * 2 * 2);
+}
+
+SCENARIO(ordered_communicators)
+{
+    launch_on_two_streams(true);
+}
+
+SCENARIO(unordered_communicators)
+{
+    launch_on_two_streams(false);
+}
+
+SCENARIO(use_after_destroy)
+{
+    connect_ranks(1);
+    OK(ncclCommFinalize(world));
+    GIVES(ncclCommFinalize(world), ncclInvalidArgument);
+    OK(ncclCommDestroy(world));
+    async_error(world);
+}
