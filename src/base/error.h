@@ -10,7 +10,7 @@ enum { ERROR_CAPACITY = 4096 };
 
 /* Either may quote error_text() among its arguments. */
 PRINTF_LIKE(1) __attribute__((cold)) void error_set(const char *format, ...);
-#define FAIL(status, ...) (error_set(__VA_ARGS__), (status))
+#define FAIL(status, ...) (error_set(__VA_ARGS__), (cohort_status)(status))
 
 const char *error_text(void);
 

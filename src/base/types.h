@@ -32,6 +32,12 @@ static inline size_t type_size(cohort_type type)
     return type > COHORT_BYTES(0) ? (size_t)(type - COHORT_BYTES(0)) : 0;
 }
 
+/* The elements in `bytes` of a named type, whose size is a power of two: no slow division. */
+static inline size_t type_count(cohort_type type, size_t bytes)
+{
+    return bytes >> __builtin_ctzl(type_table[type].size);
+}
+
 static inline bool type_is_half(cohort_type type)
 {
     return type == COHORT_F16 || type == COHORT_BF16;

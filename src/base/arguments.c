@@ -1,0 +1,258 @@
+#include "base/arguments.h"
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+#define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
+
+/* Comparing every pair of blocks or messages costs too much beyond this many. */
+enum { MOST_COMPARED = 64 };
+
+struct label {
+    char text[40];
+};
+
+const char *arguments_buffer_name(const struct call *call, enum side side)
+{
+    if (call->kind == CALL_BROADCAST || shape_of(call)->is_message)
+        return "data";
+    return side == SEND ? "send" : "recv";
+}
+
+static inline bool overlap(struct block a, struct block b)
+{
+    return a.bytes && b.bytes && (uintptr_t)a.data < (uintptr_t)b.data + b.bytes &&
+           (uintptr_t)b.data < (uintptr_t)a.data + a.bytes;
+}
+
+static inline bool overflows(size_t count, size_t unit, size_t *bytes)
+{
+    return __builtin_mul_overflow(count, unit, bytes) || *bytes > PTRDIFF_MAX;
+}
+
+static inline bool is_bad_buffer(const void *data, size_t count)
+{
+    return data == MPI_IN_PLACE || (!data && count > 0);
+}
+
+static cohort_status refuse_buffer(const char *name, const void *data, size_t count)
+{
+    if (data)
+        return REFUSE("%s is MPI_IN_PLACE; to work in place, pass the buffer itself", name);
+    return REFUSE("%s is NULL, but its count is %zu", name, count);
+}
+
+cohort_status arguments_check_when(cohort_when when)
+{
+    if (when.kind < WHEN_NOW || when.kind > WHEN_ON_STREAM)
+        return REFUSE("when has kind %d; make it with cohort_now, cohort_later or cohort_on_stream",
+                      when.kind);
+    if (when.kind == WHEN_LATER && !when.target)
+        return REFUSE("when is cohort_later(NULL); pass the address of a request handle");
+    return COHORT_OK;
+}
+
+static cohort_status refuse_op(const struct call *call)
+{
+    if (!op_is_known(call->op))
+        return REFUSE("op is %d, which is not a cohort_op such as COHORT_SUM", (int)call->op);
+    return REFUSE("op COHORT_%s has no meaning for type COHORT_%s", op_name(call->op),
+                  type_name(call->type).text);
+}
+
+/* ---- Messages ---- */
+
+static struct label message_label(const struct call *call, enum side side, int index,
+                                  const char *field)
+{
+    struct label label;
+    if (call->kind == CALL_EXCHANGE)
+        snprintf(label.text, sizeof label.text, "%s[%d].%s", side == SEND ? "sends" : "recvs",
+                 index, field);
+    else
+        snprintf(label.text, sizeof label.text, "%s", field);
+    return label;
+}
+
+static struct block message_block(const struct call *call, enum side side, int index)
+{
+    const struct message message = call_message(call, side, index);
+    return (struct block){message.data,
+                          message_is_skipped(message) ? 0 : message.count * type_size(call->type)};
+}
+
+static cohort_status check_message_list(const struct call *call, enum side side, int size)
+{
+    const char *name = side == SEND ? "send" : "recv";
+    const int count = call->messages->counts[side];
+    if (count < 0)
+        return REFUSE("%s_count is %d; it cannot be negative", name, count);
+    if (count > 0 && (side == SEND ? !call->messages->sends : !call->messages->recvs))
+        return REFUSE("%ss is NULL, but %s_count is %d", name, name, count);
+
+    for (int i = 0; i < count; i++) {
+        const struct message message = call_message(call, side, i);
+        size_t bytes = 0;
+        if (message.peer == COHORT_NO_PEER)
+            continue;
+        if (message.peer < 0 || message.peer >= size)
+            return REFUSE("%s is %d, but the group has ranks 0 to %d",
+                          message_label(call, side, i, "peer").text, message.peer, size - 1);
+        if (is_bad_buffer(message.data, message.count))
+            return refuse_buffer(message_label(call, side, i, "data").text, message.data,
+                                 message.count);
+        if (overflows(message.count, type_size(call->type), &bytes))
+            return REFUSE("%s is %zu, which overflows the address space",
+                          message_label(call, side, i, "count").text, message.count);
+    }
+    return COHORT_OK;
+}
+
+static cohort_status check_messages(const struct call *call, int size)
+{
+    TRY(check_message_list(call, SEND, size));
+    TRY(check_message_list(call, RECV, size));
+    const int *counts = call->messages->counts;
+    if (counts[SEND] > MOST_COMPARED || counts[RECV] > MOST_COMPARED)
+        return COHORT_OK;
+    for (int i = 0; i < counts[RECV]; i++) {
+        const struct block in = message_block(call, RECV, i);
+        for (enum side side = SEND; side <= RECV; side++)
+            for (int j = 0; j < (side == SEND ? counts[SEND] : i); j++)
+                if (overlap(in, message_block(call, side, j)))
+                    return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", i, (void *)in.data,
+                                  message_label(call, side, j, "data").text,
+                                  call_message(call, side, j).data);
+    }
+    return COHORT_OK;
+}
+
+/* ---- Collectives ---- */
+
+static cohort_status refuse_overlap(const struct call *call)
+{
+    return REFUSE("send (%p) and recv (%p) overlap, %s", call->send, call->recv,
+                  shape_of(call)->in_place ? "but not in this call's in-place form"
+                                           : "and this call cannot work in place");
+}
+
+/* On success `whole` spans the side's blocks. */
+static inline cohort_status check_even_side(const struct call *call, enum side side, int blocks,
+                                            struct block *whole)
+{
+    whole->data = call_buffer(call, side);
+    if (is_bad_buffer(whole->data, blocks ? call->count : 0))
+        return refuse_buffer(arguments_buffer_name(call, side), whole->data, call->count);
+    whole->bytes = call->count * type_size(call->type) * (size_t)blocks;
+    return COHORT_OK;
+}
+
+static cohort_status check_uneven_side(const struct call *call, enum side side, int blocks,
+                                       size_t *packed, struct block *whole)
+{
+    const char *prefix = call->kind != CALL_ALLTOALLV ? "" : side == SEND ? "send_" : "recv_";
+    const size_t *counts = call->uneven->counts[side];
+    const size_t *offsets = call->uneven->offsets[side];
+    if (blocks && !counts)
+        return REFUSE("%scounts is NULL", prefix);
+
+    size_t end = 0;
+    size_t total = 0;
+    for (int peer = 0; peer < blocks; peer++) {
+        const size_t offset = packed[peer] = offsets ? offsets[peer] : total;
+        size_t bytes = 0;
+        if (counts[peer] == 0)
+            continue;
+        if (offset + counts[peer] < offset ||
+            overflows(offset + counts[peer], type_size(call->type), &bytes))
+            return REFUSE("%scounts[%d] is %zu at offset %zu, which overflows the address space",
+                          prefix, peer, counts[peer], offset);
+        end = max_size(end, bytes);
+        total += counts[peer];
+    }
+    call->uneven->offsets[side] = packed;
+    *whole = (struct block){call_buffer(call, side), end};
+    if (is_bad_buffer(whole->data, total))
+        return refuse_buffer(arguments_buffer_name(call, side), whole->data, total);
+    return COHORT_OK;
+}
+
+static inline bool is_in_place(const struct call *call, int rank)
+{
+    return shape_of(call)->in_place &&
+           call_block(call, SEND, rank).data == call_block(call, RECV, rank).data;
+}
+
+static cohort_status check_uneven(const struct call *call, int rank, int size, size_t *packed)
+{
+    struct block whole[2];
+    int blocks[2];
+    for (enum side side = SEND; side <= RECV; side++) {
+        blocks[side] = call_block_count(call, side, rank, size);
+        if (shape_of(call)->extent[side] == UNEVEN_BLOCKS)
+            TRY(check_uneven_side(call, side, blocks[side], packed + side * (size_t)size,
+                                  &whole[side]));
+        else
+            TRY(check_even_side(call, side, blocks[side], &whole[side]));
+    }
+    if (!blocks[SEND] || !blocks[RECV])
+        return COHORT_OK;
+
+    const size_t sent = call_block(call, SEND, rank).bytes / type_size(call->type);
+    const size_t expected = call_block(call, RECV, rank).bytes / type_size(call->type);
+    if (sent != expected)
+        return REFUSE("rank %d sends itself a count of %zu, but receives a count of %zu; see "
+                      "counts[%d]",
+                      rank, sent, expected, rank);
+
+    /* The sides' blocks may interleave in one array, so only blocks can clash. */
+    const bool sides_meet = overlap(whole[SEND], whole[RECV]) && !(sent && is_in_place(call, rank));
+    const bool few = size <= MOST_COMPARED;
+    for (int i = 0; i < blocks[RECV]; i++) {
+        const struct block in = call_block(call, RECV, i);
+        for (int j = 0; sides_meet && j < blocks[SEND]; j++)
+            if (overlap(in, call_block(call, SEND, j)))
+                return refuse_overlap(call);
+        for (int j = few || i == 0 ? 0 : i - 1; j < i; j++)
+            if (overlap(in, call_block(call, RECV, j)))
+                return REFUSE("offsets %zu and %zu make the blocks from ranks %d and %d overlap",
+                              packed[size + j], packed[size + i], j, i);
+    }
+    return COHORT_OK;
+}
+
+cohort_status arguments_check(const struct call *call, int rank, int size, size_t *packed)
+{
+    const struct call_shape *shape = shape_of(call);
+    if (call->when.kind != WHEN_NOW)
+        TRY(arguments_check_when(call->when));
+    if (!shape->has_data)
+        return COHORT_OK;
+    const size_t element = type_size(call->type);
+    if (element == 0)
+        return REFUSE("type is %d, which is not a cohort_type such as COHORT_F64", call->type);
+    if (shape->is_message)
+        return check_messages(call, size);
+    if (shape->reduces && !op_suits(call->op, call->type))
+        return refuse_op(call);
+    if (shape->is_rooted && (call->root < 0 || call->root >= size))
+        return REFUSE("root is %d, but the group has ranks 0 to %d", call->root, size - 1);
+
+    /* By the root's blocks, so that all ranks refuse together. */
+    const bool per_rank =
+        shape->extent[SEND] == BLOCK_PER_RANK || shape->extent[RECV] == BLOCK_PER_RANK;
+    size_t bytes = 0;
+    if (overflows(call->count, element * (size_t)(per_rank ? size : 1), &bytes))
+        return REFUSE("count is %zu, which overflows the address space", call->count);
+    if (shape->is_uneven)
+        return check_uneven(call, rank, size, packed);
+
+    struct block send = {0};
+    struct block recv = {0};
+    TRY(check_even_side(call, SEND, call_block_count(call, SEND, rank, size), &send));
+    TRY(check_even_side(call, RECV, call_block_count(call, RECV, rank, size), &recv));
+    if (overlap(send, recv) && !is_in_place(call, rank))
+        return refuse_overlap(call);
+    return COHORT_OK;
+}

@@ -1,0 +1,45 @@
+/* Memory that only grows, so that repeated calls allocate nothing. */
+#ifndef BASE_BUFFER_H
+#define BASE_BUFFER_H
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+struct buffer {
+    void *data;
+    size_t capacity;
+};
+
+static inline cohort_status fail_for_memory(size_t bytes)
+{
+    return FAIL(COHORT_ERR_MEMORY, "could not allocate %zu bytes", bytes);
+}
+
+/* Keeps the contents. */
+static inline cohort_status buffer_reserve(struct buffer *buffer, size_t bytes)
+{
+    if (buffer->data && bytes <= buffer->capacity)
+        return COHORT_OK;
+    const size_t capacity = max_size(max_size(bytes, 256), 2 * buffer->capacity);
+    void *data = realloc(buffer->data, capacity);
+    if (!data)
+        return fail_for_memory(capacity);
+    *buffer = (struct buffer){data, capacity};
+    return COHORT_OK;
+}
+
+static inline void buffer_free(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){NULL, 0};
+}
+
+/* Gives back what one huge call took. */
+static inline void buffer_trim(struct buffer *buffer)
+{
+    if (buffer->capacity > (size_t)64 << 20)
+        buffer_free(buffer);
+}
+
+#endif

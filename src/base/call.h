@@ -1,0 +1,184 @@
+/* A call, described once as a plain struct. Every route runs this struct. */
+#ifndef BASE_CALL_H
+#define BASE_CALL_H
+
+#include "base/types.h"
+#include "base/util.h"
+
+enum call_kind {
+    CALL_NONE,
+    CALL_BARRIER,
+    CALL_BROADCAST,
+    CALL_ALLREDUCE,
+    CALL_REDUCE,
+    CALL_REDUCE_SCATTER,
+    CALL_SCAN,
+    CALL_EXSCAN,
+    CALL_ALLGATHER,
+    CALL_ALLTOALL,
+    CALL_GATHER,
+    CALL_SCATTER,
+    CALL_ALLGATHERV,
+    CALL_GATHERV,
+    CALL_SCATTERV,
+    CALL_ALLTOALLV,
+    CALL_EXCHANGE,
+    CALL_SEND,
+    CALL_RECV,
+    /* No route runs these, but they are recorded, compared and watched like the others. */
+    CALL_SUM_EXACT,
+    CALL_INIT,
+    CALL_SPLIT,
+    CALL_SELECT,
+    CALL_EXPORT_ENV,
+    CALL_FREE,
+    CALL_FINALIZE,
+    CALL_KIND_COUNT
+};
+
+/* 0 is left out, so that a zeroed cohort_when is refused. */
+enum when_kind { WHEN_NOW = 1, WHEN_LATER, WHEN_ON_STREAM };
+
+enum route { ROUTE_NONE, ROUTE_NCCL, ROUTE_SHM, ROUTE_MPI, ROUTE_STAGED, ROUTE_COUNT };
+extern const char *const route_names[ROUTE_COUNT];
+
+enum side { SEND, RECV };
+
+/* Indexed by side. Checking the call fills in offsets that the caller left NULL. */
+struct uneven {
+    const size_t *counts[2], *offsets[2];
+};
+
+struct messages {
+    const cohort_outgoing *sends;
+    const cohort_incoming *recvs;
+    int counts[2];
+};
+
+struct call {
+    enum call_kind kind;
+    cohort_type type;
+    cohort_op op;
+    int root;
+    const void *send;
+    void *recv;
+    size_t count;
+    cohort_when when;
+    union {
+        struct uneven *uneven;
+        const struct messages *messages;
+    };
+};
+
+enum extent { NO_BLOCK, ONE_BLOCK, BLOCK_PER_RANK, UNEVEN_BLOCKS };
+
+/* All that checking, routing and staging need to know of a kind of call. */
+struct call_shape {
+    const char *name;
+    unsigned char extent[2];
+    bool root_only[2];
+    bool reduces, in_place, is_message, has_data, is_rooted, is_uneven;
+};
+extern const struct call_shape call_shapes[CALL_KIND_COUNT];
+
+static inline const struct call_shape *shape_of(const struct call *call)
+{
+    return &call_shapes[call->kind];
+}
+
+/* How many blocks `rank` has on a side: 0, 1 or `size`. */
+static inline int call_block_count(const struct call *call, enum side side, int rank, int size)
+{
+    const struct call_shape *shape = shape_of(call);
+    if (shape->root_only[side] && rank != call->root)
+        return 0;
+    if (call->kind == CALL_EXSCAN && side == RECV && rank == 0)
+        return 0;
+    return shape->extent[side] <= ONE_BLOCK ? shape->extent[side] : size;
+}
+
+struct block {
+    char *data;
+    size_t bytes;
+};
+
+static inline char *call_buffer(const struct call *call, enum side side)
+{
+    return side == SEND ? (char *)call->send : call->recv;
+}
+
+/* The block for or from `peer`, on a side that this rank has. A NULL buffer has empty blocks. */
+static inline struct block call_block(const struct call *call, enum side side, int peer)
+{
+    size_t count = call->count;
+    size_t offset = shape_of(call)->extent[side] == ONE_BLOCK ? 0 : (size_t)peer * count;
+    if (shape_of(call)->extent[side] == UNEVEN_BLOCKS) {
+        count = call->uneven->counts[side][peer];
+        offset = call->uneven->offsets[side][peer];
+    }
+    char *buffer = call_buffer(call, side);
+    if (count == 0 || !buffer)
+        return (struct block){NULL, 0};
+    const size_t element = type_size(call->type);
+    return (struct block){buffer + offset * element, count * element};
+}
+
+/* At most `bytes` of a block, from `offset` on. */
+static inline struct block block_part(struct block block, size_t offset, size_t bytes)
+{
+    if (offset >= block.bytes)
+        return (struct block){NULL, 0};
+    return (struct block){block.data + offset, min_size(bytes, block.bytes - offset)};
+}
+
+/* In a collective that only moves data, does a block go from one rank to the other? */
+static inline bool call_connects(const struct call *call, int from, int to)
+{
+    const struct call_shape *shape = shape_of(call);
+    return (!shape->root_only[SEND] || from == call->root) &&
+           (!shape->root_only[RECV] || to == call->root);
+}
+
+/* Copies the part of the block that `rank` sends to itself, unless it is in place. */
+void call_copy_own_block(const struct call *call, int rank, size_t offset, size_t bytes);
+
+/* The same call on other buffers, whose blocks hold `count` elements. */
+static inline struct call call_on(const struct call *call, const void *send, void *recv,
+                                  size_t count)
+{
+    struct call piece = *call;
+    piece.send = send;
+    piece.recv = recv;
+    piece.count = count;
+    return piece;
+}
+
+/* Either direction's message, in one form. */
+struct message {
+    void *data;
+    size_t count;
+    int peer, tag;
+};
+
+static inline struct message call_message(const struct call *call, enum side side, int index)
+{
+    if (side == SEND) {
+        const cohort_outgoing *out = &call->messages->sends[index];
+        return (struct message){(void *)out->data, out->count, out->peer, out->tag};
+    }
+    const cohort_incoming *in = &call->messages->recvs[index];
+    return (struct message){in->data, in->count, in->peer, in->tag};
+}
+
+static inline bool message_is_skipped(struct message message)
+{
+    return message.count == 0 || message.peer == COHORT_NO_PEER;
+}
+
+/* The bytes that `rank` has on one side. */
+size_t call_side_bytes(const struct call *call, enum side side, int rank, int size);
+
+/* The first byte that `rank` really has on one side of a collective, or NULL. */
+void *call_first_byte(const struct call *call, enum side side, int rank, int size);
+
+#endif

@@ -1,0 +1,55 @@
+#include "base/wait.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <time.h>
+
+enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64 };
+static const double inspection_interval = 0.002;
+
+double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void clock_sleep(double seconds)
+{
+    struct timespec left = {.tv_sec = (time_t)seconds};
+    left.tv_nsec = (long)(1e9 * (seconds - (double)left.tv_sec));
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
+{
+    if (wait->polls % POLLS_PER_PROBE == 0 && waiter->comm != MPI_COMM_NULL) {
+        int found = 0;
+        MPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
+    }
+    /* Even with a core each: another job may share them, and it costs little this late. */
+    sched_yield();
+
+    if (wait->polls % POLLS_PER_CLOCK != 0 || !waiter->inspect)
+        return COHORT_OK;
+    const double now = clock_seconds();
+    if (now < wait->next_inspection)
+        return COHORT_OK;
+    const bool is_first = wait->next_inspection == 0;
+    wait->next_inspection = now + inspection_interval;
+    return is_first ? COHORT_OK : waiter->inspect(waiter->context);
+}
+
+cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request)
+{
+    for (struct wait wait = {0};;) {
+        int done = 0;
+        TRY_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause(waiter, &wait));
+    }
+}
