@@ -1,0 +1,250 @@
+#include "host/hierarchy.h"
+
+#include <string.h>
+
+enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 32 << 10, LEADER = 0 };
+
+cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
+                             struct shm *node, const struct mpi_route *all)
+{
+    *hierarchy = (struct hierarchy){.layout = layout, .node = node};
+    for (int n = 0; n < layout->node_count; n++)
+        if (layout_node_size(layout, n) > hierarchy->largest_node)
+            hierarchy->largest_node = layout_node_size(layout, n);
+
+    MPI_Comm leaders = MPI_COMM_NULL;
+    TRY_MPI(MPI_Comm_split, all->comm, layout->local_rank == LEADER ? 0 : MPI_UNDEFINED,
+            layout->node, &leaders);
+    if (leaders != MPI_COMM_NULL)
+        mpi_route_open(&hierarchy->leaders, leaders, all->polls, all->waiter);
+
+    const size_t nodes = (size_t)layout->node_count;
+    hierarchy->counts = calloc(2 * nodes, sizeof(size_t));
+    hierarchy->scratch[0] = malloc(2 * (size_t)SCRATCH_BYTES);
+    if (!hierarchy->counts || !hierarchy->scratch[0])
+        return fail_for_memory(2 * (size_t)SCRATCH_BYTES);
+    hierarchy->offsets = hierarchy->counts + nodes;
+    hierarchy->scratch[1] = hierarchy->scratch[0] + SCRATCH_BYTES;
+    return COHORT_OK;
+}
+
+void hierarchy_close(struct hierarchy *hierarchy)
+{
+    mpi_route_close(&hierarchy->leaders);
+    if (hierarchy->leaders.size)
+        MPI_Comm_free(&hierarchy->leaders.comm);
+    free(hierarchy->counts);
+    free(hierarchy->scratch[0]);
+    *hierarchy = (struct hierarchy){0};
+}
+
+/* ---- The two kinds of phase. `like` gives the type and the op. ---- */
+
+struct phase {
+    enum call_kind kind;
+    const void *send;
+    void *recv;
+    size_t count;
+    int root;
+    struct uneven *uneven;
+};
+
+static struct call call_for(const struct call *like, struct phase phase)
+{
+    struct call call = call_on(like, phase.send, phase.recv, phase.count);
+    call.kind = phase.kind;
+    call.root = phase.root;
+    call.uneven = phase.uneven;
+    return call;
+}
+
+static bool leads(const struct hierarchy *hierarchy)
+{
+    return hierarchy->layout->local_rank == LEADER;
+}
+
+static cohort_status in_node(struct hierarchy *hierarchy, const struct call *like,
+                             struct phase phase)
+{
+    const struct call call = call_for(like, phase);
+    return shm_run(hierarchy->node, &call);
+}
+
+static cohort_status between_nodes(struct hierarchy *hierarchy, const struct call *like,
+                                   struct phase phase)
+{
+    const struct call call = call_for(like, phase);
+    return leads(hierarchy) ? mpi_route_run(&hierarchy->leaders, &call) : COHORT_OK;
+}
+
+#define PHASE(kind, send, recv, count, root) ((struct phase){kind, send, recv, count, root, NULL})
+
+/* Gives each node `per_rank` elements for each of its ranks, packed in node order. */
+static struct uneven node_blocks(struct hierarchy *hierarchy, size_t per_rank)
+{
+    const struct layout *layout = hierarchy->layout;
+    for (int node = 0; node < layout->node_count; node++) {
+        hierarchy->counts[node] = (size_t)layout_node_size(layout, node) * per_rank;
+        hierarchy->offsets[node] = (size_t)layout->node_start[node] * per_rank;
+    }
+    return (struct uneven){{hierarchy->counts, hierarchy->counts},
+                           {hierarchy->offsets, hierarchy->offsets}};
+}
+
+/* ---- The collectives ---- */
+
+static cohort_status barrier(struct hierarchy *h, const struct call *call)
+{
+    const struct phase phase = PHASE(CALL_BARRIER, NULL, NULL, 0, LEADER);
+    TRY(in_node(h, call, phase));
+    TRY(between_nodes(h, call, phase));
+    char go = 0;
+    const struct call bytes = {.type = COHORT_U8};
+    return in_node(h, &bytes, PHASE(CALL_BROADCAST, &go, &go, 1, LEADER));
+}
+
+static cohort_status allreduce(struct hierarchy *h, const struct call *call)
+{
+    void *recv = call->recv;
+    TRY(in_node(h, call, PHASE(CALL_REDUCE, call->send, recv, call->count, LEADER)));
+    TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, recv, recv, call->count, LEADER)));
+    return in_node(h, call, PHASE(CALL_BROADCAST, recv, recv, call->count, LEADER));
+}
+
+static cohort_status broadcast(struct hierarchy *h, const struct call *call)
+{
+    const struct layout *layout = h->layout;
+    const int root_node = layout->node_of[call->root];
+    const int local_root = layout->node == root_node ? layout->local_rank_of[call->root] : LEADER;
+    const struct phase local =
+        PHASE(CALL_BROADCAST, call->recv, call->recv, call->count, local_root);
+    if (local_root != LEADER)
+        TRY(in_node(h, call, local));
+    TRY(between_nodes(h, call,
+                      PHASE(CALL_BROADCAST, call->recv, call->recv, call->count, root_node)));
+    return local_root == LEADER ? in_node(h, call, local) : COHORT_OK;
+}
+
+static cohort_status reduce(struct hierarchy *h, const struct call *call)
+{
+    const struct layout *layout = h->layout;
+    const int root_node = layout->node_of[call->root];
+    const bool forwards = layout->node == root_node && layout->local_rank_of[call->root] != LEADER;
+    const struct block send = call_block(call, SEND, 0);
+    for (size_t offset = 0; offset < send.bytes; offset += SCRATCH_BYTES) {
+        const size_t count = type_count(call->type, min_size(SCRATCH_BYTES, send.bytes - offset));
+        char *partial = h->scratch[0];
+        char *result = layout->rank == call->root ? (char *)call->recv + offset
+                       : leads(h)                 ? h->scratch[1]
+                                                  : NULL;
+        TRY(in_node(h, call, PHASE(CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(between_nodes(h, call, PHASE(CALL_REDUCE, partial, result, count, root_node)));
+        if (forwards)
+            TRY(in_node(h, call, PHASE(CALL_BROADCAST, result, result, count, LEADER)));
+    }
+    return COHORT_OK;
+}
+
+static cohort_status reduce_scatter(struct hierarchy *h, const struct call *call)
+{
+    const struct layout *layout = h->layout;
+    const size_t total = call->count * (size_t)layout->size;
+    const size_t bytes = call->count * type_size(call->type);
+    char *sums = h->scratch[0];
+    TRY(in_node(h, call, PHASE(CALL_REDUCE, call->send, sums, total, LEADER)));
+    TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, sums, sums, total, LEADER)));
+    for (int local = 0; leads(h) && local < layout->local_size; local++)
+        memcpy(h->scratch[1] + (size_t)local * bytes,
+               sums + (size_t)layout->local_ranks[local] * bytes, bytes);
+    return in_node(h, call, PHASE(CALL_SCATTER, h->scratch[1], call->recv, call->count, LEADER));
+}
+
+static cohort_status allgather(struct hierarchy *h, const struct call *call)
+{
+    const struct layout *layout = h->layout;
+    const struct call as_bytes = {.type = COHORT_U8};
+    const struct block send = call_block(call, SEND, 0);
+    const size_t step = SCRATCH_BYTES / (size_t)layout->size;
+    char *all = h->scratch[0];
+    for (size_t offset = 0; offset < send.bytes; offset += step) {
+        const size_t bytes = min_size(step, send.bytes - offset);
+        struct uneven nodes = node_blocks(h, bytes);
+        char *ours = all + h->offsets[layout->node];
+        TRY(in_node(h, &as_bytes, PHASE(CALL_GATHER, send.data + offset, ours, bytes, LEADER)));
+        TRY(between_nodes(
+            h, &as_bytes,
+            (struct phase){CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER, &nodes}));
+        TRY(in_node(h, &as_bytes,
+                    PHASE(CALL_BROADCAST, all, all, bytes * (size_t)layout->size, LEADER)));
+        for (int i = 0; i < layout->size; i++)
+            memcpy(call_block(call, RECV, layout->by_node[i]).data + offset,
+                   all + (size_t)i * bytes, bytes);
+    }
+    return COHORT_OK;
+}
+
+/* Between a leader's table of [local rank][any rank] and its messages, which hold a table of
+ * [sender][receiver] for each node. */
+static void transpose(const struct layout *layout, char *table, char *messages, size_t bytes,
+                      enum side side)
+{
+    const size_t locals = (size_t)layout->local_size;
+    for (size_t local = 0; local < locals; local++) {
+        for (int rank = 0; rank < layout->size; rank++) {
+            const int node = layout->node_of[rank];
+            const size_t remote = (size_t)layout->local_rank_of[rank];
+            const size_t within = side == SEND
+                                      ? local * (size_t)layout_node_size(layout, node) + remote
+                                      : remote * locals + local;
+            char *cell = table + (local * (size_t)layout->size + (size_t)rank) * bytes;
+            char *packed = messages + ((size_t)layout->node_start[node] * locals + within) * bytes;
+            memcpy(side == SEND ? packed : cell, side == SEND ? cell : packed, bytes);
+        }
+    }
+}
+
+static cohort_status alltoall(struct hierarchy *h, const struct call *call)
+{
+    const struct layout *layout = h->layout;
+    const size_t row = call->count * (size_t)layout->size;
+    const size_t bytes = call->count * type_size(call->type);
+    char *first = h->scratch[0];
+    char *second = h->scratch[1];
+    TRY(in_node(h, call, PHASE(CALL_GATHER, call->send, first, row, LEADER)));
+    if (leads(h)) {
+        struct uneven nodes = node_blocks(h, call->count * (size_t)layout->local_size);
+        transpose(layout, first, second, bytes, SEND);
+        TRY(between_nodes(h, call, (struct phase){CALL_ALLTOALLV, second, first, 0, 0, &nodes}));
+        transpose(layout, second, first, bytes, RECV);
+    }
+    return in_node(h, call, PHASE(CALL_SCATTER, second, call->recv, row, LEADER));
+}
+
+static cohort_status (*const collectives[CALL_KIND_COUNT])(struct hierarchy *,
+                                                           const struct call *) = {
+    [CALL_BARRIER] = barrier,     [CALL_BROADCAST] = broadcast,
+    [CALL_ALLREDUCE] = allreduce, [CALL_REDUCE] = reduce,
+    [CALL_ALLGATHER] = allgather, [CALL_REDUCE_SCATTER] = reduce_scatter,
+    [CALL_ALLTOALL] = alltoall,
+};
+
+bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call)
+{
+    const size_t total = call->count * type_size(call->type) * (size_t)hierarchy->layout->size;
+    switch (call->kind) {
+    case CALL_REDUCE_SCATTER:
+        return total <= SMALL_TOTAL;
+    case CALL_ALLTOALL:
+        /* Leaders save messages here, but no bytes. */
+        return total <= SMALL_TOTAL && total * (size_t)hierarchy->largest_node <= SCRATCH_BYTES;
+    case CALL_ALLGATHER:
+        return hierarchy->layout->size <= SCRATCH_BYTES / LINE_BYTES;
+    default:
+        return collectives[call->kind] != NULL;
+    }
+}
+
+cohort_status hierarchy_run(struct hierarchy *hierarchy, const struct call *call)
+{
+    return collectives[call->kind](hierarchy, call);
+}

@@ -1,0 +1,28 @@
+/* Collectives over several nodes: within each node through shared memory, then by MPI between the
+ * nodes' first ranks, the leaders. Ranks may be placed on nodes in any order. */
+#ifndef HOST_HIERARCHY_H
+#define HOST_HIERARCHY_H
+
+#include "host/mpi_route.h"
+#include "host/shm.h"
+
+struct hierarchy {
+    const struct layout *layout;
+    struct shm *node;
+    struct mpi_route leaders; /* on leaders only; a leader's rank there is its node */
+    int largest_node;
+    char *scratch[2];
+    size_t *counts, *offsets; /* by node */
+};
+
+/* Collective over `comm`. Close it even after a failure. */
+cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
+                             struct shm *node, const struct mpi_route *all);
+void hierarchy_close(struct hierarchy *hierarchy);
+
+/* False where plain MPI does better. All ranks give the same answer. */
+bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call);
+
+cohort_status hierarchy_run(struct hierarchy *hierarchy, const struct call *call);
+
+#endif

@@ -1,0 +1,108 @@
+#include "host/shm.h"
+
+#include "base/buffer.h"
+
+#include <string.h>
+
+typedef bool algorithm(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+cohort_status shm_open_route(struct shm *shm, const struct window *window, int rank,
+                             const struct locality *localities, struct waiter *waiter)
+{
+    const int size = window->parts;
+    shm->channel =
+        (struct channel){.window = *window, .rank = rank, .size = size, .waiter = waiter};
+    shm->inputs = calloc((size_t)size, sizeof *shm->inputs);
+    if (!shm->inputs)
+        return fail_for_memory((size_t)size * sizeof *shm->inputs);
+    return tree_make(&shm->tree, rank, size, localities);
+}
+
+void shm_close_route(struct shm *shm)
+{
+    free((void *)shm->inputs);
+    shm->inputs = NULL;
+}
+
+/* The tree takes half the hops, but its tops read every other top's whole buffer. */
+static bool suits_tree(const struct shm *shm, size_t bytes)
+{
+    const int size = shm->channel.size;
+    return size == 2 || bytes <= (size <= 4 ? 8192U : 1024U);
+}
+
+bool shm_combines_at_once(const struct shm *shm, const struct call *call)
+{
+    if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN)
+        return false;
+    return call->kind == CALL_REDUCE_SCATTER || shm->channel.size <= MOST_TOPS ||
+           !suits_tree(shm, call->count * type_size(call->type));
+}
+
+/* All ranks must take the same number of steps, so they need the longest block of any of them. */
+static size_t longest_block(struct shm *shm, const struct call *call)
+{
+    const struct channel *channel = &shm->channel;
+    const enum side side = shape_of(call)->extent[RECV] == UNEVEN_BLOCKS ? RECV : SEND;
+    uint64_t longest = 0;
+    for (int peer = call_block_count(call, side, channel->rank, channel->size); peer-- > 0;)
+        longest = max_size(longest, call->uneven->counts[side][peer]);
+    if (call->kind != CALL_ALLGATHERV) {
+        const struct call agree = {.kind = CALL_ALLREDUCE,
+                                   .type = COHORT_U64,
+                                   .op = COHORT_MAX,
+                                   .send = &longest,
+                                   .recv = &longest};
+        if (!shm_reduce_by_tree(shm, &agree, 0, sizeof longest))
+            return 0;
+    }
+    return longest * type_size(call->type);
+}
+
+static algorithm *algorithm_for(const struct shm *shm, const struct call *call, size_t bytes)
+{
+    switch (call->kind) {
+    case CALL_ALLREDUCE:
+    case CALL_REDUCE:
+        return suits_tree(shm, bytes) ? shm_reduce_by_tree : shm_reduce_by_slices;
+    case CALL_REDUCE_SCATTER:
+        return shm_reduce_blocks;
+    case CALL_SCAN:
+    case CALL_EXSCAN:
+        return shm_scan;
+    default:
+        return shm_move_blocks;
+    }
+}
+
+/* How much of each block goes in one step. */
+static size_t step_bytes(const struct shm *shm, const struct call *call)
+{
+    if (shape_of(call)->extent[SEND] == ONE_BLOCK)
+        return CHUNK_BYTES;
+    const size_t share = CHUNK_BYTES / (size_t)(shm->channel.size - 1);
+    return share & ~(size_t)((share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE) - 1);
+}
+
+cohort_status shm_run(struct shm *shm, const struct call *call)
+{
+    struct channel *channel = &shm->channel;
+    if (channel->size == 1) {
+        if (call->kind != CALL_EXSCAN)
+            call_copy_own_block(call, 0, 0, SIZE_MAX);
+        return COHORT_OK;
+    }
+    if (call->kind == CALL_BARRIER) {
+        shm_reduce_by_tree(shm, call, 0, 0);
+        return channel->status;
+    }
+
+    const size_t bytes =
+        shape_of(call)->is_uneven ? longest_block(shm, call) : call->count * type_size(call->type);
+    algorithm *const run = algorithm_for(shm, call, bytes);
+    const size_t step = bytes <= LARGEST_REDUCIBLE ? bytes : step_bytes(shm, call);
+    for (size_t offset = 0; offset < bytes; offset += step)
+        if (!run(shm, call, offset, min_size(step, bytes - offset)))
+            break;
+    return channel->status;
+}

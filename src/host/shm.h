@@ -1,0 +1,42 @@
+/* Every collective among the ranks of one node, through their shared window. It calls no MPI.
+ * AVG runs as SUM. */
+#ifndef HOST_SHM_H
+#define HOST_SHM_H
+
+#include "base/call.h"
+#include "host/channel.h"
+#include "host/tree.h"
+
+struct shm {
+    struct channel channel;
+    struct tree tree;
+    const void **inputs; /* room for a kernel's inputs, one per rank */
+};
+
+/* `window` has a struct mailbox per rank, and stays the caller's. */
+cohort_status shm_open_route(struct shm *shm, const struct window *window, int rank,
+                             const struct locality *localities, struct waiter *waiter);
+void shm_close_route(struct shm *shm);
+
+/* Ranks and the root are local ones. A rank may pass a NULL `recv` to skip a broadcast. */
+cohort_status shm_run(struct shm *shm, const struct call *call);
+
+/* Does one pass of a kernel see all inputs, so that F16 and BF16 are rounded once? */
+bool shm_combines_at_once(const struct shm *shm, const struct call *call);
+
+/* ---- The algorithms, a file each. They return false once the channel has failed. ---- */
+
+/* Barrier, and one chunk of allreduce or reduce, in O(log p) remote cache lines. */
+bool shm_reduce_by_tree(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* One chunk of allreduce or reduce, as reduce-scatter and allgather: O(n) bytes for any p. */
+bool shm_reduce_by_slices(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* One chunk of scan or exscan, handed from rank to rank. */
+bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* One part of every block of reduce_scatter, or of a collective that only moves data. */
+bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+#endif

@@ -1,0 +1,102 @@
+/* Collectives in which each rank posts its blocks and the others pick out theirs. */
+#include "host/kernels.h"
+#include "host/shm.h"
+
+#include <string.h>
+
+static inline int rank_after(const struct channel *channel, int rank)
+{
+    return rank + 1 < channel->size ? rank + 1 : 0;
+}
+
+static inline bool is_personal(const struct call *call)
+{
+    return shape_of(call)->extent[SEND] != ONE_BLOCK;
+}
+
+/* A sender posts one part for all, or one for each other rank, from the rank after itself on. */
+static inline size_t part_count(const struct channel *channel, const struct call *call)
+{
+    return is_personal(call) ? (size_t)channel->size - 1 : 1;
+}
+
+static inline bool post_parts(struct channel *channel, const struct call *call, uint64_t step,
+                              size_t offset, size_t bytes)
+{
+    const size_t parts = part_count(channel, call);
+    char *out = channel_claim(channel, step, parts * bytes);
+    if (!out)
+        return false;
+    int peer = channel->rank;
+    for (size_t i = 0; i < parts; i++) {
+        peer = rank_after(channel, peer);
+        const struct block part = block_part(call_block(call, SEND, peer), offset, bytes);
+        if (part.bytes)
+            memcpy(out + i * bytes, part.data, part.bytes);
+    }
+    channel_publish(channel, step);
+    return true;
+}
+
+static inline const char *await_part(struct channel *channel, const struct call *call, int peer,
+                                     uint64_t step, size_t bytes)
+{
+    const char *parts = channel_await(channel, peer, step, part_count(channel, call) * bytes);
+    if (!parts || !is_personal(call))
+        return parts;
+    const int index = channel->rank - peer - 1;
+    return parts + (size_t)(index < 0 ? index + channel->size : index) * bytes;
+}
+
+bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+{
+    struct channel *channel = &shm->channel;
+    const uint64_t step = channel_next(channel);
+    if (!post_parts(channel, call, step, offset, bytes))
+        return false;
+    const char *own = call_block(call, SEND, channel->rank).data + offset;
+    for (int peer = 0; peer < channel->size; peer++) {
+        shm->inputs[peer] =
+            peer == channel->rank ? own : await_part(channel, call, peer, step, bytes);
+        if (!shm->inputs[peer])
+            return false;
+    }
+    kernel_for(call->type, call->op)((char *)call->recv + offset, shm->inputs, channel->size,
+                                     type_count(call->type, bytes));
+    channel_heard_from_all(channel, step);
+    channel_finish(channel);
+    return true;
+}
+
+bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+{
+    struct channel *channel = &shm->channel;
+    const int rank = channel->rank;
+    const bool *root_only = shape_of(call)->root_only;
+    const bool is_root = rank == call->root;
+    const uint64_t step = channel_next(channel);
+
+    const bool sends = is_root ? !root_only[RECV] : !root_only[SEND];
+    if (sends && !post_parts(channel, call, step, offset, bytes))
+        return false;
+    call_copy_own_block(call, rank, offset, bytes);
+
+    const bool receives = is_root ? !root_only[SEND] : !root_only[RECV];
+    const int senders = !receives ? 0 : root_only[SEND] ? 1 : channel->size - 1;
+    int heard = 0;
+    for (int i = 0, peer = rank; i < senders; i++) {
+        peer = root_only[SEND] ? call->root : rank_after(channel, peer);
+        const struct block to = block_part(call_block(call, RECV, peer), offset, bytes);
+        if (!to.bytes)
+            continue;
+        const char *part = await_part(channel, call, peer, step, bytes);
+        if (!part)
+            return false;
+        memcpy(to.data, part, to.bytes);
+        heard++;
+    }
+    if (heard == channel->size - 1)
+        channel_heard_from_all(channel, step);
+    channel_finish(channel);
+    return true;
+}

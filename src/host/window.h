@@ -1,0 +1,36 @@
+/* Memory that a group's ranks on one node share, in one part per rank.
+ *
+ * It is POSIX shared memory, not an MPI window: a lack of room is then a clean error, closing waits
+ * for no peer, and the watchdog can read it whatever state MPI is in. */
+#ifndef HOST_WINDOW_H
+#define HOST_WINDOW_H
+
+#include "base/layout.h"
+
+#include <stdbool.h>
+
+struct window {
+    char *base;
+    size_t stride;
+    int parts;
+};
+
+/* Collective over `comm`: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in
+ * its own NUMA node. `key` is a random number that all ranks share. */
+cohort_status window_open(struct window *window, size_t part_bytes, uint64_t key,
+                          const struct layout *layout, MPI_Comm comm);
+
+/* A window of one part, for this rank alone. */
+cohort_status window_open_private(struct window *window, size_t part_bytes);
+
+void window_close(struct window *window);
+
+/* Removes the name of a window that is being opened, for a process about to end. */
+void window_remove_name(void);
+
+static inline void *window_part(const struct window *window, int local_rank)
+{
+    return window->base + (size_t)local_rank * window->stride;
+}
+
+#endif
