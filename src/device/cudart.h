@@ -56,6 +56,14 @@ static inline cohort_status status_of_cuda(cudaError_t code, const char *functio
     cuda_set_error(code, function);
     return code == cudaErrorMemoryAllocation ? COHORT_ERR_MEMORY : COHORT_ERR_DEVICE;
 }
+
+/* For clean-up, whose failure changes nothing. */
+static inline void cuda_disregard(cudaError_t code)
+{
+    if (code != cudaSuccess)
+        cuda.cudaGetLastError();
+}
+
 #define CALL_CUDA(function, ...) status_of_cuda(cuda.function(__VA_ARGS__), #function)
 #define TRY_CUDA(function, ...) TRY(CALL_CUDA(function, __VA_ARGS__))
 

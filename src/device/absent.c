@@ -1,0 +1,44 @@
+/* A host-only build has no GPUs, so no device or communicator is ever opened. */
+#include "device/device.h"
+#include "device/nccl_route.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+
+#define FAILS                                                                     \
+    {                                                                             \
+        return FAIL(COHORT_ERR_DEVICE, "cohort was built without CUDA and NCCL"); \
+    }
+#define GIVES(value)  \
+    {                 \
+        return value; \
+    }
+
+/* clang-format off */
+cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes) FAILS
+cohort_status device_select(const struct device *device, int *previous) FAILS
+cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind) FAILS
+cohort_status device_is_capturing(cohort_when when, bool *capturing) FAILS
+cohort_status device_follow(struct device *device, cohort_when when) FAILS
+cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes) FAILS
+cohort_status device_mark(struct device *device, int mark) FAILS
+cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
+char *device_staging(const struct device *device) GIVES(NULL)
+void device_close(struct device *device) {}
+void device_free_closed(void) {}
+void device_restore(int previous) {}
+void device_range_begin(const char *name) {}
+void device_range_end(void) {}
+
+cohort_status nccl_load(int *version) FAILS
+cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
+cohort_status nccl_drain(struct nccl_route *route) FAILS
+cohort_status nccl_run(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
+cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
+bool nccl_serves(const struct call *call) GIVES(false)
+bool nccl_close(struct nccl_route *route) GIVES(true)
+void nccl_abort(struct nccl_route *route) {}
+void nccl_abort_all(void) {}
+/* clang-format on */
+
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

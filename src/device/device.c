@@ -1,0 +1,184 @@
+#include "device/device.h"
+
+#include "base/buffer.h"
+#include "base/call.h"
+#include "device/gpus.h"
+#include "device/stream.h"
+
+#include <pthread.h>
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+struct device {
+    int ordinal;
+    struct stream stream;
+    cudaEvent_t marks[DEVICE_MARKS];
+    void *staging;
+    struct device *next_closed;
+};
+
+static pthread_mutex_t closed_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct device *closed;
+
+/* Any device if `ordinal` is -1. */
+static struct device *take_closed(int ordinal)
+{
+    pthread_mutex_lock(&closed_lock);
+    struct device **link = &closed;
+    while (*link && ordinal >= 0 && (*link)->ordinal != ordinal)
+        link = &(*link)->next_closed;
+    struct device *device = *link;
+    if (device)
+        *link = device->next_closed;
+    pthread_mutex_unlock(&closed_lock);
+    return device;
+}
+
+static void destroy(struct device *device)
+{
+    int previous = -1;
+    if (device_select(device, &previous) == COHORT_OK) {
+        stream_destroy(&device->stream);
+        events_destroy(device->marks, DEVICE_MARKS);
+        if (device->staging)
+            cuda_disregard(cuda.cudaFreeHost(device->staging));
+    }
+    device_restore(previous);
+    free(device);
+}
+
+static cohort_status create(struct device *device, size_t staging_bytes)
+{
+    TRY(stream_create(&device->stream));
+    TRY(events_create(device->marks, DEVICE_MARKS));
+    return CALL_CUDA(cudaHostAlloc, &device->staging, staging_bytes, cudaHostAllocDefault);
+}
+
+cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes)
+{
+    if ((*device = take_closed(ordinal)))
+        return COHORT_OK;
+    struct device *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail_for_memory(sizeof *made);
+    made->ordinal = ordinal;
+    int previous = -1;
+    cohort_status status = device_select(made, &previous);
+    if (status == COHORT_OK)
+        status = create(made, staging_bytes);
+    if (status == COHORT_OK)
+        *device = made;
+    else
+        destroy(made);
+    device_restore(previous);
+    return status;
+}
+
+void device_close(struct device *device)
+{
+    if (!device)
+        return;
+    pthread_mutex_lock(&closed_lock);
+    device->next_closed = closed;
+    closed = device;
+    pthread_mutex_unlock(&closed_lock);
+}
+
+void device_free_closed(void)
+{
+    for (struct device *device = NULL; (device = take_closed(-1));)
+        destroy(device);
+}
+
+cohort_status device_select(const struct device *device, int *previous)
+{
+    int current = -1;
+    *previous = -1;
+    TRY_CUDA(cudaGetDevice, &current);
+    if (current == device->ordinal)
+        return COHORT_OK;
+    /* A thread that chose nothing reports device 0; going back there would make a context. */
+    if (gpus_in_use(current))
+        *previous = current;
+    return CALL_CUDA(cudaSetDevice, device->ordinal);
+}
+
+void device_restore(int previous)
+{
+    if (previous >= 0)
+        cuda_disregard(cuda.cudaSetDevice(previous));
+}
+
+cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)
+{
+    /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+    union {
+        struct cudaPointerAttributes attributes;
+        char room[256];
+    } found;
+    TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
+    const enum cudaMemoryType type = found.attributes.type;
+    *kind = type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
+    if (type == cudaMemoryTypeDevice && found.attributes.device != device->ordinal)
+        return FAIL(COHORT_ERR_ARGUMENT, "is memory on GPU %d, but this rank's GPU is %d",
+                    found.attributes.device, device->ordinal);
+    return COHORT_OK;
+}
+
+cohort_status device_is_capturing(cohort_when when, bool *capturing)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    if (when.kind == WHEN_ON_STREAM)
+        TRY_CUDA(cudaStreamIsCapturing, when.target, &capture);
+    *capturing = capture != cudaStreamCaptureStatusNone;
+    return COHORT_OK;
+}
+
+char *device_staging(const struct device *device)
+{
+    return device->staging;
+}
+
+cohort_status device_follow(struct device *device, cohort_when when)
+{
+    return stream_follow(&device->stream,
+                         when.kind == WHEN_ON_STREAM ? when.target : cudaStreamLegacy);
+}
+
+cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes)
+{
+    return CALL_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, device->stream.handle);
+}
+
+cohort_status device_mark(struct device *device, int mark)
+{
+    return CALL_CUDA(cudaEventRecord, device->marks[mark], device->stream.handle);
+}
+
+cohort_status device_await(struct device *device, int mark, struct waiter *waiter)
+{
+    for (struct wait wait = {0};;) {
+        bool done = false;
+        TRY(event_is_done(device->marks[mark], &done));
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause(waiter, &wait));
+    }
+}
+
+void device_range_begin(const char *name)
+{
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+    nvtxRangePushA(name);
+#else
+    (void)name;
+#endif
+}
+
+void device_range_end(void)
+{
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+    nvtxRangePop();
+#endif
+}

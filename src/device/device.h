@@ -1,0 +1,42 @@
+/* What a group needs of its GPU, apart from NCCL: telling memory apart, and copies for staging. */
+#ifndef DEVICE_DEVICE_H
+#define DEVICE_DEVICE_H
+
+#include "base/wait.h"
+
+enum memory_kind { IN_HOST = 1, IN_DEVICE = 2 };
+enum { DEVICE_MARKS = 4 };
+
+struct device;
+
+/* Freeing waits for every kernel on the GPU, so a closed device is only set aside for the next
+ * group, until device_free_closed. */
+cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes);
+void device_close(struct device *device);
+void device_free_closed(void);
+
+/* Makes the GPU current in this thread, as all calls below need. `*previous` is -1 if there is
+ * nothing to restore. */
+cohort_status device_select(const struct device *device, int *previous);
+void device_restore(int previous);
+
+/* Memory on another GPU is refused, in words that follow the argument's name. */
+cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind);
+
+cohort_status device_is_capturing(cohort_when when, bool *capturing);
+
+/* Pinned memory of the size given to device_open. */
+char *device_staging(const struct device *device);
+
+/* Copies run in order on the group's own stream. They follow the caller's stream for
+ * cohort_on_stream, and else the legacy default stream. */
+cohort_status device_follow(struct device *device, cohort_when when);
+cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes);
+cohort_status device_mark(struct device *device, int mark);
+cohort_status device_await(struct device *device, int mark, struct waiter *waiter);
+
+/* An NVTX range, for profilers. */
+void device_range_begin(const char *name);
+void device_range_end(void);
+
+#endif

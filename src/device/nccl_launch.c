@@ -1,0 +1,172 @@
+/* Launches calls in one order, and follows them to their end. */
+#include "base/errand.h"
+#include "device/device.h"
+#include "device/nccl_state.h"
+
+#include <time.h>
+
+struct launches launches = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+struct launch {
+    struct nccl_route *route;
+    const struct call *call;
+    const struct transfers *transfers;
+    uint64_t label;
+    bool capturing;
+};
+
+/* When the ring is full its newest event moves on, so a launch never waits for room. */
+static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
+{
+    if (route->launched - route->completed < TRACKED_CALLS)
+        route->launched++;
+    const size_t slot = (route->launched - 1) % TRACKED_CALLS;
+    route->labels[slot] = label;
+    return route->events[slot];
+}
+
+static inline cohort_status launch_locked(const struct launch *launch)
+{
+    struct nccl_route *route = launch->route;
+    const bool on_stream = launch->call->when.kind == WHEN_ON_STREAM;
+    cudaStream_t stream = on_stream ? launch->call->when.target : route->stream.handle;
+
+    /* Kernels of two communicators that overtake each other can deadlock. */
+    if (!launch->capturing && launches.latest && launches.latest != route)
+        TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
+    TRY(nccl_enqueue(route, launch->call, launch->transfers, stream));
+    if (route->must_settle)
+        TRY(nccl_settle(route->comm));
+
+    if (launch->capturing) {
+        route->was_captured = true;
+        return COHORT_OK;
+    }
+    launches.latest = route;
+    launches.latest_event = on_stream ? track(route, launch->label) : route->done;
+    return CALL_CUDA(cudaEventRecord, launches.latest_event, stream);
+}
+
+static inline cohort_status launch_here(const struct launch *launch)
+{
+    pthread_mutex_lock(&launches.lock);
+    const cohort_status status = launch_locked(launch);
+    pthread_mutex_unlock(&launches.lock);
+    return status;
+}
+
+static cohort_status launch_as_errand(void *argument)
+{
+    const struct launch *launch = argument;
+    TRY_CUDA(cudaSetDevice, launch->route->ordinal);
+    return launch_here(launch);
+}
+
+/* NCCL connects lazily, for each peer and each algorithm, and blocks while it does. */
+static bool is_first_use(const struct launch *launch)
+{
+    struct nccl_route *route = launch->route;
+    const struct call *call = launch->call;
+    bool first = false;
+    for (int i = 0; launch->transfers && i < launch->transfers->count; i++) {
+        const struct transfer *transfer = &launch->transfers->items[i];
+        const unsigned char bit = transfer->side == SEND ? 1 : 2;
+        first = first || !(route->used_peers[transfer->peer] & bit);
+        route->used_peers[transfer->peer] |= bit;
+    }
+    if (!launch->transfers) {
+        const uint64_t bytes = call->count * type_size(call->type);
+        /* Which peers a gather or a scatter needs depends on its root. */
+        const int index = call->kind == CALL_GATHER || call->kind == CALL_SCATTER
+                              ? call->root
+                              : __builtin_clzll(bytes | 1);
+        const uint64_t bit = index < 64 ? UINT64_C(1) << index : 0;
+        first = !(route->used_sizes[call->kind] & bit);
+        route->used_sizes[call->kind] |= bit;
+    }
+    return first;
+}
+
+static cohort_status check_for_error(const struct nccl_route *route, bool must_look)
+{
+    if (must_look)
+        pthread_mutex_lock(&launches.lock);
+    else if (pthread_mutex_trylock(&launches.lock) != 0)
+        return COHORT_OK;
+    const cohort_status status = nccl_settle(route->comm);
+    pthread_mutex_unlock(&launches.lock);
+    return status;
+}
+
+static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
+{
+    enum { POLLS_PER_CHECK = 256 };
+    for (struct wait wait = {0};;) {
+        bool done = false;
+        TRY(event_is_done(event, &done));
+        /* An aborted kernel completes its event too, but the abort keeps the lock. */
+        if (done || wait.polls % POLLS_PER_CHECK == POLLS_PER_CHECK - 1)
+            TRY(check_for_error(route, done));
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause(route->waiter, &wait));
+    }
+}
+
+cohort_status nccl_run(struct nccl_route *route, const struct call *call,
+                       const struct transfers *transfers, uint64_t label)
+{
+    struct launch launch = {route, call, transfers, label, false};
+    if (nccl_needs_transfers(call)) {
+        TRY(transfers_list(&route->transfers, call, route->rank, route->size));
+        launch.transfers = &route->transfers;
+    }
+    if (call->when.kind == WHEN_ON_STREAM) {
+        TRY(device_is_capturing(call->when, &launch.capturing));
+        return launch_here(&launch);
+    }
+    TRY(stream_follow(&route->stream, cudaStreamLegacy));
+    TRY(is_first_use(&launch) ? errand_run(launch_as_errand, &launch, route->waiter)
+                              : launch_here(&launch));
+    return await(route, route->done);
+}
+
+cohort_status nccl_drain(struct nccl_route *route)
+{
+    /* Only this thread changes `launched`. */
+    if (!route->comm || route->launched == 0)
+        return COHORT_OK;
+    for (size_t i = 0; i < TRACKED_CALLS && i < route->launched; i++)
+        TRY(await(route, route->events[i]));
+    pthread_mutex_lock(&launches.lock);
+    route->completed = route->launched;
+    pthread_mutex_unlock(&launches.lock);
+    return COHORT_OK;
+}
+
+static cohort_status retire_finished(struct nccl_route *route)
+{
+    if (!route->comm)
+        return COHORT_OK;
+    /* In any other mode, a query would break a capture in another thread. */
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    TRY_CUDA(cudaThreadExchangeStreamCaptureMode, &mode);
+    TRY_CUDA(cudaSetDevice, route->ordinal);
+    for (bool done = true; done && route->completed < route->launched; route->completed += done)
+        TRY(event_is_done(route->events[route->completed % TRACKED_CALLS], &done));
+    return nccl_settle(route->comm);
+}
+
+cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_nsec = (long)min_size((size_t)limit.tv_nsec + 5000000, 999999999);
+    if (pthread_mutex_timedlock(&launches.lock, &limit) != 0)
+        return COHORT_OK;
+    const cohort_status status = retire_finished(route);
+    *progress = (struct stream_progress){route->launched, route->completed,
+                                         route->labels[route->completed % TRACKED_CALLS]};
+    pthread_mutex_unlock(&launches.lock);
+    return status;
+}

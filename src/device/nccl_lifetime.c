@@ -1,0 +1,201 @@
+/* Starts and ends communicators, in ways that a failed peer cannot hang. */
+#include "base/errand.h"
+#include "device/nccl_state.h"
+
+#include <string.h>
+
+enum { GROUPED_ABORT_VERSION = 22200 };
+static const double teardown_seconds = 5;
+
+/* ---- Errands, which run on a thread of their own ---- */
+
+static cohort_status connect_ranks(void *argument)
+{
+    struct nccl_route *route = argument;
+    TRY_CUDA(cudaSetDevice, route->ordinal);
+    TRY_NCCL(ncclCommInitRank, &route->comm, route->size, route->id, route->rank);
+    return nccl_settle(route->comm);
+}
+
+static cohort_status prove(void *argument)
+{
+    struct nccl_route *route = argument;
+    const struct call barrier = {.kind = CALL_BARRIER};
+    TRY_CUDA(cudaSetDevice, route->ordinal);
+    TRY(nccl_enqueue(route, &barrier, NULL, route->stream.handle));
+    TRY(nccl_settle(route->comm));
+    TRY_CUDA(cudaEventRecord, route->done, route->stream.handle);
+    for (bool done = false; !done && !atomic_load(&route->cancelled); clock_sleep(0.00005)) {
+        TRY(event_is_done(route->done, &done));
+        TRY(nccl_settle(route->comm));
+    }
+    return COHORT_OK;
+}
+
+static cohort_status abort_comm(void *comm)
+{
+    return CALL_NCCL(ncclCommAbort, comm);
+}
+
+static cohort_status destroy(void *argument)
+{
+    struct nccl_route *route = argument;
+    if (CALL_CUDA(cudaSetDevice, route->ordinal) == COHORT_OK) {
+        if (route->comm)
+            nccl.ncclCommDestroy(route->comm);
+        if (route->scratch)
+            cuda.cudaFree(route->scratch);
+        stream_destroy(&route->stream);
+        events_destroy(&route->done, 1);
+        events_destroy(route->events, TRACKED_CALLS);
+    }
+    buffer_free(&route->transfers.memory);
+    free(route->used_peers);
+    free(route);
+    return COHORT_OK;
+}
+
+/* ---- Start ---- */
+
+static cohort_status prepare(struct nccl_route *route)
+{
+    int version = 0;
+    TRY(nccl_load(&version));
+    const char *blocking = getenv("NCCL_COMM_BLOCKING");
+    route->must_settle = blocking && strcmp(blocking, "1") != 0;
+    route->used_peers = calloc((size_t)route->size, 1);
+    if (!route->used_peers)
+        return fail_for_memory((size_t)route->size);
+    /* Room for a transfer to and from every peer, so that stream calls allocate nothing. */
+    TRY(buffer_reserve(&route->transfers.memory,
+                       2 * (size_t)route->size * sizeof(struct transfer)));
+    TRY(stream_create(&route->stream));
+    TRY(events_create(&route->done, 1));
+    TRY(events_create(route->events, TRACKED_CALLS));
+    TRY_CUDA(cudaMalloc, &route->scratch, 1);
+    TRY_CUDA(cudaMemsetAsync, route->scratch, 0, 1, route->stream.handle);
+
+    pthread_mutex_lock(&launches.lock);
+    const cohort_status ordered =
+        launches.latest
+            ? CALL_CUDA(cudaStreamWaitEvent, route->stream.handle, launches.latest_event, 0)
+            : COHORT_OK;
+    pthread_mutex_unlock(&launches.lock);
+    return ordered;
+}
+
+/* Runs `work` on every rank. One rank's failure leaves the others blocked inside NCCL, so the
+ * ranks compare notes while it runs. Sets `*stuck` if this rank's thread had to be left there. */
+static cohort_status run_together(errand_work *work, struct nccl_route *route, MPI_Comm comm,
+                                  bool *stuck)
+{
+    enum { FINISHED, WORKING, FAILED };
+    struct errand *errand = NULL;
+    cohort_status status = errand_start(&errand, work, route);
+    for (int worst = WORKING; worst == WORKING;) {
+        clock_sleep(0.0002);
+        if (errand && errand_is_done(errand)) {
+            status = errand_finish(errand);
+            errand = NULL;
+        }
+        worst = status != COHORT_OK ? FAILED : errand ? WORKING : FINISHED;
+        if (MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm) != MPI_SUCCESS)
+            break;
+    }
+    if (errand) {
+        atomic_store(&route->cancelled, true);
+        *stuck = !errand_finish_within(errand, 1);
+    }
+    return error_agree(status, comm);
+}
+
+static cohort_status start(struct nccl_route *route, MPI_Comm comm, bool *stuck)
+{
+    /* An ID holds a socket and a thread until it is used, so it is made last. */
+    TRY(error_agree(prepare(route), comm));
+    TRY(error_agree(route->rank == 0 ? CALL_NCCL(ncclGetUniqueId, &route->id) : COHORT_OK, comm));
+    TRY_MPI(MPI_Bcast, &route->id, sizeof route->id, MPI_BYTE, 0, comm);
+    TRY(run_together(connect_ranks, route, comm, stuck));
+    return run_together(prove, route, comm, stuck);
+}
+
+cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
+                        struct waiter *waiter)
+{
+    struct nccl_route *made = calloc(1, sizeof *made);
+    if (!made)
+        return error_agree(fail_for_memory(sizeof *made), comm);
+    made->ordinal = ordinal;
+    made->waiter = waiter;
+    MPI_Comm_rank(comm, &made->rank);
+    MPI_Comm_size(comm, &made->size);
+
+    bool stuck = false;
+    const cohort_status status = start(made, comm, &stuck);
+    if (status == COHORT_OK) {
+        pthread_mutex_lock(&launches.lock);
+        made->next = launches.routes;
+        launches.routes = *route = made;
+        pthread_mutex_unlock(&launches.lock);
+    } else if (!stuck) {
+        nccl_abort(made);
+        errand_try(destroy, made, teardown_seconds);
+    }
+    return status;
+}
+
+/* ---- End ---- */
+
+/* Aborted kernels just exit. The program's own wait on its stream would then succeed over
+ * garbage, so such a communicator is left for the end of the process to clear away. */
+static bool program_may_be_waiting(const struct nccl_route *route)
+{
+    return route->was_captured || route->completed < route->launched;
+}
+
+void nccl_abort(struct nccl_route *route)
+{
+    pthread_mutex_lock(&launches.lock);
+    ncclComm_t comm = program_may_be_waiting(route) ? NULL : route->comm;
+    if (comm)
+        route->comm = NULL;
+    if (launches.latest == route)
+        launches.latest = NULL;
+    pthread_mutex_unlock(&launches.lock);
+    if (comm)
+        errand_try(abort_comm, comm, teardown_seconds);
+    atomic_store(&route->cancelled, true);
+}
+
+void nccl_abort_all(void)
+{
+    pthread_mutex_lock(&launches.lock);
+    for (const struct nccl_route *route = launches.routes; route; route = route->next)
+        if (program_may_be_waiting(route))
+            return;
+    /* One abort can hang behind another communicator's kernel, unless they are grouped. */
+    const bool grouped = launches.routes && nccl.version >= GROUPED_ABORT_VERSION;
+    if (grouped)
+        nccl.ncclGroupStart();
+    for (const struct nccl_route *route = launches.routes; route; route = route->next)
+        if (route->comm)
+            nccl.ncclCommAbort(route->comm);
+    if (grouped)
+        nccl.ncclGroupEnd();
+}
+
+bool nccl_close(struct nccl_route *route)
+{
+    pthread_mutex_lock(&launches.lock);
+    struct nccl_route **link = &launches.routes;
+    while (*link != route)
+        link = &(*link)->next;
+    *link = route->next;
+    if (launches.latest == route)
+        launches.latest = NULL;
+    pthread_mutex_unlock(&launches.lock);
+
+    if (route->was_captured || atomic_load(&route->cancelled))
+        return errand_try(destroy, route, teardown_seconds);
+    return errand_run(destroy, route, route->waiter) == COHORT_OK;
+}

@@ -1,0 +1,46 @@
+/* A group's NCCL communicator. The group's GPU must be current in the calling thread. */
+#ifndef DEVICE_NCCL_ROUTE_H
+#define DEVICE_NCCL_ROUTE_H
+
+#include "base/transfers.h"
+#include "base/wait.h"
+
+struct nccl_route;
+
+/* Fails, with the reason, unless a usable NCCL is installed. `*version` is such as 22809. */
+cohort_status nccl_load(int *version);
+
+/* Collective over `comm`: rank 0 broadcasts the unique ID, and a tiny allreduce proves the
+ * communicator. Succeeds on all ranks or on none. */
+cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
+                        struct waiter *waiter);
+
+/* Waits for the calls still on streams. */
+cohort_status nccl_drain(struct nccl_route *route);
+
+/* False if NCCL did not let go in time, which it does not while a graph holds one of its calls. */
+bool nccl_close(struct nccl_route *route);
+
+/* Can NCCL give exactly the promised result? */
+bool nccl_serves(const struct call *call);
+
+/* Runs a collective; for messages, runs `transfers`. nccl_poll gives `label` back. */
+cohort_status nccl_run(struct nccl_route *route, const struct call *call,
+                       const struct transfers *transfers, uint64_t label);
+
+/* The calls on streams, which the host may never wait for. */
+struct stream_progress {
+    uint64_t launched, completed;
+    uint64_t label; /* of the oldest that is unfinished */
+};
+
+/* For the watchdog's thread. Leaves `progress` as it was while a launch is under way. */
+cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress);
+
+/* Ends the kernels of a failed call. The route can then only be closed. */
+void nccl_abort(struct nccl_route *route);
+
+/* For a process about to end. It may hang, and no NCCL call of cohort's returns after it. */
+void nccl_abort_all(void);
+
+#endif

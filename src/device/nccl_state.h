@@ -1,0 +1,56 @@
+/* Shared by the files of the nccl route.
+ *
+ * Its communicators are blocking ones, since a non-blocking one starts a thread for every launch.
+ * What may then block on a peer (start-up, first uses, teardown) runs as an errand. */
+#ifndef DEVICE_NCCL_STATE_H
+#define DEVICE_NCCL_STATE_H
+
+#include "device/nccl_library.h"
+#include "device/nccl_route.h"
+#include "device/stream.h"
+
+#include <pthread.h>
+
+enum { TRACKED_CALLS = 32 };
+
+struct nccl_route {
+    ncclComm_t comm; /* NULL once aborted */
+    int ordinal, rank, size;
+    bool must_settle; /* NCCL_COMM_BLOCKING=0 has overridden the mode */
+    struct waiter *waiter;
+    struct stream stream; /* for cohort_now */
+    cudaEvent_t done;
+    void *scratch; /* device memory for the proof and for barriers */
+    struct transfers transfers;
+
+    /* What has been used before, and so is connected. */
+    uint64_t used_sizes[CALL_KIND_COUNT]; /* a bit per power of two */
+    unsigned char *used_peers;            /* a bit per side */
+
+    ncclUniqueId id;
+    _Atomic bool cancelled; /* start-up has failed on another rank */
+
+    /* Under the launch lock: a ring of events, one after each call on a stream. */
+    cudaEvent_t events[TRACKED_CALLS];
+    uint64_t labels[TRACKED_CALLS];
+    uint64_t launched, completed;
+    bool was_captured;
+    struct nccl_route *next;
+};
+
+/* NCCL allows one launch at a time on a device, and one order of communicators. */
+extern struct launches {
+    pthread_mutex_t lock;
+    struct nccl_route *routes;
+    const struct nccl_route *latest;
+    cudaEvent_t latest_event;
+} launches;
+
+/* Does the collective need sends and receives, because NCCL has no call for it? */
+bool nccl_needs_transfers(const struct call *call);
+
+/* With `transfers`, those in one group, and a collective's own block; else NCCL's own call. */
+cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
+                           const struct transfers *transfers, cudaStream_t stream);
+
+#endif

@@ -1,0 +1,22 @@
+/* A stream of cohort's own, which can be ordered after the program's work. */
+#ifndef DEVICE_STREAM_H
+#define DEVICE_STREAM_H
+
+#include "device/cudart.h"
+
+struct stream {
+    cudaStream_t handle;
+    cudaEvent_t followed;
+};
+
+/* Both take zeroed handles; destroy even after a failure. */
+cohort_status stream_create(struct stream *stream);
+void stream_destroy(const struct stream *stream);
+cohort_status events_create(cudaEvent_t *events, size_t count);
+void events_destroy(const cudaEvent_t *events, size_t count);
+
+cohort_status stream_follow(const struct stream *stream, cudaStream_t leader);
+
+cohort_status event_is_done(cudaEvent_t event, bool *done);
+
+#endif
