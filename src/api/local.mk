@@ -1,0 +1,7 @@
+src_libcore_la_SOURCES += \
+    src/api/collectives.c \
+    src/api/groups.c \
+    src/api/introspection.c \
+    src/api/lifetime.c \
+    src/api/messages.c \
+    src/api/when.c

@@ -1,0 +1,70 @@
+#include "runtime/bracket.h"
+#include "runtime/instance.h"
+
+#include <strings.h>
+
+cohort_status cohort_init(MPI_Comm comm, const char *settings, cohort_group **world)
+{
+    return instance_start((struct given_comm){.c = comm}, settings, world);
+}
+
+cohort_status cohort_init_f(MPI_Fint comm, const char *settings, cohort_group **world)
+{
+    return instance_start((struct given_comm){.fortran = comm, .is_fortran = true}, settings,
+                          world);
+}
+
+cohort_status cohort_finalize(cohort_group **world)
+{
+    if (!world)
+        return bracket_refuse_null("finalize", "world");
+    if (!*world)
+        return COHORT_OK;
+    struct instance *instance = (*world)->instance;
+    if (*world != instance->world)
+        return bracket_fail(
+            *world, "finalize",
+            FAIL(COHORT_ERR_ARGUMENT, "world is a sub-group; use cohort_group_free"));
+    *world = NULL;
+    return instance_stop(instance);
+}
+
+cohort_status cohort_set(cohort_group *group, const char *settings)
+{
+    if (!group)
+        return bracket_refuse_null("set", "group");
+    struct settings changed = group->settings;
+    const cohort_status status = settings_apply(&changed, settings, SCOPE_ANY_TIME);
+    if (status != COHORT_OK)
+        return bracket_fail(group, "set", status);
+    /* Not the whole struct, whose other fields the watchdog reads. */
+    group->settings.timeout = changed.timeout;
+    group->settings.warn_after = changed.warn_after;
+    group->settings.log = changed.log;
+    group_use_settings(group);
+    return COHORT_OK;
+}
+
+cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook, void *context)
+{
+    if (!world)
+        return bracket_refuse_null("set_fatal_hook", "world");
+    world->instance->hook = NULL;
+    world->instance->hook_context = context;
+    world->instance->hook = hook;
+    return COHORT_OK;
+}
+
+int cohort_initialized(void)
+{
+    return instance_any_alive();
+}
+
+int cohort_backend_available(const char *backend)
+{
+    if (!backend || strcasecmp(backend, "nccl") != 0)
+        return backend && strcasecmp(backend, "mpi") == 0;
+    struct gpu_list gpus;
+    int version = 0;
+    return gpus_visible(&gpus) == COHORT_OK && gpus.count > 0 && nccl_load(&version) == COHORT_OK;
+}

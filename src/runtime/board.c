@@ -1,0 +1,80 @@
+#include "runtime/board.h"
+
+#include "base/error.h"
+
+cohort_status board_open(struct board *board, uint64_t key, const struct layout *layout,
+                         MPI_Comm comm)
+{
+    *board = (struct board){.rank = layout->local_rank, .size = layout->local_size};
+    const cohort_status status =
+        window_open(&board->window, sizeof(struct board_page), key, layout, comm);
+    if (status != COHORT_OK) {
+        *board = (struct board){.size = 1};
+        TRY(window_open_private(&board->window, sizeof(struct board_page)));
+    }
+    board->own = board_page(board, board->rank);
+    return status;
+}
+
+void board_close(struct board *board)
+{
+    window_close(&board->window);
+    *board = (struct board){0};
+}
+
+static inline bool is_kept(uint64_t sequence, uint64_t published)
+{
+    /* The oldest entry may be half overwritten. */
+    return sequence > 0 && sequence <= published && published - sequence < BOARD_HISTORY - 1;
+}
+
+static inline uint64_t read_word(const struct board *board, int rank, uint64_t sequence, int word)
+{
+    /* Acquire: keeps the second look at `published` after it. */
+    return atomic_load_explicit(&board_page(board, rank)->records[sequence % BOARD_HISTORY][word],
+                                memory_order_acquire);
+}
+
+bool board_read(const struct board *board, int rank, uint64_t sequence, struct record *record)
+{
+    if (!is_kept(sequence, board_published(board, rank)))
+        return false;
+    *record =
+        (struct record){read_word(board, rank, sequence, 0), read_word(board, rank, sequence, 1),
+                        read_word(board, rank, sequence, 2), read_word(board, rank, sequence, 3)};
+    return is_kept(sequence, board_published(board, rank));
+}
+
+/* Both ranks must have reached the call. */
+static inline bool differ_at(const struct board *board, int peer, uint64_t sequence)
+{
+    return read_word(board, board->rank, sequence, 3) != read_word(board, peer, sequence, 3) &&
+           is_kept(sequence, board_published(board, board->rank)) &&
+           is_kept(sequence, board_published(board, peer));
+}
+
+uint64_t board_find_mismatch(const struct board *board, int peers)
+{
+    const uint64_t own = board_published(board, board->rank);
+    int peer = board->rank;
+    for (int left = peers < board->size ? peers : board->size - 1; left > 0; left--) {
+        peer = peer + 1 < board->size ? peer + 1 : 0;
+        const uint64_t theirs = board_published(board, peer);
+        uint64_t sequence = own < theirs ? own : theirs;
+        if (!differ_at(board, peer, sequence))
+            continue;
+        while (differ_at(board, peer, sequence - 1))
+            sequence--;
+        return sequence;
+    }
+    return 0;
+}
+
+bool board_claim(const struct board *board, enum claim claim, uint64_t floor, uint64_t value)
+{
+    if (!board->own)
+        return true;
+    _Atomic uint64_t *held = &board_page(board, 0)->claims[claim];
+    uint64_t seen = atomic_load(held);
+    return seen < floor && atomic_compare_exchange_strong(held, &seen, value);
+}

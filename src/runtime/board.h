@@ -1,0 +1,77 @@
+/* Each rank's latest calls, in memory that the group's ranks on a node share. Waiting ranks and
+ * the watchdog read it to find mismatches and late ranks. Ranks here are local ranks. */
+#ifndef RUNTIME_BOARD_H
+#define RUNTIME_BOARD_H
+
+#include "base/settings.h"
+#include "host/window.h"
+#include "runtime/record.h"
+
+#include <stdatomic.h>
+
+/* More than a root can run ahead in shared memory. */
+enum { BOARD_HISTORY = 128 };
+
+/* What a process is doing in any group; only on the world's board. Relaxed throughout: it serves
+ * reports alone, and is at rest by the time one is written. */
+struct presence {
+    _Atomic uint64_t label;
+    _Atomic int awaited; /* the world rank that a message is waiting for, plus 1 */
+    _Atomic char group_name[NAME_CAPACITY];
+};
+
+/* Jobs that one rank does for the whole node; only on the first page. */
+enum claim { CLAIM_FATAL_REPORT, CLAIM_WARNING, CLAIM_ROLL_CALL, CLAIM_COUNT };
+
+struct board_page {
+    _Atomic uint64_t published; /* the sequence of the latest record */
+    struct presence presence;
+    _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
+    _Alignas(128) _Atomic uint64_t records[BOARD_HISTORY][4];
+};
+
+struct board {
+    struct window window;
+    struct board_page *own;
+    int rank, size; /* 0 and 1 where the window could not be shared */
+};
+
+/* Collective. If it fails, on all ranks, the board is a private one, or has no page at all. */
+cohort_status board_open(struct board *board, uint64_t key, const struct layout *layout,
+                         MPI_Comm comm);
+void board_close(struct board *board);
+
+static inline struct board_page *board_page(const struct board *board, int rank)
+{
+    return window_part(&board->window, rank);
+}
+
+static inline void board_publish(const struct board *board, const struct record *record)
+{
+    const uint64_t sequence = label_sequence(record->label);
+    _Atomic uint64_t *words = board->own->records[sequence % BOARD_HISTORY];
+    /* Release on each word: whoever sees one of them replace an old record also sees the earlier
+     * `published` that shows it to be old. Release on `published`: the words are in place. */
+    atomic_store_explicit(&words[0], record->label, memory_order_release);
+    atomic_store_explicit(&words[1], record->count, memory_order_release);
+    atomic_store_explicit(&words[2], record->type_and_root, memory_order_release);
+    atomic_store_explicit(&words[3], record->signature, memory_order_release);
+    atomic_store_explicit(&board->own->published, sequence, memory_order_release);
+}
+
+static inline uint64_t board_published(const struct board *board, int rank)
+{
+    /* Acquire: pairs with board_publish. */
+    return atomic_load_explicit(&board_page(board, rank)->published, memory_order_acquire);
+}
+
+/* False if the rank has not reached that call, or is too far past it. */
+bool board_read(const struct board *board, int rank, uint64_t sequence, struct record *record);
+
+/* The first call at which one of the next `peers` ranks is seen to differ from this one, or 0. */
+uint64_t board_find_mismatch(const struct board *board, int peers);
+
+/* True for the one rank that raises the claim from below `floor` to `value`. */
+bool board_claim(const struct board *board, enum claim claim, uint64_t floor, uint64_t value);
+
+#endif

@@ -1,0 +1,298 @@
+#include "runtime/group.h"
+
+#include "base/log.h"
+#include "runtime/bracket.h"
+#include "runtime/requests.h"
+#include "runtime/staging.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum { USUAL_MESSAGES = 128 };
+
+cohort_group *group_create(struct instance *instance, const struct settings *settings)
+{
+    cohort_group *group = calloc(1, sizeof *group);
+    if (!group) {
+        fail_for_memory(sizeof *group);
+        return NULL;
+    }
+    group->instance = instance;
+    group->settings = *settings;
+    group->collectives = group->control = group->user = MPI_COMM_NULL;
+    group->waiter.comm = MPI_COMM_NULL;
+    group->waiter.peer = -1;
+    group->waiter.inspect = bracket_inspect;
+    group->waiter.context = group;
+    group_use_settings(group);
+    if (watchdog_add(group) != COHORT_OK) {
+        free(group);
+        return NULL;
+    }
+    return group;
+}
+
+void group_use_settings(cohort_group *group)
+{
+    const struct settings *settings = &group->settings;
+    group->is_observed = settings->stats || settings->log == LOG_DEBUG;
+    atomic_store(&group->watch.timeout, settings->timeout);
+    atomic_store(&group->watch.warn_after, settings->log >= LOG_WARN ? settings->warn_after : 0);
+}
+
+void group_announce(const cohort_group *group, enum fallback fallback, const char *format, ...)
+{
+    if (atomic_fetch_or(&group->instance->announced, fallback) & fallback || group->layout.rank > 0)
+        return;
+    char buffer[ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    log_at(group->settings.log, LOG_WARN, "group \"%s\" %s", group->settings.name, buffer);
+}
+
+/* ---- Who is in it ---- */
+
+static cohort_status allocate(cohort_group *group, size_t size)
+{
+    group->world_ranks = calloc(size, sizeof *group->world_ranks);
+    group->packed_offsets = calloc(2 * size, sizeof *group->packed_offsets);
+    group->stats = group->settings.stats ? calloc(1, sizeof *group->stats) : NULL;
+    if (!group->world_ranks || !group->packed_offsets || (group->settings.stats && !group->stats))
+        return fail_for_memory(2 * size * sizeof(size_t));
+    TRY(roll_call_open(&group->roll_call, size));
+    return buffer_reserve(&group->device_messages.memory, USUAL_MESSAGES * sizeof(struct transfer));
+}
+
+static cohort_status make_layout(cohort_group *group, int rank, int size)
+{
+    int *nodes = calloc((size_t)size, sizeof *nodes);
+    if (!nodes)
+        return fail_for_memory((size_t)size * sizeof *nodes);
+    int limit = 0;
+    for (int r = 0; r < size; r++) {
+        nodes[r] = member_of(group, r)->node;
+        limit = nodes[r] < limit ? limit : nodes[r] + 1;
+    }
+    const cohort_status status = layout_make(&group->layout, rank, size, nodes, limit);
+    free(nodes);
+    return status;
+}
+
+static cohort_status make_communicators(cohort_group *group, MPI_Comm like)
+{
+    TRY_MPI(MPI_Comm_dup, group->control, &group->collectives);
+    TRY_MPI(MPI_Comm_dup, group->control, &group->user);
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    TRY_MPI(MPI_Comm_get_errhandler, like, &handler);
+    MPI_Comm_set_errhandler(group->user, handler);
+    return CALL_MPI(MPI_Errhandler_free, &handler);
+}
+
+static cohort_status meet(cohort_group *group, MPI_Comm like, int world_rank)
+{
+    int rank = 0;
+    int size = 0;
+    MPI_Comm_rank(group->control, &rank);
+    MPI_Comm_size(group->control, &size);
+    TRY(settings_compare(&group->settings, group->control));
+    cohort_status status = make_communicators(group, like);
+    if (status != COHORT_OK)
+        error_set("%s; MPI may have run out of communicators", error_text());
+    TRY(error_agree(status == COHORT_OK ? allocate(group, (size_t)size) : status, group->control));
+    TRY_MPI(MPI_Allgather, &world_rank, 1, MPI_INT, group->world_ranks, 1, MPI_INT, group->control);
+    return error_agree(make_layout(group, rank, size), group->control);
+}
+
+/* ---- The host routes ---- */
+
+static cohort_status share_random_keys(const cohort_group *group, uint64_t keys[2])
+{
+    if (getrandom(keys, 2 * sizeof *keys, GRND_NONBLOCK) < 0) {
+        keys[0] = record_sign((uint64_t)getpid(), (uint64_t)(1e9 * clock_seconds()), 0, 0);
+        keys[1] = ~keys[0];
+    }
+    return CALL_MPI(MPI_Bcast, keys, 2, MPI_UINT64_T, 0, group->control);
+}
+
+static cohort_status add_shm(cohort_group *group, uint64_t key)
+{
+    const struct layout *layout = &group->layout;
+    struct locality *localities = calloc((size_t)layout->local_size, sizeof *localities);
+    cohort_status status = error_agree(
+        localities ? COHORT_OK : fail_for_memory((size_t)layout->local_size), group->control);
+    for (int local = 0; localities && local < layout->local_size; local++) {
+        const struct placement *at = &member_of(group, layout->local_ranks[local])->placement;
+        localities[local] = (struct locality){at->package, at->cache};
+    }
+    if (status == COHORT_OK)
+        status = host_add_shm(&group->host, key, localities);
+    free(localities);
+    return status;
+}
+
+static cohort_status open_host_routes(cohort_group *group)
+{
+    const struct layout *layout = &group->layout;
+    bool must_poll = false;
+    for (int rank = 0; rank < layout->size; rank++) {
+        const struct member *member = member_of(group, rank);
+        must_poll = must_poll || (member->placement.crowded && !member->mpi_yields);
+    }
+    const struct member *self = member_of(group, layout->rank);
+    group->waiter.comm = group->control;
+    group->waiter.crowded = self->placement.crowded || self->mpi_yields;
+    host_open(&group->host, group->collectives, layout, must_poll, &group->waiter);
+
+    uint64_t keys[2];
+    TRY(share_random_keys(group, keys));
+    if (board_open(&group->board, keys[0], layout, group->control) != COHORT_OK) {
+        TRY(error_agree(group->board.own ? COHORT_OK : COHORT_ERR_MEMORY, group->control));
+        group_announce(group, FALLBACK_NO_WINDOW,
+                       "falls back to the mpi route, and cannot name late or odd ranks: %s",
+                       error_text());
+    } else if (group->settings.shm && layout->node_count < layout->size &&
+               add_shm(group, keys[1]) != COHORT_OK) {
+        group_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
+    }
+    return COHORT_OK;
+}
+
+/* ---- The device routes ---- */
+
+static bool share_a_gpu(const struct member *a, const struct member *b)
+{
+    return a->nccl_host == b->nccl_host && strcmp(a->placement.bus_id, b->placement.bus_id) == 0;
+}
+
+/* NCCL needs a GPU of its own for every rank. All ranks reach the same verdict. */
+static cohort_status check_gpu_layout(const cohort_group *group)
+{
+    const struct layout *layout = &group->layout;
+    for (int i = 0; i < layout->size; i++) {
+        const int rank = layout->by_node[i];
+        const struct member *member = member_of(group, rank);
+        if (member->placement.device < 0)
+            return FAIL(COHORT_ERR_DEVICE, "rank %d on %s has no GPU", rank, member->host);
+        for (int j = layout->node_start[layout->node_of[rank]]; j < i; j++)
+            if (share_a_gpu(member, member_of(group, layout->by_node[j])))
+                return FAIL(COHORT_ERR_DEVICE, "ranks %d and %d on %s share the GPU %s",
+                            layout->by_node[j], rank, member->host, member->placement.bus_id);
+    }
+    return COHORT_OK;
+}
+
+static cohort_status open_nccl(cohort_group *group, int ordinal)
+{
+    if (group->settings.log == LOG_DEBUG)
+        setenv("NCCL_DEBUG", "INFO", 0);
+    int previous = -1;
+    cohort_status status = error_agree(device_select(group->device, &previous), group->control);
+    if (status == COHORT_OK)
+        status = nccl_open(&group->nccl, ordinal, group->control, &group->waiter);
+    device_restore(previous);
+    return status;
+}
+
+static cohort_status open_device_routes(cohort_group *group)
+{
+    const struct settings *settings = &group->settings;
+    if (settings->memory == MEMORY_HOST)
+        return COHORT_OK;
+    for (int rank = 0; rank < group->layout.size; rank++)
+        group->has_gpus = group->has_gpus || member_of(group, rank)->placement.device >= 0;
+    if (!group->has_gpus && settings->backend != BACKEND_NCCL)
+        return COHORT_OK;
+    const int ordinal = member_of(group, group->layout.rank)->placement.device;
+    TRY(error_agree(staging_open(group, ordinal), group->control));
+    if (settings->backend == BACKEND_MPI)
+        return COHORT_OK;
+
+    enum fallback fallback = FALLBACK_GPU_LAYOUT;
+    cohort_status status = check_gpu_layout(group);
+    if (status == COHORT_OK) {
+        fallback = FALLBACK_NCCL_FAILED;
+        status = open_nccl(group, ordinal);
+    }
+    if (status != COHORT_OK && settings->backend == BACKEND_NCCL)
+        return FAIL(status, "backend=nccl, but NCCL cannot serve: %s", error_text());
+    if (status != COHORT_OK)
+        group_announce(group, fallback,
+                       "will have its device buffers staged through the host, "
+                       "without NCCL: %s",
+                       error_text());
+    return COHORT_OK;
+}
+
+cohort_status group_open(cohort_group *group, MPI_Comm control, MPI_Comm like, int world_rank)
+{
+    group->control = control;
+    group->is_open = true;
+    TRY(meet(group, like, world_rank));
+    TRY(open_host_routes(group));
+    group->presence = &group->instance->world->board.own->presence;
+    group->must_audit = group->settings.check == CHECK_ALL;
+    watch_show_ranks(group, true);
+    return open_device_routes(group);
+}
+
+/* ---- The end ---- */
+
+static void close_nccl(cohort_group *group)
+{
+    struct nccl_route *route = watch_take_nccl(group);
+    if (!route)
+        return;
+    if (group->broken)
+        nccl_abort(route);
+    if (!nccl_close(route) && !group->broken)
+        log_at(group->settings.log, LOG_WARN,
+               "NCCL did not release group \"%s\"; destroy the CUDA graphs that use it first",
+               group->settings.name);
+}
+
+static void free_comm(MPI_Comm *comm)
+{
+    if (*comm != MPI_COMM_NULL)
+        MPI_Comm_free(comm);
+}
+
+void group_close(cohort_group *group)
+{
+    if (!group->is_open)
+        return;
+    close_nccl(group);
+    watch_show_ranks(group, false);
+    requests_close(group);
+    staging_close(group);
+    host_close(&group->host);
+    pending_free(&group->messages);
+    audit_free(&group->audit);
+    group->waiter.comm = MPI_COMM_NULL;
+    free_comm(&group->user);
+    free_comm(&group->collectives);
+    free_comm(&group->control);
+    group->is_open = false;
+}
+
+void group_destroy(cohort_group *group)
+{
+    group_close(group);
+    watchdog_remove(group);
+    /* A later group may get this address. */
+    const cohort_group *named = group;
+    atomic_compare_exchange_strong(&group->instance->in_presence, &named, NULL);
+    board_close(&group->board);
+    layout_free(&group->layout);
+    roll_call_free(&group->roll_call);
+    buffer_free(&group->host_messages.memory);
+    buffer_free(&group->device_messages.memory);
+    buffer_free(&group->lanes);
+    free(group->world_ranks);
+    free(group->packed_offsets);
+    free(group->stats);
+    free(group);
+}

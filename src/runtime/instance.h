@@ -1,0 +1,22 @@
+/* Starts and stops instances, and MPI with them. Errors have been through bracket_fail. */
+#ifndef RUNTIME_INSTANCE_H
+#define RUNTIME_INSTANCE_H
+
+#include "runtime/group.h"
+
+/* A Fortran handle can be converted only once MPI has started. */
+struct given_comm {
+    MPI_Comm c;
+    MPI_Fint fortran;
+    bool is_fortran;
+};
+
+cohort_status instance_start(struct given_comm comm, const char *settings, cohort_group **world);
+cohort_status instance_stop(struct instance *instance);
+
+bool instance_any_alive(void);
+
+/* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */
+bool instance_any_returns_errors(void);
+
+#endif

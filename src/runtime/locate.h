@@ -1,0 +1,18 @@
+/* Finds where a call's buffers lie, and refuses memory that its `when` cannot take. */
+#ifndef RUNTIME_LOCATE_H
+#define RUNTIME_LOCATE_H
+
+#include "runtime/group.h"
+
+/* A side without data gets 0. */
+cohort_status locate_buffers(const cohort_group *group, const struct call *call,
+                             enum memory_kind kinds[2]);
+
+/* Fills the group's lists of host and device messages. */
+cohort_status locate_messages(cohort_group *group, const struct call *call);
+
+/* One buffer, which the error calls `name`. */
+cohort_status locate_buffer(const cohort_group *group, const void *data, const char *name,
+                            cohort_when when, enum memory_kind *kind);
+
+#endif

@@ -1,0 +1,40 @@
+#include "runtime/record.h"
+
+#include <inttypes.h>
+
+void label_describe(struct text *text, uint64_t label)
+{
+    text_add(text, "%s", call_shapes[label_kind(label)].name);
+    if (!label_is_message(label) && label_sequence(label) > 0)
+        text_add(text, " #%" PRIu64, label_sequence(label));
+}
+
+void record_describe(struct text *text, const struct record *record)
+{
+    static const char *const whens[] = {"", "now", "later", "on_stream"};
+    const enum call_kind kind = label_kind(record->label);
+    const struct call_shape *shape = &call_shapes[kind];
+    label_describe(text, record->label);
+    if (record->label & LABEL_REFUSED) {
+        text_add(text, " (refused for its arguments)");
+        return;
+    }
+    if (!shape->has_data && kind != CALL_BARRIER)
+        return;
+
+    text_add(text, " (");
+    if (shape->has_data && !shape->is_message && (!shape->is_uneven || kind == CALL_ALLGATHERV))
+        text_add(text, "%s=%" PRIu64 ", ",
+                 kind == CALL_ALLGATHERV  ? "total"
+                 : kind == CALL_SUM_EXACT ? "fields"
+                                          : "count",
+                 record->count);
+    if (shape->has_data)
+        text_add(text, "type=%s, ", type_name((cohort_type)(record->type_and_root >> 32)).text);
+    if (shape->reduces)
+        text_add(text, "op=%s, ",
+                 op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & 0xf))));
+    if (shape->is_rooted)
+        text_add(text, "root=%d, ", (int)(uint32_t)record->type_and_root);
+    text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & 3]);
+}

@@ -1,0 +1,87 @@
+/* One thread per process keeps the deadlines of all groups. It calls no MPI, and since it samples
+ * what the calls leave in their group's watch, a call never reads the clock. */
+#ifndef RUNTIME_WATCHDOG_H
+#define RUNTIME_WATCHDOG_H
+
+#include "device/nccl_route.h"
+#include "runtime/record.h"
+
+enum { WATCHED_PEERS = 8 };
+
+/* One wait, as the watchdog has seen it. */
+struct stall {
+    uint64_t progress;
+    double seconds;
+    bool has_warned;
+};
+
+struct watch {
+    /* Written by the group's thread. Relaxed: they matter only once they have long been still. */
+    _Atomic uint64_t label;
+    _Atomic size_t bytes;
+    _Atomic uint64_t stream_calls;
+    _Atomic int peer_count, peers[WATCHED_PEERS]; /* whom messages are waiting for */
+    _Atomic bool peer_is_certain;
+    _Atomic double timeout, warn_after;
+
+    /* Written by the watchdog: half of the first deadline has passed. */
+    _Atomic bool is_overdue;
+
+    /* Under the watchdog's lock. */
+    bool shows_ranks; /* the group's layout and board may be read */
+    struct stall call, stream;
+    uint64_t stream_calls_seen;
+    struct stream_progress stream_progress;
+    int next_suspect;
+    cohort_group *next, *previous;
+};
+
+cohort_status watchdog_add(cohort_group *group);
+void watchdog_remove(cohort_group *group);
+void watch_show_ranks(cohort_group *group, bool shown);
+
+/* Takes the group's NCCL route out of the watchdog's reach. */
+struct nccl_route *watch_take_nccl(cohort_group *group);
+
+extern _Atomic bool watchdog_is_asleep;
+void watchdog_wake(void);
+
+static inline uint64_t watch_label(const struct watch *watch)
+{
+    return atomic_load_explicit(&watch->label, memory_order_relaxed);
+}
+
+static inline void watch_enter(struct watch *watch, uint64_t label, size_t bytes)
+{
+    atomic_store_explicit(&watch->bytes, bytes, memory_order_relaxed);
+    atomic_store_explicit(&watch->label, label | LABEL_INSIDE, memory_order_relaxed);
+    /* Needs no fence: the watchdog looks once more, a tick after it says that it sleeps. */
+    if (atomic_load_explicit(&watchdog_is_asleep, memory_order_relaxed))
+        watchdog_wake();
+}
+
+/* Returns the label of the call that was left. */
+static inline uint64_t watch_leave(struct watch *watch)
+{
+    const uint64_t label = watch_label(watch) & ~(uint64_t)LABEL_INSIDE;
+    atomic_store_explicit(&watch->label, label, memory_order_relaxed);
+    return label;
+}
+
+static inline void watch_note_stream_call(struct watch *watch)
+{
+    const uint64_t calls = atomic_load_explicit(&watch->stream_calls, memory_order_relaxed);
+    atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_relaxed);
+}
+
+/* `is_certain` unless some of these may have done their part already. */
+static inline void watch_await_peers(struct watch *watch, const int *peers, int count,
+                                     bool is_certain)
+{
+    for (int i = 0; i < count; i++)
+        atomic_store_explicit(&watch->peers[i], peers[i], memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_is_certain, is_certain, memory_order_relaxed);
+}
+
+#endif
