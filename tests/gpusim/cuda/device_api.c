@@ -42,6 +42,17 @@ cudaError_t cudaSetDevice(int device)
     return cudaSuccess;
 }
 
+cudaError_t cudaDeviceReset(void)
+{
+    CUDA_CALL(NEEDS_DRIVER);
+    struct gpu *gpu = sim_gpu(sim_thread()->device);
+    if (gpu->used > 0)
+        sim_violation("cudaDeviceReset of a device that holds memory is not modelled");
+    gpu->active = false;
+    sim_thread()->has_context = false;
+    return cudaSuccess;
+}
+
 cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
 {
     CUDA_CALL(NEEDS_DRIVER);
