@@ -1,0 +1,17 @@
+/* Forced into the shared-memory sources, so that every way in which they read is counted. */
+#ifndef TESTS_SHM_COUNTING_H
+#define TESTS_SHM_COUNTING_H
+
+#include <stdatomic.h>
+#include <string.h>
+
+void count_read(const volatile void *data, size_t bytes);
+void *counted_memcpy(void *to, const void *from, size_t bytes);
+
+#undef atomic_load_explicit
+#define atomic_load_explicit(object, order) \
+    (count_read(object, 0), atomic_fetch_add_explicit((_Atomic uint64_t *)(object), 0, order))
+#define memcpy counted_memcpy
+#define kernel_for counted_kernel_for
+
+#endif

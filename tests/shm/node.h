@@ -1,0 +1,14 @@
+/* Plays a node with a thread per rank, on the library's own shared-memory code. */
+#ifndef TESTS_SHM_NODE_H
+#define TESTS_SHM_NODE_H
+
+#include "host/shm.h"
+
+typedef void rank_body(struct shm *shm, void *context);
+
+/* Ranks are dealt out in turn to two packages, each with caches of eight cores. */
+struct locality node_locality(int rank);
+
+void node_run(int size, rank_body *body, void *context);
+
+#endif

@@ -1,0 +1,53 @@
+/* Random calls on the slot protocol, for ThreadSanitizer. It reports any data that is not ordered
+ * by the protocol's acquires and releases, whatever this processor happens to guarantee. */
+#include "host/kernels.h"
+#include "node.h"
+
+#include <stdlib.h>
+
+enum { CALLS = 240, LONGEST = 20000, RUN_LENGTH = 80 };
+
+static void sum(void *out, const void *const *inputs, int input_count, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t total = 0;
+        for (int input = 0; input < input_count; input++)
+            total += ((const uint64_t *)inputs[input])[i];
+        ((uint64_t *)out)[i] = total;
+    }
+}
+
+/* Stands in for the vector kernels, whose reads the sanitizer would not see. */
+combine_kernel *kernel_for(cohort_type type, cohort_op op)
+{
+    return type == COHORT_U64 && op == COHORT_SUM ? sum : NULL;
+}
+
+static void make_calls(struct shm *shm, void *context)
+{
+    static const size_t counts[] = {1, 1, 7, 8, 63, 64, 200, 1500};
+    const size_t size = (size_t)shm->channel.size;
+    uint64_t *send = calloc(2 * size * LONGEST, sizeof *send);
+    unsigned seed = *(const unsigned *)context;
+    struct call call = {.type = COHORT_U64, .op = COHORT_SUM, .send = send};
+    for (int i = 0; i < CALLS; i++) {
+        call.kind = (enum call_kind)(CALL_BARRIER + rand_r(&seed) % (CALL_SCATTER - CALL_NONE));
+        call.count = i % 60 == 0 ? LONGEST : counts[(size_t)rand_r(&seed) % COUNT_OF(counts)];
+        call.root = rand_r(&seed) % (int)size;
+        call.recv = call.kind == CALL_BROADCAST ? send : send + size * LONGEST;
+        /* A long run of one rooted call lets its senders lap the ring. */
+        const bool laps = shape_of(&call)->is_rooted && call.count <= 200 && i % 4 == 0;
+        for (int repeat = laps ? RUN_LENGTH : 1; repeat > 0; repeat--)
+            if (shm_run(shm, &call) != COHORT_OK)
+                abort();
+    }
+    free(send);
+}
+
+int main(void)
+{
+    static const int sizes[] = {2, 3, 11};
+    for (unsigned i = 0; i < COUNT_OF(sizes); i++)
+        node_run(sizes[i], make_calls, &i);
+    return 0;
+}
