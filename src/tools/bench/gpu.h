@@ -1,0 +1,25 @@
+/* The rank's GPU, through a CUDA runtime and an NCCL that are loaded only when asked for. */
+#ifndef BENCH_GPU_H
+#define BENCH_GPU_H
+
+#include "contenders.h"
+
+struct gpu {
+    bool simulated; /* then timings say nothing about a GPU */
+    void *stream;
+    void *(*allocate)(size_t bytes);
+    void (*release)(void *memory);
+    void (*copy)(void *to, const void *from, size_t bytes); /* either way; done on return */
+    void (*wait)(void);                                     /* for the stream */
+    contender *(*nccl)(const struct job *job);              /* NULL where NCCL has no such call */
+    void (*stop)(void);
+};
+
+/* Collective; every rank must have a GPU. Plain NCCL is started only where cohort can use it. */
+#ifdef HAVE_CUDA
+const struct gpu *gpu_start(cohort_group *world);
+#else
+#define gpu_start(world) NULL
+#endif
+
+#endif

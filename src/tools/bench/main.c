@@ -1,0 +1,105 @@
+/* cohort-bench: times cohort's collectives beside plain MPI or NCCL, and checks every result. */
+#include "base/types.h"
+#include "fatal.h"
+#include "report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct bench {
+    struct options options;
+    cohort_group *world;
+    const struct gpu *gpu; /* NULL for host buffers */
+    bool prints;
+    uint64_t wrong;
+};
+
+static void run_sizes(struct bench *bench, enum kind kind, cohort_type type, cohort_op op)
+{
+    const struct options *options = &bench->options;
+    int sizes = 0;
+    for (size_t bytes = options->min_bytes; bytes <= options->max_bytes; bytes *= options->factor)
+        sizes++;
+    const size_t rounds = options->rounds ? options->rounds : MOST_ROUNDS;
+    const double seconds = options->rounds ? INFINITY : options->seconds / sizes;
+
+    struct series series = {0};
+    size_t last_count = SIZE_MAX;
+    for (size_t bytes = options->min_bytes; bytes <= options->max_bytes; bytes *= options->factor) {
+        struct job job = job_make(kind, type, op, bytes, bench->world);
+        job.stream = bench->gpu && !options->blocking ? bench->gpu->stream : NULL;
+        /* Several small sizes may round to one element per block. */
+        if (job.count != last_count) {
+            const struct measurement measurement = measure(&job, bench->gpu, rounds, seconds);
+            bench->wrong += measurement.wrong[SIDE_COHORT];
+            if (bench->prints)
+                report_row(options, &series, &job, &measurement);
+        }
+        last_count = job.count;
+        job_free(&job);
+    }
+    if (bench->prints)
+        report_series(options, &series, kind);
+}
+
+static void run_collective(struct bench *bench, enum kind kind)
+{
+    const struct options *options = &bench->options;
+    for (cohort_type type = COHORT_I8; type < TYPE_LIMIT; type++) {
+        if (!(options->types >> type & 1))
+            continue;
+        if (!collective_table[kind].combines)
+            run_sizes(bench, kind, type, COHORT_SUM);
+        else
+            for (cohort_op op = COHORT_SUM; op <= COHORT_BXOR; op++)
+                if (options->ops >> (op - COHORT_SUM) & 1 && op_suits(op, type))
+                    run_sizes(bench, kind, type, op);
+        if (kind == KIND_barrier)
+            return;
+    }
+}
+
+static int run_all(struct bench *bench)
+{
+    if (bench->options.device)
+        bench->gpu = gpu_start(bench->world);
+    if (bench->prints)
+        report_start(&bench->options, bench->world, bench->gpu && bench->gpu->simulated);
+    for (enum kind kind = 0; kind < COLLECTIVE_COUNT; kind++)
+        if (bench->options.collectives >> kind & 1)
+            run_collective(bench, kind);
+    if (bench->gpu)
+        bench->gpu->stop();
+    if (bench->wrong && bench->prints)
+        fprintf(stderr, "cohort-bench: wrong elements: %" PRIu64 "\n", bench->wrong);
+    return bench->wrong ? EXIT_WRONG : EXIT_SUCCESS;
+}
+
+static bool all_have_gpus(const cohort_group *world)
+{
+    int lowest = cohort_device(world);
+    MPI_Allreduce(MPI_IN_PLACE, &lowest, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    return lowest >= 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct bench bench = {0};
+    const char *error = options_parse(&bench.options, argc, argv);
+    if (cohort_init(MPI_COMM_WORLD, NULL, &bench.world) != COHORT_OK) {
+        fprintf(stderr, "cohort-bench: %s\n", cohort_last_error());
+        return EXIT_TROUBLE;
+    }
+    bench.prints = cohort_rank(bench.world) == 0;
+    if (!error && bench.options.device && !all_have_gpus(bench.world))
+        error = "--device needs a GPU for every rank; cohort-info shows what each has";
+    if (error && bench.prints)
+        fprintf(stderr, "cohort-bench: %s\n", error);
+
+    const int status = error ? EXIT_TROUBLE : run_all(&bench);
+    fflush(stdout);
+    cohort_finalize(&bench.world);
+    return status;
+}

@@ -1,0 +1,188 @@
+/* A small call costs little more than reading the clock, so calls are timed in batches. Each call
+ * of a batch has buffers of its own, which lets all inputs be rewritten, and all results checked,
+ * outside the timed part. A batch's time is that of its slowest rank. */
+#include "measure.h"
+
+#include "fatal.h"
+#include "values.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    MOST_CALLS = 128,
+    SIMULATED_CALLS = 3,
+    HOST_BATCH_BYTES = 128 << 10, /* stays in the core's own cache, as one call's buffers would */
+    DEVICE_BATCH_BYTES = 16 << 20,
+    ALIGNMENT = 64,
+    BATCHES_PER_TURN = 4
+};
+
+struct buffers {
+    char *send, *recv;
+};
+
+struct batch {
+    const struct job *job;
+    const struct gpu *gpu;
+    size_t count, stride; /* of calls; bytes from one's buffer to the next one's */
+    size_t serial;
+    struct buffers host, used; /* the same unless there is a GPU */
+    struct values values;
+    struct call calls[MOST_CALLS];
+};
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
+{
+    struct batch *batch = allocate(sizeof *batch);
+    batch->job = job;
+    batch->gpu = gpu;
+    batch->stride = (max_size(job_bytes(job), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    const size_t fitting = (gpu ? DEVICE_BATCH_BYTES : HOST_BATCH_BYTES) / batch->stride;
+    batch->count =
+        min_size(max_size(fitting, 1), gpu && gpu->simulated ? SIMULATED_CALLS : MOST_CALLS);
+
+    const size_t bytes = batch->count * batch->stride;
+    batch->used = batch->host = (struct buffers){allocate(bytes), allocate(bytes)};
+    if (gpu)
+        batch->used = (struct buffers){gpu->allocate(bytes), gpu->allocate(bytes)};
+    values_make(&batch->values, job);
+    return batch;
+}
+
+static void batch_free(struct batch *batch)
+{
+    if (batch->gpu) {
+        batch->gpu->release(batch->used.send);
+        batch->gpu->release(batch->used.recv);
+    }
+    free(batch->host.send);
+    free(batch->host.recv);
+    free(batch);
+}
+
+/* A broadcast has one buffer, `recv`. */
+static char *inputs(const struct batch *batch, struct buffers buffers)
+{
+    return batch->job->kind == KIND_broadcast ? buffers.recv : buffers.send;
+}
+
+/* `calls_made` counts one side's calls, so that both sides meet the same roots. */
+static void write_inputs(struct batch *batch, size_t calls_made)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        const size_t offset = i * batch->stride;
+        batch->calls[i] = (struct call){.job = batch->job,
+                                        .send = batch->used.send + offset,
+                                        .recv = batch->used.recv + offset,
+                                        .root = (int)((calls_made + i) % (size_t)batch->job->size),
+                                        .serial = batch->serial++};
+        values_write(&batch->values, &batch->calls[i], inputs(batch, batch->host) + offset);
+    }
+    if (batch->gpu)
+        batch->gpu->copy(inputs(batch, batch->used), inputs(batch, batch->host),
+                         batch->count * batch->stride);
+}
+
+static double time_calls(const struct batch *batch, contender *run)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = now();
+    for (size_t i = 0; i < batch->count; i++)
+        run(&batch->calls[i]);
+    if (batch->job->stream)
+        batch->gpu->wait();
+    const double elapsed = now() - start;
+    /* On a crowded node, an early rank's checking would take the core from a rank still timing. */
+    MPI_Barrier(MPI_COMM_WORLD);
+    return elapsed / (double)batch->count;
+}
+
+static size_t count_wrong(const struct batch *batch)
+{
+    if (batch->gpu)
+        batch->gpu->copy(batch->host.recv, batch->used.recv, batch->count * batch->stride);
+    size_t wrong = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        wrong += values_count_wrong(&batch->values, &batch->calls[i],
+                                    batch->host.recv + i * batch->stride);
+    return wrong;
+}
+
+struct entrant {
+    contender *run;
+    double *samples;
+    size_t batches;
+    uint64_t wrong;
+};
+
+static void take_turn(struct entrant *entrant, struct batch *batch, size_t batches)
+{
+    for (size_t i = 0; i < batches && entrant->run; i++) {
+        write_inputs(batch, entrant->batches * batch->count);
+        entrant->samples[entrant->batches++] = time_calls(batch, entrant->run);
+        entrant->wrong += count_wrong(batch);
+    }
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Leaves out the first batch, which paid for first touches and connections. */
+static double median_of_slowest(const struct entrant *entrant)
+{
+    if (entrant->batches < 2)
+        return NAN;
+    double *samples = entrant->samples + 1;
+    const size_t count = entrant->batches - 1;
+    MPI_Allreduce(MPI_IN_PLACE, samples, (int)count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    qsort(samples, count, sizeof *samples, compare);
+    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+static bool is_past(double deadline)
+{
+    int past = now() > deadline;
+    MPI_Bcast(&past, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return past;
+}
+
+struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds)
+{
+    const double deadline = now() + seconds;
+    struct batch *batch = batch_make(job, gpu);
+    struct entrant entrants[SIDE_COUNT] = {
+        [SIDE_COHORT] = {.run = contender_cohort(job)},
+        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : contender_mpi(job)},
+    };
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        entrants[side].samples = allocate((1 + rounds * BATCHES_PER_TURN) * sizeof(double));
+        take_turn(&entrants[side], batch, 1);
+    }
+
+    /* The simulator stops here, with its results checked and no time to report. */
+    const bool timed = !gpu || !gpu->simulated;
+    for (size_t round = 0; timed && round < rounds && (round == 0 || !is_past(deadline)); round++)
+        for (size_t turn = 0; turn < SIDE_COUNT; turn++)
+            take_turn(&entrants[(round + turn) % SIDE_COUNT], batch, BATCHES_PER_TURN);
+
+    struct measurement measurement = {.route = cohort_last_route(job->group)};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        measurement.seconds[side] = median_of_slowest(&entrants[side]);
+        MPI_Allreduce(&entrants[side].wrong, &measurement.wrong[side], 1, MPI_UINT64_T, MPI_SUM,
+                      MPI_COMM_WORLD);
+        free(entrants[side].samples);
+    }
+    batch_free(batch);
+    return measurement;
+}

@@ -1,0 +1,20 @@
+/* Times one job through cohort and through its peer, by the same code and in turns. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include "collectives.h"
+#include "gpu.h"
+
+enum side { SIDE_COHORT, SIDE_PEER, SIDE_COUNT };
+
+struct measurement {
+    double seconds[SIDE_COUNT]; /* for one call; NAN if there is no peer, or on the simulator */
+    uint64_t wrong[SIDE_COUNT]; /* elements, over all calls and ranks */
+    const char *route;
+};
+
+/* Runs `rounds` rounds, or fewer, but at least one, if they take longer than `seconds`.
+ * `gpu` is NULL for host buffers. Collective. */
+struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds);
+
+#endif

@@ -1,0 +1,23 @@
+/* The command line of cohort-bench. */
+#ifndef BENCH_OPTIONS_H
+#define BENCH_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MOST_ROUNDS = 1000 };
+
+struct options {
+    unsigned collectives; /* bit (index in collective_table) */
+    unsigned types;       /* bit (type) */
+    unsigned ops;         /* bit (op - COHORT_SUM) */
+    size_t min_bytes, max_bytes, factor;
+    double seconds; /* for all sizes of one collective */
+    size_t rounds;  /* for each size; 0 to go by `seconds` */
+    bool device, blocking, csv;
+};
+
+/* Returns NULL, or what is wrong. --help and --version print and end the process. */
+const char *options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,63 @@
+#include "base/types.h"
+#include "contenders.h"
+#include "fatal.h"
+
+/* Defines run_NAME, which passes these arguments and then the group and `when` to cohort_NAME. */
+#define RUN(name, ...)                                              \
+    static void run_##name(const struct call *call)                 \
+    {                                                               \
+        const struct job *job = call->job;                          \
+        require(cohort_##name(__VA_ARGS__, job->group, when(job))); \
+    }
+
+static cohort_when when(const struct job *job)
+{
+    return job->stream ? cohort_on_stream(job->stream) : cohort_now();
+}
+
+static void require(cohort_status status)
+{
+    if (status != COHORT_OK)
+        fatal("%s", cohort_last_error());
+}
+
+RUN(broadcast, call->recv, job->count, job->type, call->root)
+RUN(allreduce, call->send, call->recv, job->count, job->type, job->op)
+RUN(reduce, call->send, call->recv, job->count, job->type, job->op, call->root)
+RUN(reduce_scatter, call->send, call->recv, job->count, job->type, job->op)
+RUN(scan, call->send, call->recv, job->count, job->type, job->op)
+RUN(exscan, call->send, call->recv, job->count, job->type, job->op)
+RUN(allgather, call->send, call->recv, job->count, job->type)
+RUN(alltoall, call->send, call->recv, job->count, job->type)
+RUN(gather, call->send, call->recv, job->count, job->type, call->root)
+RUN(scatter, call->send, call->recv, job->count, job->type, call->root)
+RUN(allgatherv, call->send, job->own_count, call->recv, job->counts, job->offsets, job->type)
+RUN(alltoallv, call->send, job->counts, job->offsets, call->recv, job->counts, job->offsets,
+    job->type)
+RUN(gatherv, call->send, job->own_count, call->recv, job->counts, job->offsets, job->type,
+    call->root)
+RUN(scatterv, call->send, job->counts, job->offsets, call->recv, job->own_count, job->type,
+    call->root)
+
+static void run_barrier(const struct call *call)
+{
+    require(cohort_barrier(call->job->group, when(call->job)));
+}
+
+static void run_exchange(const struct call *call)
+{
+    const struct job *job = call->job;
+    const size_t half = job->count * type_size(job->type);
+    const cohort_outgoing sends[] = {{call->send, job->count, neighbour(job, 0), 0},
+                                     {(char *)call->send + half, job->count, neighbour(job, 1), 1}};
+    const cohort_incoming recvs[] = {{call->recv, job->count, neighbour(job, 0), 1},
+                                     {(char *)call->recv + half, job->count, neighbour(job, 1), 0}};
+    require(cohort_exchange(sends, 2, recvs, 2, job->type, job->group, when(job)));
+}
+
+contender *contender_cohort(const struct job *job)
+{
+#define AS_ENTRY(name) run_##name,
+    static contender *const table[] = {COLLECTIVES(AS_ENTRY)};
+    return table[job->kind];
+}
