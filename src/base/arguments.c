@@ -199,8 +199,8 @@ static cohort_status check_uneven(const struct call *call, int rank, int size, s
     if (!blocks[SEND] || !blocks[RECV])
         return COHORT_OK;
 
-    const size_t sent = call_block(call, SEND, rank).bytes / type_size(call->type);
-    const size_t expected = call_block(call, RECV, rank).bytes / type_size(call->type);
+    const size_t sent = call_count(call, SEND, rank);
+    const size_t expected = call_count(call, RECV, rank);
     if (sent != expected)
         return REFUSE("rank %d sends itself a count of %zu, but receives a count of %zu; see "
                       "counts[%d]",

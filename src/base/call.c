@@ -55,7 +55,7 @@ void call_copy_own_block(const struct call *call, int rank, size_t offset, size_
         memcpy(to.data, from.data, to.bytes);
 }
 
-size_t call_side_bytes(const struct call *call, enum side side, int rank, int size)
+size_t call_side_count(const struct call *call, enum side side, int rank, int size)
 {
     size_t count = 0;
     const int blocks = call_block_count(call, side, rank, size);
@@ -69,7 +69,13 @@ size_t call_side_bytes(const struct call *call, enum side side, int rank, int si
     } else {
         count = (size_t)blocks * call->count;
     }
-    return count * type_size(call->type);
+    return count;
+}
+
+size_t call_bytes(const struct call *call, int rank, int size)
+{
+    return type_size(call->type) * max_size(call_side_count(call, SEND, rank, size),
+                                            call_side_count(call, RECV, rank, size));
 }
 
 void *call_first_byte(const struct call *call, enum side side, int rank, int size)

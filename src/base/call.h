@@ -107,6 +107,13 @@ static inline char *call_buffer(const struct call *call, enum side side)
     return side == SEND ? (char *)call->send : call->recv;
 }
 
+/* The elements for or from `peer`, on a side that this rank has. */
+static inline size_t call_count(const struct call *call, enum side side, int peer)
+{
+    return shape_of(call)->extent[side] == UNEVEN_BLOCKS ? call->uneven->counts[side][peer]
+                                                         : call->count;
+}
+
 /* The block for or from `peer`, on a side that this rank has. A NULL buffer has empty blocks. */
 static inline struct block call_block(const struct call *call, enum side side, int peer)
 {
@@ -175,8 +182,11 @@ static inline bool message_is_skipped(struct message message)
     return message.count == 0 || message.peer == COHORT_NO_PEER;
 }
 
-/* The bytes that `rank` has on one side. */
-size_t call_side_bytes(const struct call *call, enum side side, int rank, int size);
+/* The elements that `rank` has on one side. */
+size_t call_side_count(const struct call *call, enum side side, int rank, int size);
+
+/* The bytes that `rank` has on its fuller side. */
+size_t call_bytes(const struct call *call, int rank, int size);
 
 /* The first byte that `rank` really has on one side of a collective, or NULL. */
 void *call_first_byte(const struct call *call, enum side side, int rank, int size);

@@ -177,7 +177,7 @@ static cohort_status allgather(struct hierarchy *h, const struct call *call)
         TRY(in_node(h, &as_bytes,
                     PHASE(CALL_BROADCAST, all, all, bytes * (size_t)layout->size, LEADER)));
         for (int i = 0; i < layout->size; i++)
-            memcpy(call_block(call, RECV, layout->by_node[i]).data + offset,
+            memcpy((char *)call->recv + (size_t)layout->by_node[i] * send.bytes + offset,
                    all + (size_t)i * bytes, bytes);
     }
     return COHORT_OK;

@@ -118,7 +118,7 @@ static bool rounds_halves_once(const struct host *host, const struct call *call)
 static cohort_status run_widened(struct host *host, const struct call *call, enum route *route)
 {
     const struct layout *layout = host->layout;
-    const size_t blocks = (size_t)call_block_count(call, SEND, layout->rank, layout->size);
+    const size_t blocks = call->kind == CALL_REDUCE_SCATTER ? (size_t)layout->size : 1;
     const size_t step = max_size(WIDE_ELEMENTS / blocks, LINE_BYTES);
     for (size_t first = 0; first < call->count; first += step) {
         const size_t count = min_size(step, call->count - first);

@@ -148,7 +148,7 @@ static cohort_status issue_allgatherv(const struct issue *issue)
     const struct call *call = issue->call;
     const struct mpi_route *route = issue->route;
     struct pending *pending = issue->pending;
-    const size_t total = call_side_bytes(call, RECV, route->rank, route->size);
+    const size_t total = call_bytes(call, route->rank, route->size);
     if (total == 0 || total > MPI_PIECE_BYTES)
         return issue_transfers(issue);
 

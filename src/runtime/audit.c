@@ -7,7 +7,7 @@ static uint64_t elements_for(const struct call *call, enum side side, int from, 
 {
     if (!call_connects(call, from, to))
         return 0;
-    return call_block(call, side, side == SEND ? to : from).bytes / type_size(call->type);
+    return call_count(call, side, side == SEND ? to : from);
 }
 
 static cohort_status start_counts(struct audit *audit, const cohort_group *group,

@@ -151,9 +151,7 @@ void bracket_observe_end(cohort_group *group, const struct call *call, struct re
     const double seconds = clock_seconds() - group->call_start;
     if (group->stats)
         stats_add(group->stats, call->kind, group->last_route, 1,
-                  max_size(call_side_bytes(call, SEND, layout->rank, layout->size),
-                           call_side_bytes(call, RECV, layout->rank, layout->size)),
-                  seconds);
+                  call_bytes(call, layout->rank, layout->size), seconds);
     if (group->settings.log < LOG_DEBUG)
         return;
     char buffer[256];

@@ -69,9 +69,8 @@ static inline struct record bracket_record(const cohort_group *group, const stru
 {
     uint64_t count = call->count;
     if (shape_of(call)->is_uneven)
-        count = call->kind != CALL_ALLGATHERV
-                    ? 0
-                    : call_side_bytes(call, RECV, 0, group->layout.size) / type_size(call->type);
+        count =
+            call->kind != CALL_ALLGATHERV ? 0 : call_side_count(call, RECV, 0, group->layout.size);
     struct record record = record_make(call, group->sequence, count);
     record.signature = group->signature;
     return record;
@@ -100,8 +99,7 @@ static inline size_t bracket_bytes(const cohort_group *group, const struct call 
         return 0;
     const struct layout *layout = &group->layout;
     const int rank = shape->is_rooted && !shape->is_uneven ? call->root : layout->rank;
-    return max_size(call_side_bytes(call, SEND, rank, layout->size),
-                    call_side_bytes(call, RECV, rank, layout->size));
+    return call_bytes(call, rank, layout->size);
 }
 
 static inline cohort_status bracket_begin(cohort_group *group, const struct call *call)

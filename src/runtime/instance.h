@@ -11,7 +11,7 @@ struct given_comm {
     bool is_fortran;
 };
 
-cohort_status instance_start(struct given_comm comm, const char *settings, cohort_group **world);
+cohort_status instance_start(struct given_comm comm, const char *text, cohort_group **world);
 cohort_status instance_stop(struct instance *instance);
 
 bool instance_any_alive(void);

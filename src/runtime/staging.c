@@ -72,11 +72,13 @@ static cohort_status copy_piece(const struct staged *staged, enum side side, siz
     const enum memory_kind kind = staged->kinds[side];
     char *slot = staging_slot(staged->group, side, piece);
     /* Whole blocks lie side by side in both places, and need only one copy. */
-    const bool is_whole = bytes == call_block(staged->call, side, 0).bytes;
+    const size_t block_bytes = staged->call->count * type_size(staged->call->type);
+    const bool is_whole = bytes == block_bytes;
     const int copies = is_whole && staged->blocks[side] > 1 ? 1 : staged->blocks[side];
     const size_t length = is_whole ? bytes * (size_t)staged->blocks[side] : bytes;
     for (int block = 0; bytes && block < copies; block++, slot += bytes) {
-        char *data = call_block(staged->call, side, block).data + piece * staged->step;
+        char *data =
+            call_buffer(staged->call, side) + (size_t)block * block_bytes + piece * staged->step;
         TRY(staging_copy(staged->group, side == SEND ? slot : data, side == SEND ? data : slot,
                          length, kind));
     }
