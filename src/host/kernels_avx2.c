@@ -21,7 +21,9 @@ INLINE half_lanes narrow_u16(vector x)
 
 INLINE vector widen_f16(half_lanes x)
 {
-    return (vector)_mm256_cvtph_ps((__m128i)x);
+    vector wide = (vector)_mm256_cvtph_ps((__m128i)x);
+    HIDE_ORIGIN(wide);
+    return wide;
 }
 
 INLINE half_lanes narrow_f16(vector x)

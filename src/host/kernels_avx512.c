@@ -19,7 +19,9 @@ INLINE half_lanes narrow_u16(vector x)
 
 INLINE vector widen_f16(half_lanes x)
 {
-    return (vector)_mm512_cvtph_ps((__m256i)x);
+    vector wide = (vector)_mm512_cvtph_ps((__m256i)x);
+    HIDE_ORIGIN(wide);
+    return wide;
 }
 
 /* The form without a mask trips -Wconversion in GCC's own header at -O0. */

@@ -49,6 +49,9 @@ INLINE vector all_64(uint64_t value)
     return (vector)((u64_lanes){0} + value);
 }
 
+/* For x86. Clang 14 compares lanes one by one if it sees that they were widened from F16. */
+#define HIDE_ORIGIN(x) __asm__("" : "+v"(x))
+
 /* Each variant supplies these four, which compilers do not derive well from plain C. The two that
  * change the width of integers are given only values that fit in 16 bits. */
 INLINE vector widen_u16(half_lanes x);
