@@ -283,7 +283,8 @@ cohort_status cohort_recv(void *data, size_t count, cohort_type type, int peer, 
 
 /** `sums[f]` is the correctly rounded sum, over all ranks, of `terms[f * stride + i]` for
  *  `i < count`: the same bits for any rank count and any split of the terms. `count` and `stride`
- *  may differ between ranks. Collective. */
+ *  may differ between ranks. Device buffers are staged, and cohort_later() is not supported.
+ *  Collective. Never in place. */
 cohort_status cohort_sum_exact(const double *terms, size_t count, size_t stride, size_t fields,
                                double *sums, cohort_group *group, cohort_when when);
 

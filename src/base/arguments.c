@@ -17,6 +17,8 @@ const char *arguments_buffer_name(const struct call *call, enum side side)
 {
     if (call->kind == CALL_BROADCAST || shape_of(call)->is_message)
         return "data";
+    if (call->kind == CALL_SUM_EXACT)
+        return side == SEND ? "terms" : "sums";
     return side == SEND ? "send" : "recv";
 }
 
@@ -222,6 +224,39 @@ static cohort_status check_uneven(const struct call *call, int rank, int size, s
     return COHORT_OK;
 }
 
+static cohort_status check_exact_sum(const struct call *call)
+{
+    const size_t fields = call->count, count = call->terms->count, stride = call->terms->stride;
+    if (call->when.kind == WHEN_LATER)
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "an exact sum cannot be deferred; use cohort_now or cohort_on_stream");
+    if (fields == 0)
+        return COHORT_OK;
+    struct block terms = {call_buffer(call, SEND), 0}, sums = {call->recv, 0};
+    if (overflows(fields, sizeof(double), &sums.bytes))
+        return REFUSE("fields is %zu, which overflows the address space", fields);
+    if (is_bad_buffer(sums.data, fields))
+        return refuse_buffer("sums", sums.data, fields);
+    if (count == 0)
+        return COHORT_OK;
+    size_t last = 0;
+    if (overflows(count, sizeof(double), &terms.bytes) || overflows(stride, fields - 1, &last) ||
+        overflows(last + count, sizeof(double), &terms.bytes))
+        return REFUSE("count is %zu and stride is %zu, so %zu fields overflow the address space",
+                      count, stride, fields);
+    if (is_bad_buffer(terms.data, count))
+        return refuse_buffer("terms", terms.data, count);
+
+    /* The sums may lie in a gap between fields. */
+    for (size_t field = 0; overlap(terms, sums) && field < fields; field++) {
+        char *const first = terms.data + field * stride * sizeof(double);
+        if (overlap((struct block){first, count * sizeof(double)}, sums))
+            return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call->recv, field,
+                          (void *)first);
+    }
+    return COHORT_OK;
+}
+
 cohort_status arguments_check(const struct call *call, int rank, int size, size_t *packed)
 {
     const struct call_shape *shape = shape_of(call);
@@ -234,6 +269,8 @@ cohort_status arguments_check(const struct call *call, int rank, int size, size_
         return REFUSE("type is %d, which is not a cohort_type such as COHORT_F64", call->type);
     if (shape->is_message)
         return check_messages(call, size);
+    if (call->kind == CALL_SUM_EXACT)
+        return check_exact_sum(call);
     if (shape->reduces && !op_suits(call->op, call->type))
         return refuse_op(call);
     if (shape->is_rooted && (call->root < 0 || call->root >= size))

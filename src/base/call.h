@@ -25,8 +25,8 @@ enum call_kind {
     CALL_EXCHANGE,
     CALL_SEND,
     CALL_RECV,
+    CALL_SUM_EXACT, /* its count is that of the fields; the routes see only its allreduces */
     /* No route runs these, but they are recorded, compared and watched like the others. */
-    CALL_SUM_EXACT,
     CALL_INIT,
     CALL_SPLIT,
     CALL_SELECT,
@@ -55,6 +55,11 @@ struct messages {
     int counts[2];
 };
 
+/* Of each field of an exact sum. */
+struct terms {
+    size_t count, stride;
+};
+
 struct call {
     enum call_kind kind;
     cohort_type type;
@@ -67,6 +72,7 @@ struct call {
     union {
         struct uneven *uneven;
         const struct messages *messages;
+        const struct terms *terms;
     };
 };
 

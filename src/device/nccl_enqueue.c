@@ -28,7 +28,7 @@ static const ncclRedOp_t ops[] = {ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
 bool nccl_serves(const struct call *call)
 {
     if (!shape_of(call)->reduces)
-        return true;
+        return call->kind != CALL_SUM_EXACT;
     if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN || call->op > COHORT_AVG)
         return false;
     /* Complex numbers add part by part, but do not multiply so. */

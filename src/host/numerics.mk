@@ -8,4 +8,4 @@ src_host_libkernels_la_SOURCES = src/host/kernels.c src/host/kernels.h \
     src/host/kernels_loops.h src/host/kernels_steps.h src/host/kernels_table.h \
     src/host/kernels_variant.h src/host/kernels_vector.h
 
-src_libcore_la_SOURCES += src/host/exact.c src/host/exact.h
+src_libcore_la_SOURCES += src/host/exact_accumulator.c src/host/exact_accumulator.h

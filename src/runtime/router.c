@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "runtime/bracket.h"
+#include "runtime/exact_sum.h"
 #include "runtime/locate.h"
 #include "runtime/requests.h"
 #include "runtime/staging.h"
@@ -11,7 +12,8 @@
 
 static inline cohort_status run_on_host(cohort_group *group, const struct call *call)
 {
-    TRY(host_run(&group->host, call, &group->last_route));
+    TRY(call->kind == CALL_SUM_EXACT ? exact_sum_on_host(group, call)
+                                     : host_run(&group->host, call, &group->last_route));
     /* Shared memory has compared the calls on its way. */
     return group->last_route == ROUTE_SHM ? COHORT_OK : bracket_compare(group, NEARBY_PEERS);
 }
@@ -57,6 +59,8 @@ static cohort_status excuse_nccl(const cohort_group *group, const struct call *c
     struct text reason = TEXT_OVER(buffer);
     if (is_mixed)
         text_add(&reason, "the ranks passed a mix of host and device buffers");
+    else if (call->kind == CALL_SUM_EXACT)
+        text_add(&reason, "NCCL has no exact sum");
     else
         text_add(&reason, "NCCL has no %s of %s with %s", shape_of(call)->name,
                  type_name(call->type).text, op_name(call->op));
@@ -77,7 +81,8 @@ static cohort_status run_staged(cohort_group *group, const struct call *call,
     if (call->kind == CALL_BARRIER && group->device)
         kinds[SEND] = IN_DEVICE;
     TRY(prepare_to_stage(group, call, kinds));
-    TRY(staging_run(group, call, kinds));
+    TRY(call->kind == CALL_SUM_EXACT ? exact_sum_staged(group, call, kinds)
+                                     : staging_run(group, call, kinds));
     return bracket_compare(group, NEARBY_PEERS);
 }
 

@@ -1,6 +1,6 @@
 #include "base/util.h"
 #include "exact/oracle.h"
-#include "host/exact.h"
+#include "host/exact_accumulator.h"
 #include "support/suite.h"
 
 #include <fenv.h>

@@ -1,7 +1,7 @@
 /* Sums doubles without rounding, in a fixed-point number that spans their whole range. Only integer
  * arithmetic is used, so rounding modes and flush-to-zero have no effect. */
-#ifndef HOST_EXACT_H
-#define HOST_EXACT_H
+#ifndef HOST_EXACT_ACCUMULATOR_H
+#define HOST_EXACT_ACCUMULATOR_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* The two ways of adding terms follow the small and large superaccumulators of R. M. Neal, "Fast
  * exact summation using small and large superaccumulators" (2015). */
-#include "host/exact.h"
+#include "host/exact_accumulator.h"
 
 #include "base/util.h"
 
