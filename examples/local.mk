@@ -1,0 +1,14 @@
+noinst_PROGRAMS += examples/hello examples/poisson examples/training examples/transpose
+examples_hello_LDADD = src/libcohort.la
+examples_poisson_LDADD = src/libcohort.la
+examples_training_LDADD = src/libcohort.la
+examples_transpose_LDADD = src/libcohort.la
+
+if HAVE_CUDA
+noinst_PROGRAMS += examples/hello_device
+examples_hello_device_CPPFLAGS = $(DEVICE_CPPFLAGS)
+examples_hello_device_LDADD = src/libcohort.la $(CUDA_LIBS)
+endif
+
+# tests/package builds these against an installed copy.
+EXTRA_DIST += examples/CMakeLists.txt examples/stencil.cu
