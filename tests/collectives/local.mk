@@ -1,0 +1,74 @@
+COLLECTIVES_TESTS = \
+    tests/collectives/host.test \
+    tests/collectives/device.test \
+    tests/collectives/simulated.test \
+    tests/collectives/nodes.test \
+    tests/collectives/resources.test
+EXTRA_DIST += $(COLLECTIVES_TESTS) tests/collectives/common.sh tests/collectives/soak.test
+
+if HAVE_CUNIT
+TESTS += $(COLLECTIVES_TESTS)
+GPU_TESTS += tests/collectives/device.test
+
+check_LTLIBRARIES += tests/collectives/libtrial.la
+tests_collectives_libtrial_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_libtrial_la_SOURCES = \
+    tests/collectives/buffer.c tests/collectives/buffer.h \
+    tests/collectives/formula.c tests/collectives/formula.h \
+    tests/collectives/harness.c tests/collectives/harness.h \
+    tests/collectives/memory.h \
+    tests/collectives/plan.c tests/collectives/plan.h \
+    tests/collectives/trial.c tests/collectives/trial.h
+TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS)
+
+if HAVE_CUDA
+tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
+tests_collectives_libtrial_la_LIBADD = $(CUDA_LIBS)
+tests_collectives_libtrial_la_LDFLAGS = -R $(CUDA_LIBDIR)
+check_PROGRAMS += tests/collectives/streams
+tests_collectives_streams_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_streams_LDADD = $(TRIAL_LIBS)
+else
+tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_host.c
+endif
+
+check_PROGRAMS += \
+    tests/collectives/arguments \
+    tests/collectives/embedding \
+    tests/collectives/groups \
+    tests/collectives/large \
+    tests/collectives/messages \
+    tests/collectives/resources \
+    tests/collectives/results \
+    tests/collectives/sequences \
+    tests/collectives/startup \
+    tests/collectives/table \
+    tests/collectives/waiting
+tests_collectives_arguments_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_arguments_LDADD = $(TRIAL_LIBS)
+tests_collectives_embedding_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_embedding_LDADD = $(TRIAL_LIBS)
+tests_collectives_groups_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_groups_LDADD = $(TRIAL_LIBS)
+tests_collectives_large_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_large_LDADD = $(TRIAL_LIBS)
+tests_collectives_messages_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_messages_LDADD = $(TRIAL_LIBS)
+tests_collectives_resources_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_resources_LDADD = $(TRIAL_LIBS)
+tests_collectives_results_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_results_LDADD = $(TRIAL_LIBS)
+tests_collectives_sequences_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_sequences_LDADD = $(TRIAL_LIBS)
+tests_collectives_startup_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_startup_LDADD = $(TRIAL_LIBS)
+tests_collectives_table_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_table_LDADD = $(TRIAL_LIBS)
+tests_collectives_waiting_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_waiting_LDADD = $(TRIAL_LIBS)
+endif
+
+# A million random calls; too long for `make check`. SEED=n takes another sequence.
+.PHONY: soak
+soak:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/collectives/soak.test

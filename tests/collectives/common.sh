@@ -1,0 +1,32 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by this folder's scripts.
+# shellcheck source=tests/support/tap.sh
+source "${srcdir:?run the tests with make check}/tests/support/tap.sh"
+
+suites=$builddir/tests/collectives
+gpusim=$builddir/tests/gpusim/gpusim
+host_table=(host_now host_later host_without_shm host_with_other_checks)
+device_table=(device_now device_on_stream device_without_nccl pinned_counts_as_host
+    managed_counts_as_device any_mix_of_memory)
+host_messages=(host_messages the_programs_own_traffic_is_kept_apart
+    a_pending_receive_is_kept_apart_from_collectives)
+device_messages=(device_messages host_and_device_messages_share_an_exchange)
+
+# host_ranks N COMMAND...: without GPUs, even on a machine that has them.
+host_ranks() {
+    CUDA_VISIBLE_DEVICES='' ranks "$@"
+}
+
+# on "N..." LAUNCHER SUITE [ARG...]: once for each rank count.
+on() {
+    local n
+    for n in $1; do
+        echo "on $n ranks:"
+        "$2" "$n" "$suites/$3" "${@:4}"
+    done
+}
+
+# ranks_with_gpus N COMMAND...: one GPU each.
+ranks_with_gpus() {
+    gpu_ranks "$1" "$@"
+}
