@@ -99,6 +99,15 @@ cohort_status gpus_visible(struct gpu_list *gpus)
     return COHORT_OK;
 }
 
+void gpus_versions(int *runtime, int *driver)
+{
+    *runtime = *driver = 0;
+    if (!cuda_load())
+        return;
+    cuda.cudaRuntimeGetVersion(runtime);
+    cuda.cudaDriverGetVersion(driver);
+}
+
 int gpus_current(void)
 {
     int ordinal = 0;
@@ -127,4 +136,16 @@ void gpus_abandon_current(void)
 {
     if (cuda.cudaDeviceReset() != cudaSuccess)
         cuda.cudaGetLastError();
+}
+
+cohort_status gpus_allocate(void **memory, size_t bytes)
+{
+    TRY_CUDA(cudaMalloc, memory, bytes);
+    return CALL_CUDA(cudaMemsetAsync, *memory, 0, bytes, cudaStreamLegacy);
+}
+
+void gpus_free(void *memory)
+{
+    if (memory)
+        cuda.cudaFree(memory);
 }

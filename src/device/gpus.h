@@ -1,4 +1,4 @@
-/* The GPUs that CUDA shows to this process. Only gpus_use makes a context. */
+/* The GPUs that CUDA shows to this process. Listing them makes no context. */
 #ifndef DEVICE_GPUS_H
 #define DEVICE_GPUS_H
 
@@ -28,6 +28,9 @@ cohort_status gpus_visible(struct gpu_list *gpus);
  * CUDA_VISIBLE_DEVICES or prefixes of UUIDs. After an error the list is unchanged. */
 cohort_status gpus_select(struct gpu_list *gpus, const char *ids);
 
+/* Such as 13000, or 0 for one that is not installed. */
+void gpus_versions(int *runtime, int *driver);
+
 /* The rest take and give ordinals, and need gpus_visible to have found a GPU. */
 
 /* This thread's device, which is 0 until one is chosen. */
@@ -41,5 +44,9 @@ cohort_status gpus_use(int ordinal);
 
 /* Destroys the context of this thread's device, and all that is in it. */
 void gpus_abandon_current(void);
+
+/* Zeroed memory on this thread's device, for trying out a route. */
+cohort_status gpus_allocate(void **memory, size_t bytes);
+void gpus_free(void *memory);
 
 #endif

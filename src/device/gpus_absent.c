@@ -9,6 +9,11 @@ cohort_status gpus_visible(struct gpu_list *gpus)
     return COHORT_OK;
 }
 
+void gpus_versions(int *runtime, int *driver)
+{
+    *runtime = *driver = 0;
+}
+
 int gpus_current(void)
 {
     return 0;
@@ -28,4 +33,16 @@ cohort_status gpus_use(int ordinal)
 
 void gpus_abandon_current(void)
 {
+}
+
+cohort_status gpus_allocate(void **memory, size_t bytes)
+{
+    *memory = NULL;
+    return FAIL(COHORT_ERR_UNSUPPORTED, "no GPU for %zu bytes: cohort was built without CUDA",
+                bytes);
+}
+
+void gpus_free(void *memory)
+{
+    (void)memory;
 }

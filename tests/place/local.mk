@@ -1,0 +1,28 @@
+TESTS += tests/place/map.test tests/place/info.test tests/place/gpus.test
+EXTRA_DIST += tests/place/map.test tests/place/info.test tests/place/gpus.test tests/place/common.sh
+
+check_LTLIBRARIES += tests/place/libmachine.la
+tests_place_libmachine_la_SOURCES = tests/place/machine.c tests/place/machine.h
+tests_place_libmachine_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_libmachine_la_LIBADD = $(HWLOC_LIBS)
+
+check_PROGRAMS += tests/place/make-machine
+tests_place_make_machine_SOURCES = tests/place/make-machine.c
+tests_place_make_machine_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_make_machine_LDADD = tests/place/libmachine.la
+
+if HAVE_CUNIT
+check_PROGRAMS += tests/place/assignment tests/place/patterns tests/place/selection
+tests_place_assignment_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_assignment_LDADD = src/libcore.la $(TEST_LIBS)
+tests_place_patterns_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_patterns_LDADD = tests/place/libmachine.la src/libcore.la $(TEST_LIBS)
+tests_place_selection_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_selection_LDADD = src/libcore.la $(TEST_LIBS)
+endif
+
+if HAVE_CUDA
+check_PROGRAMS += tests/place/probe
+tests_place_probe_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_place_probe_LDADD = src/libcohort.la $(CUDA_LIBS)
+endif
