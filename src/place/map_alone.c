@@ -238,13 +238,18 @@ static int gpu_on_own_cores(const struct machine *machine, int rank, struct span
 /* An index into machine->bus_ids, or -1 if the ranks should take the GPUs in order. */
 static int infer_gpu(const struct machine *machine, int rank, hwloc_const_cpuset_t cpus)
 {
+    const int size = machine->node->rank_count;
     const struct span own = span_of(machine, cpus);
     if (own.count == machine->core_count || !place_matters(machine))
         return -1;
+    if (own.count == 0)
+        return gpu_on_own_cores(machine, rank, own);
+    /* A rank outside the package of its own number may well share it with another. */
     for (int package = 0; package < machine->package_count; package++)
         if (same_span(machine->packages[package], own))
-            return gpu_in_cells(machine, rank, own, package);
-    if (own.count * machine->node->rank_count < machine->core_count)
+            return gpu_in_cells(machine, rank, own,
+                                size <= machine->package_count ? rank : package);
+    if (own.count * size < machine->core_count)
         return gpu_on_own_cores(machine, rank, own);
     if (machine->core_count % own.count == 0 && own.first % own.count == 0)
         return gpu_in_cells(machine, rank, own, -1);

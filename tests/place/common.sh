@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 # shellcheck source=tests/support/tap.sh
 . "$srcdir/tests/support/tap.sh"
 unset CUDA_VISIBLE_DEVICES

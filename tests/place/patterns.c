@@ -94,6 +94,7 @@ static void gpus_are_joined_by_bus_id_and_load_comes_before_distance(void)
     EXPECT_MAP(&job, "10", "0", "1");
     EXPECT_MAP(&job, "10", "0-7", "5");
     EXPECT_MAP(&job, "10", "1-4", "3-6");
+    EXPECT_MAP(&job, "01", "4-7", "0-3");
     EXPECT_MAP(&job, "01010", "0-7", "0-7", "0-7", "0-7", "0-7");
     close_job(&job);
 }
@@ -266,6 +267,13 @@ static void ranks_that_choose_alone_load_the_gpus_evenly(void)
     }
 }
 
+/* Where some ranks would have the same cores in another pattern, distinct GPUs come first. */
+static bool is_ambiguous(const struct shape *shape, enum pattern pattern, int size)
+{
+    return (pattern == DEALT_CORES && size > shape->numas * shape->cores) ||
+           (pattern == TILED_BACKWARDS && size == shape->packages);
+}
+
 static void ranks_that_choose_alone_get_gpus_of_their_own_package(void)
 {
     static const enum pattern spread_evenly[] = {DEALT_CORES,     FILLED_CORES,    DEALT_PACKAGES,
@@ -276,8 +284,7 @@ static void ranks_that_choose_alone_get_gpus_of_their_own_package(void)
         for (size_t i = 0; i < sizeof spread_evenly / sizeof *spread_evenly; i++)
             for (int size = job.shape.packages; size <= job.shape.gpu_count;
                  size += job.shape.packages) {
-                /* With more ranks than a package has cores, some dealt ones look packed. */
-                if ((spread_evenly[i] == DEALT_CORES && size > job.shape.numas * job.shape.cores) ||
+                if (is_ambiguous(&job.shape, spread_evenly[i], size) ||
                     !bind_ranks(&job, spread_evenly[i], size, 1))
                     continue;
                 choose_alone(&job);
@@ -285,6 +292,20 @@ static void ranks_that_choose_alone_get_gpus_of_their_own_package(void)
             }
         close_job(&job);
     }
+}
+
+static void two_ranks_alone_in_one_package_do_not_both_take_its_gpu(void)
+{
+    struct job job;
+    open_job(&job, (struct shape){2, 1, 4, 1, .gpu_count = 2, {1, 0}});
+    job.node.rank_count = 2;
+    for (int package = 0; package < 2; package++) {
+        bind_rank(&job, 0, 4 * package, 4);
+        bind_rank(&job, 1, 4 * package, 4);
+        choose_alone(&job);
+        CU_ASSERT(is_even(&job));
+    }
+    close_job(&job);
 }
 
 static void ranks_bound_at_random_together_load_the_gpus_evenly(void)
@@ -315,6 +336,7 @@ int main(int argc, char **argv)
         TEST(package_and_cache_are_those_that_hold_the_whole_binding),
         TEST(ranks_that_choose_alone_load_the_gpus_evenly),
         TEST(ranks_that_choose_alone_get_gpus_of_their_own_package),
+        TEST(two_ranks_alone_in_one_package_do_not_both_take_its_gpu),
         TEST(ranks_bound_at_random_together_load_the_gpus_evenly),
     };
     return SUITE_RUN(tests, argc, argv);
