@@ -2,7 +2,7 @@
  *
  *   rank:        HELLO
  *   supervisor:  "MASTER_PORT LAYOUT\n", once every rank has said hello
- *   rank:        FAILED, if its program fails before it is asked to stop
+ *   rank:        FAILED, if its program began to fail before it was asked to stop
  *   supervisor:  one byte, to stop the program; losing the connection means the same
  *   rank:        CLEAN, when none of its processes is left
  *   supervisor:  closes when all are clean. Ranks that were stopped or failed wait for that, since

@@ -9,6 +9,7 @@ enum { LAST_LINES_CAPACITY = 3072 };
 struct failure {
     int rank;
     int wait_status;
+    double age;   /* seconds since it began to fail */
     bool started; /* else `text` says why the program could not be */
     char host[HOST_CAPACITY];
     char text[LAST_LINES_CAPACITY]; /* the end of its output */

@@ -15,11 +15,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TICK_MILLISECONDS = 50, SCANCEL_SECONDS = 10 };
+enum { SCANCEL_SECONDS = 10 };
 /* A launcher's signal may end the program a moment before it gets here. */
 static const double SIGNAL_LAG = 0.3;
 /* Open MPI sends CONT a second before TERM; ranks that fail in between are not the first. */
 static const double CONT_TO_TERM = 2;
+/* Python closes its connections long before it exits, so a peer that fails for that reason may exit
+ * sooner. The order of their tracebacks is the true one. */
+static const double PYTHON_TEARDOWN = 2;
 /* For what a program that succeeded leaves behind, such as a `tee`, to finish by itself. */
 static const double AFTERMATH = 1;
 
@@ -105,13 +108,16 @@ static void reap(struct keeper *self)
 static void serve(struct keeper *self, bool (*done)(const struct keeper *), double seconds)
 {
     const double deadline = seconds_now() + seconds;
-    while (!done(self) && seconds_now() < deadline) {
+    while (!done(self)) {
+        const double left = deadline - seconds_now();
+        if (left <= 0)
+            break;
         struct pollfd watched[] = {
             {.fd = self->ordered_to_stop ? -1 : self->channel->socket, .events = POLLIN},
             {.fd = self->signals, .events = POLLIN},
             {.fd = self->output.streams[0].our_end, .events = POLLIN},
             {.fd = self->output.streams[1].our_end, .events = POLLIN}};
-        poll(watched, COUNT_OF(watched), isinf(seconds) ? -1 : TICK_MILLISECONDS);
+        poll(watched, COUNT_OF(watched), isinf(left) ? -1 : (int)ceil(1000 * left));
         if (watched[0].revents)
             self->asked_to_stop = self->ordered_to_stop = true;
         take_signals(self);
@@ -122,7 +128,7 @@ static void serve(struct keeper *self, bool (*done)(const struct keeper *), doub
 
 static bool is_stopping(const struct keeper *self)
 {
-    return self->asked_to_stop;
+    return self->asked_to_stop || seconds_now() < self->continued_at + CONT_TO_TERM;
 }
 
 static bool has_ended(const struct keeper *self)
@@ -135,27 +141,55 @@ static bool needs_no_more_time(const struct keeper *self)
     return self->childless || is_orphaned(self);
 }
 
-static bool failed_by_itself(struct keeper *self)
+static bool is_over(const struct keeper *self)
 {
-    if (self->program || self->status == 0)
+    return !self->program || is_orphaned(self);
+}
+
+/* The time since a traceback that is recent enough to be the start of the failure, or 0. */
+static double traceback_age(const struct keeper *self)
+{
+    const double age = seconds_now() - self->output.traceback_at;
+    return age < 2 * PYTHON_TEARDOWN ? age : 0;
+}
+
+/* The supervisor compares the failures' ages, so it must hear of one that is under way too. */
+static bool failed_under_supervisor(struct keeper *self)
+{
+    const bool under_way = self->ordered_to_stop && traceback_age(self) > 0;
+    if (under_way)
+        serve(self, is_over, PYTHON_TEARDOWN - traceback_age(self));
+    return !self->program && self->status != 0 && (under_way || !self->asked_to_stop);
+}
+
+/* With nobody to compare them, all ranks wait equally long from their tracebacks, and so the first
+ * to fail is the first to speak. */
+static bool failed_first(struct keeper *self)
+{
+    if (self->program || self->status == 0 || self->asked_to_stop)
         return false;
-    if (self->channel->socket >= 0)
-        return !self->asked_to_stop;
     const int signal = exit_code_of(self->status) - EXIT_SIGNAL;
-    if (asks_to_stop(signal) || signal == SIGKILL)
+    const bool held = traceback_age(self) > 0 && self->launcher->size > 1;
+    if (held)
+        serve(self, is_stopping, PYTHON_TEARDOWN - traceback_age(self));
+    else if (asks_to_stop(signal) || signal == SIGKILL)
         serve(self, is_stopping, SIGNAL_LAG);
-    return !self->asked_to_stop && seconds_now() > self->continued_at + CONT_TO_TERM;
+    if (held && is_stopping(self))
+        say("rank %d on %s also failed", self->output.rank, this_host());
+    return !is_stopping(self);
 }
 
 static int keep(struct keeper *self)
 {
     serve(self, has_ended, INFINITY);
     const bool succeeded = !self->program && self->status == 0 && !self->asked_to_stop;
-    const bool failed = failed_by_itself(self);
+    const bool failed =
+        self->channel->socket >= 0 ? failed_under_supervisor(self) : failed_first(self);
     if (failed) {
         struct failure *failure = &self->channel->message.about;
         failure->started = true;
         failure->wait_status = self->status;
+        failure->age = traceback_age(self);
         memcpy(failure->text, self->output.recent, sizeof failure->text);
         keeper_announce(self->options, self->launcher, self->channel);
     }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -67,7 +68,8 @@ static cohort_status open_stream(struct stream *stream, bool as_terminal, int sh
  * them in a crash. Output that is only logged takes one stream, which keeps it in order. */
 cohort_status output_open(struct output *output, const char *log_dir, int rank)
 {
-    *output = (struct output){.streams[1] = {-1, -1, -1}, .log = -1, .rank = rank};
+    *output = (struct output){
+        .streams[1] = {-1, -1, -1}, .log = -1, .rank = rank, .traceback_at = -INFINITY};
     if (log_dir)
         TRY(open_log(output, log_dir));
     if (log_dir && rank > 0)
@@ -119,6 +121,9 @@ static void remember(struct output *output, const char *data, size_t size)
 
 static void deliver(struct output *output, struct stream *stream, const char *data, size_t size)
 {
+    static const char traceback[] = "Traceback (most recent call last)";
+    if (memmem(data, size, traceback, strlen(traceback)))
+        output->traceback_at = seconds_now();
     remember(output, data, size);
     if (output->log >= 0 && !write_all(output->log, data, size)) {
         say("rank %d cannot write its log (%s), so its output goes here", output->rank,

@@ -14,6 +14,7 @@ struct output {
         int program_end, our_end, shown_on;
     } streams[STREAM_COUNT];
     int log, rank;
+    double traceback_at; /* when Python last began to print one */
     size_t recent_length;
     char recent[LAST_LINES_CAPACITY];
 };

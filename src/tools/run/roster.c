@@ -134,6 +134,16 @@ static void greet(struct roster *roster, struct member *member)
     free(welcome);
 }
 
+static void note_failure(struct roster *roster, const struct failure *failure)
+{
+    const double began_at = seconds_now() - failure->age;
+    if (roster->failed && roster->failed_at <= began_at)
+        return;
+    roster->first_failure = *failure;
+    roster->failed_at = began_at;
+    roster->failed = true;
+}
+
 static void receive(struct roster *roster, struct member *member)
 {
     struct message *message = &member->message;
@@ -146,9 +156,8 @@ static void receive(struct roster *roster, struct member *member)
     member->received = 0;
     if (member->rank < 0) {
         greet(roster, member);
-    } else if (message->kind == MESSAGE_FAILED && !roster->failed) {
-        roster->first_failure = message->about;
-        roster->failed = true;
+    } else if (message->kind == MESSAGE_FAILED) {
+        note_failure(roster, &message->about);
     } else if (message->kind == MESSAGE_CLEAN) {
         member->clean = true;
         roster->busy--;

@@ -20,6 +20,7 @@ struct roster {
     int size, arrived; /* ranks */
     int busy;          /* those that arrived, and are neither clean nor lost */
     bool failed, lost;
+    double failed_at;
     struct failure first_failure, first_loss;
 };
 
