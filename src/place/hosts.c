@@ -47,7 +47,7 @@ static cohort_status append(struct hosts *hosts, const char *name)
         return FAIL(COHORT_ERR_ARGUMENT, "there are more than %d hosts", MOST_HOSTS);
     if (hosts->count == hosts->capacity) {
         const int capacity = 2 * hosts->capacity + 8;
-        struct host *grown = realloc(hosts->at, (size_t)capacity * sizeof *grown);
+        struct listed_host *grown = realloc(hosts->at, (size_t)capacity * sizeof *grown);
         if (!grown)
             return FAIL(COHORT_ERR_MEMORY, "no memory for %d hosts", capacity);
         hosts->at = grown;
@@ -56,7 +56,7 @@ static cohort_status append(struct hosts *hosts, const char *name)
     char *copy = strdup(name);
     if (!copy)
         return FAIL(COHORT_ERR_MEMORY, "no memory for the host %s", name);
-    hosts->at[hosts->count++] = (struct host){.name = copy};
+    hosts->at[hosts->count++] = (struct listed_host){.name = copy};
     return COHORT_OK;
 }
 
@@ -68,7 +68,7 @@ cohort_status hosts_add(struct hosts *hosts, const char *name, int slots)
         index = hosts->count;
         TRY(append(hosts, name));
     }
-    struct host *host = &hosts->at[index];
+    struct listed_host *host = &hosts->at[index];
     const int added = slots > 0 ? slots : 1;
     if (added > INT_MAX - host->slots)
         return FAIL(COHORT_ERR_ARGUMENT, "%s has more than %d slots", name, INT_MAX);
@@ -82,7 +82,7 @@ static int deal_round(const struct hosts *hosts, int lap, int ranks, int *shares
 {
     int dealt = 0;
     for (int i = 0; i < hosts->count && dealt < ranks; i++) {
-        const struct host *host = &hosts->at[i];
+        const struct listed_host *host = &hosts->at[i];
         if (shares[i] / host->slots < (host->limited ? 1 : lap)) {
             shares[i]++;
             dealt++;

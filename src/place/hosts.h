@@ -8,7 +8,7 @@
 
 enum { HOST_CAPACITY = 256, MOST_HOSTS = 1 << 16 };
 
-struct host {
+struct listed_host {
     char *name;
     int slots;    /* a mention without a count adds one */
     bool limited; /* a count was given, so the host takes no more ranks than its slots */
@@ -16,7 +16,7 @@ struct host {
 
 /* In the order of first mention. Starts zeroed; needs hosts_free even after an error. */
 struct hosts {
-    struct host *at;
+    struct listed_host *at;
     int count, capacity;
 };
 

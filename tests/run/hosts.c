@@ -26,7 +26,8 @@ static const char *spelled(cohort_status status, struct hosts *hosts)
 {
     static char buffer[TEXT_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    for (const struct host *host = hosts->at; host && host < hosts->at + hosts->count; host++) {
+    for (const struct listed_host *host = hosts->at; host && host < hosts->at + hosts->count;
+         host++) {
         text_add(&text, "%s", host->name);
         if (host->limited || host->slots > 1)
             text_add(&text, "%c%d", host->limited ? ':' : '*', host->slots);

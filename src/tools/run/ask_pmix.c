@@ -1,5 +1,5 @@
 /* mpirun's variables do not say where the other ranks are, but its PMIx server does. */
-#include "tools/run/layout.h"
+#include "tools/run/node_map.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@
 
 enum { PATIENCE_SECONDS = 60 };
 
-static bool write_layout(FILE *answer, const void *context)
+static bool write_map(FILE *answer, const void *context)
 {
     const int size = *(const int *)context;
     alarm(PATIENCE_SECONDS);
@@ -28,22 +28,22 @@ static bool write_layout(FILE *answer, const void *context)
     return PMIx_Finalize(NULL, 0) == PMIX_SUCCESS && known;
 }
 
-void layout_from_pmix(struct layout *layout, int size)
+void node_map_from_pmix(struct node_map *map, int size)
 {
     if (!getenv("PMIX_NAMESPACE"))
         return;
     /* The program may connect as this rank again, which PMIx's shared-memory stores get wrong. */
     setenv("PMIX_MCA_gds", "hash", 1);
-    char *text = probe_in_child(write_layout, &size);
-    if (text && !layout_from_text(layout, text))
-        layout_free(layout);
-    layout->source = "PMIx";
+    char *text = probe_in_child(write_map, &size);
+    if (text && !node_map_from_text(map, text))
+        node_map_free(map);
+    map->source = "PMIx";
     free(text);
 }
 #else
-void layout_from_pmix(struct layout *layout, int size)
+void node_map_from_pmix(struct node_map *map, int size)
 {
-    (void)layout;
+    (void)map;
     (void)size;
 }
 #endif

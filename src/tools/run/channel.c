@@ -86,7 +86,7 @@ static char *receive_line(int socket)
     }
 }
 
-cohort_status channel_join(struct channel *channel, int rank, struct layout *layout,
+cohort_status channel_join(struct channel *channel, int rank, struct node_map *map,
                            int *master_port)
 {
     *channel = (struct channel){.socket = -1, .message.about.rank = rank};
@@ -105,8 +105,8 @@ cohort_status channel_join(struct channel *channel, int rank, struct layout *lay
     char *welcome = receive_line(channel->socket);
     char *rest = welcome;
     *master_port = number_of(strsep(&rest, " "));
-    const bool understood = rest && layout_from_text(layout, rest);
-    layout->source = "the ranks' meeting";
+    const bool understood = rest && node_map_from_text(map, rest);
+    map->source = "the ranks' meeting";
     free(welcome);
     return understood ? COHORT_OK : FAIL(COHORT_ERR_LAUNCH, "the job ended before it began");
 }

@@ -1,7 +1,7 @@
 /* The connection from each rank to the `cohort-run -n` that supervises the job.
  *
  *   rank:        HELLO
- *   supervisor:  "MASTER_PORT LAYOUT\n", once every rank has said hello
+ *   supervisor:  "MASTER_PORT NODE_MAP\n", once every rank has said hello
  *   rank:        FAILED, if its program began to fail before it was asked to stop
  *   supervisor:  one byte, to stop the program; losing the connection means the same
  *   rank:        CLEAN, when none of its processes is left
@@ -11,7 +11,7 @@
 #define RUN_CHANNEL_H
 
 #include "tools/run/failure.h"
-#include "tools/run/layout.h"
+#include "tools/run/node_map.h"
 
 /* "TOKEN PORT HOST ADDRESS...". The token is secret, so it stays off command lines. */
 #define CONTACT_VARIABLE "RANK_SUPERVISOR"
@@ -36,7 +36,7 @@ struct channel {
 };
 
 /* Meets the other ranks if there is a supervisor, and hides it from the program. */
-cohort_status channel_join(struct channel *channel, int rank, struct layout *layout,
+cohort_status channel_join(struct channel *channel, int rank, struct node_map *map,
                            int *master_port);
 
 /* Sends `channel->message`. */

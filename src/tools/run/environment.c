@@ -88,24 +88,24 @@ static cohort_status preload(bool only_check)
 
 static cohort_status set_endpoints(const struct identity *identity, int start_port)
 {
-    const struct layout *layout = &identity->layout;
-    int *taken = must(calloc((size_t)layout->names.count, sizeof *taken));
+    const struct node_map *map = &identity->map;
+    int *taken = must(calloc((size_t)map->names.count, sizeof *taken));
     char *all = NULL;
     size_t size = 0;
     FILE *list = must(open_memstream(&all, &size));
     bool fit = true;
-    for (int rank = 0; rank < layout->size; rank++) {
-        const int node = layout->node_of[rank];
+    for (int rank = 0; rank < map->size; rank++) {
+        const int node = map->node_of[rank];
         const int port = start_port + taken[node]++;
         fit &= port <= HIGHEST_PORT;
-        fprintf(list, "%s%s:%d", rank ? "," : "", layout->addresses.at[node], port);
+        fprintf(list, "%s%s:%d", rank ? "," : "", map->addresses.at[node], port);
         if (rank == identity->job.rank)
-            set("PADDLE_CURRENT_ENDPOINT", formatted("%s:%d", layout->addresses.at[node], port),
-                layout->source);
+            set("PADDLE_CURRENT_ENDPOINT", formatted("%s:%d", map->addresses.at[node], port),
+                map->source);
     }
     fclose(list);
     free(taken);
-    set("PADDLE_TRAINER_ENDPOINTS", all, layout->source);
+    set("PADDLE_TRAINER_ENDPOINTS", all, map->source);
     return fit ? COHORT_OK
                : FAIL(COHORT_ERR_LAUNCH, "--start-port %d leaves too few ports for a node's ranks",
                       start_port);
@@ -115,7 +115,7 @@ static cohort_status set_paddle(const struct options *options, const struct iden
                                 const char *gpu_source)
 {
     const struct framework_job *job = &identity->job;
-    if (identity->layout.size != job->size)
+    if (identity->map.size != job->size)
         return FAIL(COHORT_ERR_LAUNCH, "--paddle needs every rank's host, and nothing here gives "
                                        "them; start the job with cohort-run -n");
     set("PADDLE_TRAINER_ID", formatted("%d", job->rank), identity->source.rank);

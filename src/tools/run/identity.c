@@ -83,23 +83,23 @@ static bool launcher_has_whole_job(const struct identity *identity)
            identity->launcher.size == identity->job.size;
 }
 
-static cohort_status find_layout(struct identity *identity, const struct options *options)
+static cohort_status find_map(struct identity *identity, const struct options *options)
 {
-    struct layout *layout = &identity->layout;
+    struct node_map *map = &identity->map;
     const struct launcher *launcher = &identity->launcher;
     const int size = identity->job.size;
-    if (layout->size == 0 && launcher_has_whole_job(identity) && launcher->is_slurm)
-        TRY(layout_from_slurm(layout, launcher));
-    if (layout->size == size)
+    if (map->size == 0 && launcher_has_whole_job(identity) && launcher->is_slurm)
+        TRY(node_map_from_slurm(map, launcher));
+    if (map->size == size)
         return COHORT_OK;
     if (size == 1 || identity->job.local_size == size) {
-        layout_free(layout);
-        layout_add(layout, this_host(), LOOPBACK, size);
-        layout->source = "a job on one node";
+        node_map_free(map);
+        node_map_add(map, this_host(), LOOPBACK, size);
+        map->source = "a job on one node";
     } else if (launcher_has_whole_job(identity) &&
-               (layout->size == 0 || options->text[OPTION_PADDLE])) {
-        layout_free(layout);
-        layout_from_pmix(layout, size);
+               (map->size == 0 || options->text[OPTION_PADDLE])) {
+        node_map_free(map);
+        node_map_from_pmix(map, size);
     }
     return COHORT_OK;
 }
@@ -107,7 +107,7 @@ static cohort_status find_layout(struct identity *identity, const struct options
 static cohort_status find_place(struct identity *identity, const struct options *options)
 {
     const struct launcher *launcher = &identity->launcher;
-    const struct layout *layout = &identity->layout;
+    const struct node_map *map = &identity->map;
     const struct framework_job *job = &identity->job;
     const struct fact local_rank = FACT(identity, local_rank);
     const struct fact local_size = FACT(identity, local_size);
@@ -123,12 +123,12 @@ static cohort_status find_place(struct identity *identity, const struct options 
         TRY(offer_variable(node_rank, "NODE_RANK"));
     }
 
-    TRY(find_layout(identity, options));
-    if (layout->size == job->size) {
-        const int node = layout->node_of[job->rank];
-        offer(local_rank, layout_count(layout, node, job->rank), layout->source);
-        offer(local_size, layout_count(layout, node, job->size), layout->source);
-        offer(node_rank, node, layout->source);
+    TRY(find_map(identity, options));
+    if (map->size == job->size) {
+        const int node = map->node_of[job->rank];
+        offer(local_rank, node_map_count(map, node, job->rank), map->source);
+        offer(local_size, node_map_count(map, node, job->size), map->source);
+        offer(node_rank, node, map->source);
     }
     if (launcher->is_slurm && launcher_has_whole_job(identity))
         TRY(offer_variable(node_rank, "SLURM_NODEID"));
@@ -168,7 +168,7 @@ static const char *job_number(const struct identity *identity, uint64_t *number)
         *number = hash_of(space);
         return "PMIX_NAMESPACE";
     }
-    if (identity->layout.names.count == 1 &&
+    if (identity->map.names.count == 1 &&
         getsockopt(number_of(getenv("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &proxy, &size) == 0) {
         *number = (uint64_t)proxy.pid;
         return "the launcher's process id";
@@ -201,9 +201,9 @@ static void find_address(struct identity *identity, const struct options *option
     if (master->users_address) {
         identity->source.address =
             options->text[OPTION_MASTER_ADDR] ? "--master-addr" : "MASTER_ADDR";
-    } else if (identity->layout.size > 0) {
-        snprintf(master->address, sizeof master->address, "%s", identity->layout.addresses.at[0]);
-        identity->source.address = identity->layout.source;
+    } else if (identity->map.size > 0) {
+        snprintf(master->address, sizeof master->address, "%s", identity->map.addresses.at[0]);
+        identity->source.address = identity->map.source;
     } else if (identity->job.rank == 0) {
         say("warning: MASTER_ADDR is left unset, since the other ranks cannot learn that rank 0 is "
             "on %s; if the program needs it, give --master-addr, or start the job with -n",
@@ -219,7 +219,7 @@ cohort_status identity_finish(struct identity *identity, const struct options *o
     /* Ranks that are started by hand may share a host, whatever their variables say. */
     const bool many_nodes =
         launcher_has_whole_job(identity) &&
-        (identity->layout.names.count > 1 || (job->local_size > 0 && job->local_size < job->size));
+        (identity->map.names.count > 1 || (job->local_size > 0 && job->local_size < job->size));
     TRY(framework_read_master(&job->master, options->text[OPTION_MASTER_ADDR],
                               options->text[OPTION_MASTER_PORT], many_nodes));
     find_address(identity, options);

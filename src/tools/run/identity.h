@@ -4,13 +4,13 @@
 #define RUN_IDENTITY_H
 
 #include "place/framework.h"
-#include "tools/run/layout.h"
+#include "tools/run/node_map.h"
 #include "tools/run/options.h"
 
 struct identity {
     struct launcher launcher;
     struct framework_job job;
-    struct layout layout;
+    struct node_map map;
     struct {
         const char *rank, *size, *local_rank, *local_size, *node_rank, *address, *port;
     } source;
@@ -19,7 +19,7 @@ struct identity {
 /* Finds the rank and the size. */
 cohort_status identity_begin(struct identity *identity, const struct options *options);
 
-/* Finds the rest. A supervisor may have given the layout and `free_port`, which is else 0. */
+/* Finds the rest. A supervisor may have given the map and `free_port`, which is else 0. */
 cohort_status identity_finish(struct identity *identity, const struct options *options,
                               int free_port);
 

@@ -8,7 +8,7 @@ src_tools_run_cohort_run_SOURCES = src/tools/run/main.c src/tools/run/ask_pmix.c
     src/tools/run/gpu.c src/tools/run/gpu.h \
     src/tools/run/identity.c src/tools/run/identity.h \
     src/tools/run/keeper.c src/tools/run/keeper.h \
-    src/tools/run/layout.c src/tools/run/layout.h \
+    src/tools/run/node_map.c src/tools/run/node_map.h \
     src/tools/run/options.c src/tools/run/options.h \
     src/tools/run/output.c src/tools/run/output.h \
     src/tools/run/roster.c src/tools/run/roster.h \

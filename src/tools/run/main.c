@@ -32,7 +32,7 @@ static cohort_status wrap(const struct options *options, int *exit_code)
     struct channel channel;
     int free_port = 0;
     TRY(identity_begin(&identity, options));
-    TRY(channel_join(&channel, identity.job.rank, &identity.layout, &free_port));
+    TRY(channel_join(&channel, identity.job.rank, &identity.map, &free_port));
     if (run_rank(options, &identity, &channel, free_port, exit_code) == COHORT_OK)
         return COHORT_OK;
 

@@ -85,17 +85,17 @@ static char *describe_job(const struct roster *roster)
         if (!is_here(member))
             network_address_at(member->socket, NEAR_END, here);
     }
-    struct layout layout = {0};
+    struct node_map map = {0};
     for (int rank = 0; rank < roster->size; rank++) {
         char far[ADDRESS_CAPACITY];
         network_address_at(by_rank[rank]->socket, FAR_END, far);
-        layout_add(&layout, by_rank[rank]->message.about.host, is_here(by_rank[rank]) ? here : far,
-                   1);
+        node_map_add(&map, by_rank[rank]->message.about.host, is_here(by_rank[rank]) ? here : far,
+                     1);
     }
-    char *nodes = layout_to_text(&layout);
+    char *nodes = node_map_to_text(&map);
     char *line = formatted("%d %s\n", master_port, nodes);
     free(nodes);
-    layout_free(&layout);
+    node_map_free(&map);
     free(by_rank);
     return line;
 }
