@@ -1,6 +1,7 @@
 #include "place/launcher.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "place/number.h"
 
 #include <fcntl.h>
@@ -131,6 +132,18 @@ struct launcher launcher_detect(void)
     if (launcher.is_slurm)
         launcher.local_size = launcher_slurm_tasks_on(variable("SLURM_NODEID"));
     return launcher;
+}
+
+void launcher_warn_before_mpi(int log_threshold)
+{
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+    if (innermost() == &slurm && variable(slurm.rank) == 0 && !getenv("PMIX_NAMESPACE") &&
+        !getenv("PMI_FD"))
+        log_at(log_threshold, LOG_WARN,
+               "srun offers neither PMIx nor PMI-2, so MPI may fail to start\n  %s.", slurm.fix);
+#else
+    (void)log_threshold;
+#endif
 }
 
 cohort_status launcher_check(int world_size)

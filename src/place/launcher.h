@@ -19,6 +19,9 @@ struct launcher launcher_detect(void);
 /* How many of the step's tasks run on its node number `node`, or -1. */
 int launcher_slurm_tasks_on(int node);
 
+/* Open MPI 4 ends a wrong srun inside MPI_Init without naming the fix, so this names it first. */
+void launcher_warn_before_mpi(int log_threshold);
+
 /* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.
  */
 cohort_status launcher_check(int world_size);

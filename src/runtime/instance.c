@@ -181,6 +181,8 @@ static cohort_status start_mpi(const struct settings *settings)
     MPI_Initialized(&initialized);
     if (initialized)
         return COHORT_OK;
+    if (settings->launch_check)
+        launcher_warn_before_mpi(settings->log);
     placement_before_mpi(settings);
     int level = 0;
     TRY_MPI(MPI_Init_thread, NULL, NULL, MPI_THREAD_FUNNELED, &level);
