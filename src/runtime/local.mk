@@ -3,6 +3,7 @@ src_libcore_la_SOURCES += \
     src/runtime/board.c src/runtime/board.h \
     src/runtime/bracket.c src/runtime/bracket.h \
     src/runtime/deadline.c src/runtime/deadline.h \
+    src/runtime/environment.c src/runtime/environment.h \
     src/runtime/exact_sum.c src/runtime/exact_sum.h \
     src/runtime/fatal.c src/runtime/fatal.h \
     src/runtime/group.c src/runtime/group.h \

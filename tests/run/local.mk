@@ -1,8 +1,10 @@
-TESTS += tests/run/wrap.test tests/run/start.test tests/run/cluster.test
+TESTS += tests/run/wrap.test tests/run/start.test tests/run/cluster.test tests/run/library.test
 EXTRA_DIST += tests/run/wrap.test tests/run/start.test tests/run/cluster.test \
+    tests/run/library.test \
     tests/run/common.sh tests/run/show tests/run/brood tests/run/allreduce.py
 
-check_PROGRAMS += tests/run/last-words
+check_PROGRAMS += tests/run/last-words tests/run/exporter
+tests_run_exporter_LDADD = src/libcohort.la
 
 if HAVE_CUNIT
 check_PROGRAMS += tests/run/hosts

@@ -1,0 +1,6 @@
+#include "runtime/environment.h"
+
+cohort_status cohort_export_env(cohort_group *group)
+{
+    return runtime_export_environment(group);
+}
