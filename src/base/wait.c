@@ -24,15 +24,8 @@ void clock_sleep(double seconds)
         continue;
 }
 
-cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
+static cohort_status inspect_if_due(struct waiter *waiter, struct wait *wait)
 {
-    if (wait->polls % POLLS_PER_PROBE == 0 && waiter->comm != MPI_COMM_NULL) {
-        int found = 0;
-        MPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
-    }
-    /* Even with a core each: another job may share them, and it costs little this late. */
-    sched_yield();
-
     if (wait->polls % POLLS_PER_CLOCK != 0 || !waiter->inspect)
         return COHORT_OK;
     const double now = clock_seconds();
@@ -43,6 +36,27 @@ cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
     return is_first ? COHORT_OK : waiter->inspect(waiter->context);
 }
 
+cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
+{
+    const bool probes = wait->polls % POLLS_PER_PROBE == 0 && waiter->comm != MPI_COMM_NULL;
+    int found = 0;
+    if (probes)
+        MPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
+    /* Even with a core each: another job may share them, and it costs little this late. */
+    if (!probes || !waiter->mpi_yields)
+        sched_yield();
+    return inspect_if_due(waiter, wait);
+}
+
+cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait)
+{
+    enum { POLLS_PER_YIELD = 1024 };
+    wait->polls++;
+    if (!waiter->mpi_yields && (waiter->crowded || wait->polls % POLLS_PER_YIELD == 0))
+        sched_yield();
+    return inspect_if_due(waiter, wait);
+}
+
 cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request)
 {
     for (struct wait wait = {0};;) {
@@ -50,6 +64,6 @@ cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request)
         TRY_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause(waiter, &wait));
+        TRY(waiter_pause_in_mpi(waiter, &wait));
     }
 }

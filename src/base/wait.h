@@ -12,9 +12,10 @@
 enum { TAG_MESSAGE, TAG_STAGED_MESSAGE, TAG_STAGED_BLOCK, TAG_ROLL_CALL, TAG_PROGRESS };
 
 struct waiter {
-    MPI_Comm comm;                           /* probed, to drive MPI */
-    bool crowded;                            /* another rank may need this core */
-    int peer;                                /* whom a transfer is waiting for, or -1 */
+    MPI_Comm comm;   /* probed, to drive MPI */
+    bool crowded;    /* another rank may need this core */
+    bool mpi_yields; /* MPI gives up the core itself when it finds nothing to do */
+    int peer;        /* whom a transfer is waiting for, or -1 */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
     void *context;
     _Atomic uint64_t progress; /* relaxed: the watchdog only asks whether it has changed */
@@ -31,7 +32,7 @@ void clock_sleep(double seconds);
 
 cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait);
 
-/* Call it between polls. */
+/* Call it between polls that do not call MPI. */
 static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wait)
 {
     enum { SPINS = 256 };
@@ -44,6 +45,9 @@ static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wai
 #endif
     return COHORT_OK;
 }
+
+/* Call it between tests of an MPI request. */
+cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait);
 
 /* Restarts the deadline, so that a long transfer is not taken for a hang. */
 static inline void waiter_note_progress(struct waiter *waiter)

@@ -103,12 +103,19 @@ static cohort_status barrier(struct hierarchy *h, const struct call *call)
     return in_node(h, &bytes, PHASE(CALL_BROADCAST, &go, &go, 1, LEADER));
 }
 
+/* In pieces that stay in the cache from one phase to the next. */
 static cohort_status allreduce(struct hierarchy *h, const struct call *call)
 {
-    void *recv = call->recv;
-    TRY(in_node(h, call, PHASE(CALL_REDUCE, call->send, recv, call->count, LEADER)));
-    TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, recv, recv, call->count, LEADER)));
-    return in_node(h, call, PHASE(CALL_BROADCAST, recv, recv, call->count, LEADER));
+    const struct block send = call_block(call, SEND, 0);
+    for (size_t offset = 0; offset < send.bytes; offset += SCRATCH_BYTES) {
+        const size_t count = type_count(call->type, min_size(SCRATCH_BYTES, send.bytes - offset));
+        char *recv = (char *)call->recv + offset;
+        char *partial = h->scratch[0];
+        TRY(in_node(h, call, PHASE(CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, partial, recv, count, LEADER)));
+        TRY(in_node(h, call, PHASE(CALL_BROADCAST, recv, recv, count, LEADER)));
+    }
+    return COHORT_OK;
 }
 
 static cohort_status broadcast(struct hierarchy *h, const struct call *call)

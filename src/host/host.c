@@ -97,12 +97,20 @@ static void narrow(const struct layout *layout, const struct call *call, size_t 
 
 /* ---- Running ---- */
 
+/* In shared memory these start by agreeing on the longest block, which is dear when ranks must
+ * take turns on a core. */
+static inline bool suits_one_node(const struct host *host, const struct call *call)
+{
+    return !host->is_crowded || !shape_of(call)->is_uneven || call->kind == CALL_ALLGATHERV;
+}
+
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)
 {
     *route = ROUTE_SHM;
-    if (host->uses_shm && host->layout->node_count == 1)
+    const bool is_one_node = host->layout->node_count == 1;
+    if (host->uses_shm && is_one_node && suits_one_node(host, call))
         return shm_run(&host->shm, call);
-    if (host->uses_shm && hierarchy_suits(&host->hierarchy, call))
+    if (host->uses_shm && !is_one_node && hierarchy_suits(&host->hierarchy, call))
         return call->count || call->kind == CALL_BARRIER ? hierarchy_run(&host->hierarchy, call)
                                                          : COHORT_OK;
     *route = ROUTE_MPI;

@@ -7,6 +7,7 @@
 struct host {
     const struct layout *layout;
     bool uses_shm;
+    bool is_crowded; /* on any rank, so that all ranks agree */
     struct shm shm;
     struct window window;
     struct mpi_route mpi;

@@ -108,7 +108,7 @@ cohort_status pending_wait(struct pending *pending, struct waiter *waiter)
         TRY(pending_test(pending, waiter, &done));
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause(waiter, &wait));
+        TRY(waiter_pause_in_mpi(waiter, &wait));
     }
 }
 

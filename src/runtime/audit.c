@@ -92,7 +92,7 @@ cohort_status audit_wait(struct audit *audit, cohort_group *group)
         TRY(audit_test(audit, group, &done));
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause(&group->waiter, &wait));
+        TRY(waiter_pause_in_mpi(&group->waiter, &wait));
     }
 }
 

@@ -138,14 +138,18 @@ static cohort_status open_host_routes(cohort_group *group)
 {
     const struct layout *layout = &group->layout;
     bool must_poll = false;
+    bool any_crowded = false;
     for (int rank = 0; rank < layout->size; rank++) {
         const struct member *member = member_of(group, rank);
+        any_crowded = any_crowded || member->placement.crowded || member->mpi_yields;
         must_poll = must_poll || (member->placement.crowded && !member->mpi_yields);
     }
     const struct member *self = member_of(group, layout->rank);
     group->waiter.comm = group->control;
     group->waiter.crowded = self->placement.crowded || self->mpi_yields;
+    group->waiter.mpi_yields = self->mpi_yields;
     host_open(&group->host, group->collectives, layout, must_poll, &group->waiter);
+    group->host.is_crowded = any_crowded;
 
     uint64_t keys[2];
     TRY(share_random_keys(group, keys));

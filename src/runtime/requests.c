@@ -103,7 +103,7 @@ static cohort_status wait_for(cohort_request *request)
         TRY(advance(request));
         if (request->is_done)
             return COHORT_OK;
-        TRY(waiter_pause(&request->group->waiter, &wait));
+        TRY(waiter_pause_in_mpi(&request->group->waiter, &wait));
     }
 }
 

@@ -178,7 +178,7 @@ cohort_status staging_transfer(cohort_group *group, const struct transfers *list
         if (traffic.has_moved)
             waiter_note_progress(waiter);
         else
-            TRY(waiter_pause(waiter, &wait));
+            TRY(waiter_pause_in_mpi(waiter, &wait));
     }
 
     for (int i = 0; i < traffic.lane_counts[SEND]; i++) {
