@@ -10,7 +10,7 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC([mpicc])
 AC_USE_SYSTEM_EXTENSIONS
-AC_PROG_FC([mpifort mpif90])
+COHORT_FORTRAN
 AM_PROG_AR
 LT_INIT
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
@@ -39,6 +39,7 @@ cat <<SUMMARY
 
 cohort $PACKAGE_VERSION
   compiler   $CC $CFLAGS
+  Fortran    $fortran_summary
   CUDA       $cuda_summary
   NCCL       $nccl_summary
   PMIx       $have_pmix

@@ -1,6 +1,7 @@
 #include "base/arguments.h"
 
 #include "base/error.h"
+#include "base/refusal.h"
 
 #include <stdio.h>
 
@@ -47,6 +48,10 @@ static cohort_status refuse_buffer(const char *name, const void *data, size_t co
 
 cohort_status arguments_check_when(cohort_when when)
 {
+    if (when.kind == WHEN_REFUSED) {
+        const struct refusal *refusal = when.target;
+        return FAIL(refusal->status, "%s", refusal->text);
+    }
     if (when.kind < WHEN_NOW || when.kind > WHEN_ON_STREAM)
         return REFUSE("when has kind %d; make it with cohort_now, cohort_later or cohort_on_stream",
                       when.kind);

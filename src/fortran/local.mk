@@ -1,0 +1,28 @@
+AM_FCFLAGS = $(WARNING_FCFLAGS)
+FORTRAN_INCLUDES = src/fortran/c_functions.inc src/fortran/collectives.inc \
+    src/fortran/messages.inc src/fortran/shared_arguments.inc
+EXTRA_DIST += $(FORTRAN_INCLUDES)
+
+if HAVE_FORTRAN
+noinst_LTLIBRARIES += src/fortran/libbinding.la
+src_fortran_libbinding_la_SOURCES = src/fortran/cohort.f90 \
+    src/fortran/binding.c src/fortran/binding.h src/fortran/collectives.c \
+    src/fortran/messages.c src/fortran/queries.c src/fortran/section.c src/fortran/section.h
+src/fortran/cohort.lo: $(FORTRAN_INCLUDES)
+
+# The module's own procedures have "cohort" in their names however a compiler decorates them.
+lib_LTLIBRARIES += src/libcohort_fortran.la
+src_libcohort_fortran_la_SOURCES =
+nodist_EXTRA_src_libcohort_fortran_la_SOURCES = link_as_fortran.f90
+src_libcohort_fortran_la_LIBADD = src/fortran/libbinding.la src/libcohort.la
+src_libcohort_fortran_la_LDFLAGS = -version-info 0:0:0 -export-symbols-regex cohort
+
+FORTRAN_LIBS = src/libcohort_fortran.la src/libcohort.la
+
+# Compiling cohort.f90 writes the module file; an object that uses it must depend on cohort.mod. It
+# has a folder of its own because pkg-config drops -I/usr/include, where gfortran does not look.
+nodist_pkginclude_HEADERS = cohort.mod
+cohort.mod: src/fortran/cohort.lo
+	@if test -f $@; then touch $@; else rm $< && $(MAKE) $(AM_MAKEFLAGS) $<; fi
+CLEANFILES += cohort.mod
+endif
