@@ -1,6 +1,7 @@
 # One Makefile for the whole tree; each folder adds to these lists in its own local.mk.
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -include config.h -I$(top_srcdir)/include -I$(top_srcdir)/src $(HWLOC_CFLAGS)
+AM_CPPFLAGS = -include config.h -I$(top_srcdir)/include -I$(top_srcdir)/src \
+    $(MPI_CPPFLAGS) $(HWLOC_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fno-semantic-interposition $(WARNING_CFLAGS)
 # The static library is made in src/package.
 AM_LIBTOOLFLAGS = --tag=disable-static

@@ -15,14 +15,13 @@ AM_PROG_AR
 LT_INIT
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AM_CONDITIONAL([BUILD_STATIC], [test "$enable_static" = yes])
-AC_SUBST([MPICC], [$(set -- $CC; command -v "$[1]")])
 
-AC_CHECK_FUNC([MPI_Comm_split_type], [],
-    [AC_MSG_ERROR([$CC cannot link an MPI 3 program. Install Open MPI, or pass CC=/path/to/mpicc.])])
+COHORT_MPI
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([shm_open], [rt])
 AC_SEARCH_LIBS([sqrt], [m])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
+COHORT_SYSTEM_INCLUDES([HWLOC_CPPFLAGS], [$HWLOC_CFLAGS])
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
 PKG_CHECK_MODULES([MPFR], [mpfr], [have_mpfr=yes], [have_mpfr=no])

@@ -6,9 +6,8 @@ have_pmix=no
 AS_IF([test "$with_pmix" != no], [PKG_CHECK_MODULES([PMIX], [pmix], [have_pmix=yes], [:])])
 AS_IF([test "$have_pmix" = yes], [
     AC_DEFINE([HAVE_PMIX], [1], [Define to 1 if cohort-run can use PMIx.])
-    PMIX_CPPFLAGS=$(echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g')
 ], [test "$with_pmix" = yes], [
     AC_MSG_ERROR([--with-pmix, but pkg-config does not find pmix. Set PKG_CONFIG_PATH.])
 ])
-AC_SUBST([PMIX_CPPFLAGS])
+COHORT_SYSTEM_INCLUDES([PMIX_CPPFLAGS], [$PMIX_CFLAGS])
 ])
