@@ -27,12 +27,12 @@ SCENARIO(legacy_stream_orders_blocking_streams)
     const int seven = 7;
     OK(cudaMemcpy(device, &seven, sizeof seven, cudaMemcpyHostToDevice));
     GIVES(peek(device), 0);
-    OK(cudaMemsetAsync(device, 1, 1, cudaStreamPerThread));
+    OK(cudaMemsetAsync((char *)device + 1, 1, 1, cudaStreamPerThread));
     OK(cudaStreamSynchronize(cudaStreamPerThread));
-    GIVES(peek(device), 1);
+    GIVES(peek(device), 0x107);
     OK(cudaMemsetAsync(device, 2, 1, cudaStreamPerThread));
     OK(cudaStreamSynchronize(NULL));
-    GIVES(peek(device), 2);
+    GIVES(peek(device), 0x102);
 }
 
 SCENARIO(events_belong_to_a_device)
