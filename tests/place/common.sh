@@ -12,7 +12,7 @@ same() {
 
 # json EXPRESSION: evaluates Python with the members of the JSON in `out` as variables.
 json() {
-    python3 -c 'import json, sys; print(eval(sys.argv[1], json.load(open("out", encoding="utf-8"))))' "$1"
+    python3 -IS -c 'import json, sys; print(eval(sys.argv[1], json.load(open("out", encoding="utf-8"))))' "$1"
 }
 
 # ranks_have FIELD "VALUE...": in the JSON in `out`, in rank order.
