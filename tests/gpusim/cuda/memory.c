@@ -6,7 +6,7 @@
 
 #define ARENA_SIZE ((size_t)1 << 36)
 /* Past this, new memory is left untouched, so that huge buffers cost only what is used. */
-#define SMALL_SIZE ((size_t)4 << 20)
+#define POISON_LIMIT ((size_t)4 << 20)
 enum { ALIGNMENT = 256 };
 
 /* Sorted by address. */
@@ -103,17 +103,6 @@ char *sim_bytes(const void *address, size_t size)
     return span.bytes;
 }
 
-/* Small blocks come from malloc, since a process may have only so many mappings. */
-static char *new_backing(size_t size)
-{
-    if (size <= SMALL_SIZE)
-        return malloc(size);
-    char *bytes = map(size, PROT_READ | PROT_WRITE);
-    if (bytes)
-        madvise(bytes, size, MADV_HUGEPAGE);
-    return bytes;
-}
-
 static cudaError_t allocate(void **address, size_t size, enum cudaMemoryType type, int device)
 {
     REQUIRE(address, cudaErrorInvalidValue);
@@ -126,13 +115,13 @@ static cudaError_t allocate(void **address, size_t size, enum cudaMemoryType typ
         struct gpu *gpu = sim_gpu(device);
         REQUIRE(size <= gpu->capacity - gpu->used, cudaErrorMemoryAllocation);
         made.address = new_device_address(size);
-        made.bytes = made.address ? new_backing(size) : NULL;
+        made.bytes = made.address ? malloc(size) : NULL;
         gpu->used += made.bytes ? size : 0;
     } else {
         made.address = made.bytes = map(size, PROT_READ | PROT_WRITE);
     }
     REQUIRE(made.bytes, cudaErrorMemoryAllocation);
-    memset(made.bytes, POISON, min_size(size, SMALL_SIZE));
+    memset(made.bytes, POISON, min_size(size, POISON_LIMIT));
     insert(made);
     *address = made.address;
     return cudaSuccess;
@@ -140,13 +129,12 @@ static cudaError_t allocate(void **address, size_t size, enum cudaMemoryType typ
 
 static void release(struct allocation *allocation)
 {
-    const bool on_device = allocation->type == cudaMemoryTypeDevice;
-    if (on_device)
+    if (allocation->type == cudaMemoryTypeDevice) {
         sim_gpu(allocation->device)->used -= allocation->size;
-    if (on_device && allocation->size <= SMALL_SIZE)
         free(allocation->bytes);
-    else if (!allocation->registered)
+    } else if (!allocation->registered) {
         munmap(allocation->bytes, allocation->size);
+    }
     const struct allocation *end = allocations + --allocation_count;
     memmove(allocation, allocation + 1, (size_t)(end - allocation) * sizeof *allocation);
     sim_tally(KIND_ALLOCATION, -1);
