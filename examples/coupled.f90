@@ -47,7 +47,8 @@ contains
     allocate (temperature(first - 1:last + 1), cell_counts(cohort_size(world)))
     call cohort_allgather(last - first + 1, cell_counts, world)
     temperature = 280
-    if (me == atmosphere) temperature(first:last) = [(270 + i*(cells - i)/700.0_real64, i=first, last)]
+    if (me == ocean) return
+    temperature(first:last) = [(270 + i*(cells - i)/700.0_real64, i=first, last)]
   end subroutine
 
   subroutine diffuse()
@@ -59,8 +60,10 @@ contains
                           cohort_outgoing(temperature(last), east, eastward)], &
                          [cohort_incoming(temperature(last + 1), east, westward), &
                           cohort_incoming(temperature(first - 1), west, eastward)], component)
-    temperature(first:last) = temperature(first:last) + diffusivity(me)* &
-      (temperature(first - 1:last - 1) - 2*temperature(first:last) + temperature(first + 1:last + 1))
+    associate (t => temperature)
+      t(first:last) = t(first:last) + &
+        diffusivity(me)*(t(first - 1:last - 1) - 2*t(first:last) + t(first + 1:last + 1))
+    end associate
   end subroutine
 
   subroutine couple()
@@ -75,7 +78,8 @@ contains
     call cohort_sum_exact(temperature(first:last), totals(me), component)
     call cohort_broadcast(totals(ocean), first_ocean_rank, world)
     call cohort_sum_exact(heat_capacity(me)*temperature(first:last), heat, world)
-    if (cohort_rank(world) == 0) print '(a, i3, 2(2x, a, f19.14, a), 2x, a, f18.10)', 'step ', step, &
+    if (cohort_rank(world) /= 0) return
+    print '(a, i3, 2(2x, a, f19.14, a), 2x, a, f18.10)', 'step ', step, &
       trim(names(atmosphere)), totals(atmosphere)/cells, ' K', &
       trim(names(ocean)), totals(ocean)/cells, ' K', 'heat', heat
   end subroutine

@@ -43,9 +43,9 @@ static struct buffers even_buffers(struct binding *call, array send, size_t send
 {
     struct buffers b =
         buffers_of(call, send_blocks ? send : NULL, recv_blocks ? recv : NULL, false);
-    b.count = send_blocks == 1 || recv_blocks > 1 ? b.sizes[SEND] / max_size(send_blocks, 1)
-                                                  : b.sizes[RECV];
     const size_t blocks[] = {send_blocks, recv_blocks};
+    const enum side measured = send_blocks != 1 && recv_blocks == 1 ? RECV : SEND;
+    b.count = b.sizes[measured] / max_size(blocks[measured], 1);
     for (enum side side = SEND; side <= RECV; side++)
         if (b.sizes[side] != blocks[side] * b.count)
             binding_refuse(call, "size(%s) is %zu, but must be %zu: %zu for each of %zu block%s",

@@ -113,7 +113,8 @@ contains
     integer :: i, stat
     call cohort_group_split(world, 0, me, group, settings='errors=return')
     do i = 1, size(types)
-      call cohort_allreduce(a, b, 1, types(i), merge(COHORT_AVG, COHORT_BOR, i <= 8), group, stat=stat)
+      call cohort_allreduce(a, b, 1, types(i), merge(COHORT_AVG, COHORT_BOR, i <= 8), group, &
+                            stat=stat)
       call expect_refusal(stat, 'type COHORT_'//trim(names(i)))
     end do
   end subroutine

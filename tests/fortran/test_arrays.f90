@@ -118,8 +118,8 @@ contains
     call expect(all(packed == [((r, i=1, r), r=0, last)]), 'allgatherv packs')
     spaced = -1
     call cohort_gatherv(mine, spaced(1, :, :), int(counts, int16), 0, world, offsets=offsets)
-    if (me == 0) call expect(all([spaced] == [((merge(r, -1, i <= r), -1, i=1, ranks), r=0, last)]), &
-                             'gatherv leaves the gaps of a section alone')
+    call expect(all([spaced] == [((merge(r, -1, i <= r .and. me == 0), -1, i=1, ranks), &
+                                 r=0, last)]), 'gatherv leaves the gaps of a section alone')
     mine = -2
     call cohort_scatterv(spaced(1, :, :), counts, mine, 0, world, offsets=offsets)
     call expect(all(mine == me), 'scatterv undoes gatherv')

@@ -149,7 +149,8 @@ contains
   subroutine bad_messages_and_sums_are_refused()
     real(c_double), target :: terms(4, 3), sums(2)
     terms = 0
-    call cohort_exchange([cohort_outgoing(r, right)], [cohort_incoming(sums, left)], world, stat=stat)
+    call cohort_exchange([cohort_outgoing(r, right)], [cohort_incoming(sums, left)], world, &
+                         stat=stat)
     call expect_refusal(stat, 'recvs(1) differs in type')
     call cohort_exchange([cohort_outgoing(c_loc(terms), -1, COHORT_F64, right)], &
                          [cohort_incoming(sums, left)], world, stat=stat)
