@@ -6,6 +6,7 @@ src_libcore_la_SOURCES += \
     src/base/error.c src/base/error.h \
     src/base/layout.c src/base/layout.h \
     src/base/log.c src/base/log.h \
+    src/base/own_comm.h \
     src/base/refusal.h \
     src/base/settings.c src/base/settings.h \
     src/base/text.c src/base/text.h \

@@ -1,6 +1,7 @@
 /* A host-only build has no GPUs, so no device or communicator is ever opened. */
 #include "device/device.h"
 #include "device/nccl_route.h"
+#include "device/pointers.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
@@ -39,6 +40,13 @@ bool nccl_serves(const struct call *call) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_abort(struct nccl_route *route) {}
 void nccl_abort_all(void) {}
+
+bool pointers_find_driver(void) GIVES(false)
+int pointer_gpu(const void *data) GIVES(NO_GPU)
+cohort_status pointers_load_runtime(void) FAILS
+cohort_status pointer_copy(void *to, const void *from, size_t bytes, int gpu) FAILS
+cohort_status pointer_allocate(void **data, size_t bytes, int gpu) FAILS
+void pointer_free(void *data, int gpu) {}
 /* clang-format on */
 
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

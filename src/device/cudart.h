@@ -32,6 +32,7 @@
     X(cudaStreamCreateWithFlags) \
     X(cudaStreamDestroy)         \
     X(cudaStreamIsCapturing)     \
+    X(cudaStreamSynchronize)     \
     X(cudaStreamWaitEvent)       \
     X(cudaThreadExchangeStreamCaptureMode)
 

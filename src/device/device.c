@@ -93,15 +93,20 @@ void device_free_closed(void)
 
 cohort_status device_select(const struct device *device, int *previous)
 {
+    return device_select_ordinal(device->ordinal, previous);
+}
+
+cohort_status device_select_ordinal(int ordinal, int *previous)
+{
     int current = -1;
     *previous = -1;
     TRY_CUDA(cudaGetDevice, &current);
-    if (current == device->ordinal)
+    if (current == ordinal)
         return COHORT_OK;
     /* A thread that chose nothing reports device 0; going back there would make a context. */
     if (gpus_in_use(current))
         *previous = current;
-    return CALL_CUDA(cudaSetDevice, device->ordinal);
+    return CALL_CUDA(cudaSetDevice, ordinal);
 }
 
 void device_restore(int previous)

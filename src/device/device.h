@@ -18,6 +18,7 @@ void device_free_closed(void);
 /* Makes the GPU current in this thread, as all calls below need. `*previous` is -1 if there is
  * nothing to restore. */
 cohort_status device_select(const struct device *device, int *previous);
+cohort_status device_select_ordinal(int ordinal, int *previous);
 void device_restore(int previous);
 
 /* Memory on another GPU is refused, in words that follow the argument's name. */

@@ -1,5 +1,7 @@
 #include "host/hierarchy.h"
 
+#include "base/own_comm.h"
+
 #include <string.h>
 
 enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 32 << 10, LEADER = 0 };
@@ -15,6 +17,7 @@ cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *l
     MPI_Comm leaders = MPI_COMM_NULL;
     TRY_MPI(MPI_Comm_split, all->comm, layout->local_rank == LEADER ? 0 : MPI_UNDEFINED,
             layout->node, &leaders);
+    own_comm_mark(leaders);
     if (leaders != MPI_COMM_NULL)
         mpi_route_open(&hierarchy->leaders, leaders, all->polls, all->waiter);
 

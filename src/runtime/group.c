@@ -1,6 +1,7 @@
 #include "runtime/group.h"
 
 #include "base/log.h"
+#include "base/own_comm.h"
 #include "runtime/bracket.h"
 #include "runtime/requests.h"
 #include "runtime/staging.h"
@@ -85,6 +86,7 @@ static cohort_status make_layout(cohort_group *group, int rank, int size)
 static cohort_status make_communicators(cohort_group *group, MPI_Comm like)
 {
     TRY_MPI(MPI_Comm_dup, group->control, &group->collectives);
+    own_comm_mark(group->collectives);
     TRY_MPI(MPI_Comm_dup, group->control, &group->user);
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     TRY_MPI(MPI_Comm_get_errhandler, like, &handler);
@@ -201,6 +203,24 @@ static cohort_status open_nccl(cohort_group *group, int ordinal)
     return status;
 }
 
+cohort_status group_open_nccl(cohort_group *group)
+{
+    enum fallback fallback = FALLBACK_GPU_LAYOUT;
+    cohort_status status = check_gpu_layout(group);
+    if (status == COHORT_OK) {
+        fallback = FALLBACK_NCCL_FAILED;
+        status = open_nccl(group, member_of(group, group->layout.rank)->placement.device);
+    }
+    if (status != COHORT_OK && group->settings.backend == BACKEND_NCCL)
+        return FAIL(status, "backend=nccl, but NCCL cannot serve: %s", error_text());
+    if (status != COHORT_OK)
+        group_announce(group, fallback,
+                       "will have its device buffers staged through the host, "
+                       "without NCCL: %s",
+                       error_text());
+    return COHORT_OK;
+}
+
 static cohort_status open_device_routes(cohort_group *group)
 {
     const struct settings *settings = &group->settings;
@@ -212,27 +232,12 @@ static cohort_status open_device_routes(cohort_group *group)
         return COHORT_OK;
     const int ordinal = member_of(group, group->layout.rank)->placement.device;
     TRY(error_agree(staging_open(group, ordinal), group->control));
-    if (settings->backend == BACKEND_MPI)
-        return COHORT_OK;
-
-    enum fallback fallback = FALLBACK_GPU_LAYOUT;
-    cohort_status status = check_gpu_layout(group);
-    if (status == COHORT_OK) {
-        fallback = FALLBACK_NCCL_FAILED;
-        status = open_nccl(group, ordinal);
-    }
-    if (status != COHORT_OK && settings->backend == BACKEND_NCCL)
-        return FAIL(status, "backend=nccl, but NCCL cannot serve: %s", error_text());
-    if (status != COHORT_OK)
-        group_announce(group, fallback,
-                       "will have its device buffers staged through the host, "
-                       "without NCCL: %s",
-                       error_text());
-    return COHORT_OK;
+    return settings->backend == BACKEND_MPI ? COHORT_OK : group_open_nccl(group);
 }
 
 cohort_status group_open(cohort_group *group, MPI_Comm control, MPI_Comm like, int world_rank)
 {
+    own_comm_mark(control);
     group->control = control;
     group->is_open = true;
     TRY(meet(group, like, world_rank));

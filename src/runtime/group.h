@@ -85,6 +85,8 @@ struct cohort_group {
     double call_start;
     int splits; /* numbers its unnamed sub-groups */
     bool is_open;
+    bool awaits_nccl; /* this and the key: see adopt.h */
+    uint64_t adoption_key;
     cohort_group *older;
     struct settings settings;
 };
@@ -100,6 +102,9 @@ cohort_group *group_create(struct instance *instance, const struct settings *set
 /* Collective over `control`, which it takes over: makes the communicators, windows and routes.
  * `like` lends its error handler to cohort_comm(). Succeeds on all ranks or on none. */
 cohort_status group_open(cohort_group *group, MPI_Comm control, MPI_Comm like, int world_rank);
+
+/* Collective: gives the group NCCL on its members' GPUs, or announces why not. */
+cohort_status group_open_nccl(cohort_group *group);
 
 /* Releases all that needs MPI or a GPU, and waits for no peer but inside NCCL. */
 void group_close(cohort_group *group);

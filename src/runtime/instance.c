@@ -1,6 +1,7 @@
 #include "runtime/instance.h"
 
 #include "base/log.h"
+#include "base/own_comm.h"
 #include "place/launcher.h"
 #include "runtime/bracket.h"
 #include "runtime/fatal.h"
@@ -148,7 +149,7 @@ __attribute__((destructor)) static void name_early_exit(void)
 /* ---- Starting ---- */
 
 /* Open MPI's handles are pointers and MPICH's are integers, so any other call would crash. */
-static cohort_status check_mpi_family(void)
+cohort_status instance_check_mpi_family(void)
 {
 #ifdef OPEN_MPI
     const bool built_with_open_mpi = true;
@@ -173,7 +174,7 @@ static cohort_status check_mpi_family(void)
 
 static cohort_status start_mpi(const struct settings *settings)
 {
-    TRY(check_mpi_family());
+    TRY(instance_check_mpi_family());
     if (mpi_is_finalized())
         return FAIL(COHORT_ERR_MPI, "MPI has been finalized, and cannot start again; to make "
                                     "instances in turn, call MPI_Init yourself");
@@ -217,6 +218,7 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
     TRY(check_launch(comm, settings));
 
     TRY_MPI(MPI_Comm_dup, comm, &world->control);
+    own_comm_mark(world->control);
     world->is_open = true;
     MPI_Comm_set_errhandler(world->control, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm, rank);

@@ -14,6 +14,9 @@ struct given_comm {
 cohort_status instance_start(struct given_comm comm, const char *text, cohort_group **world);
 cohort_status instance_stop(struct instance *instance);
 
+/* An error if the program runs on another MPI than cohort was built with. */
+cohort_status instance_check_mpi_family(void);
+
 bool instance_any_alive(void);
 
 /* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */

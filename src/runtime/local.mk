@@ -1,4 +1,5 @@
 src_libcore_la_SOURCES += \
+    src/runtime/adopt.c src/runtime/adopt.h \
     src/runtime/audit.c src/runtime/audit.h \
     src/runtime/board.c src/runtime/board.h \
     src/runtime/bracket.c src/runtime/bracket.h \

@@ -1,6 +1,7 @@
 #include "runtime/members.h"
 
 #include "base/log.h"
+#include "base/own_comm.h"
 #include "host/kernels.h"
 
 #include <string.h>
@@ -54,6 +55,7 @@ static cohort_status describe_self(struct member *self, const struct settings *s
     MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_rank(comm, &self->node);
     TRY_MPI(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    own_comm_mark(node);
     cohort_status status = CALL_MPI(MPI_Bcast, &self->node, 1, MPI_INT, 0, node);
     if (status == COHORT_OK)
         status = placement_choose(node, settings, &self->placement);

@@ -2,6 +2,7 @@
 #include "runtime/router.h"
 
 #include "base/arguments.h"
+#include "runtime/adopt.h"
 #include "runtime/bracket.h"
 #include "runtime/exact_sum.h"
 #include "runtime/locate.h"
@@ -115,6 +116,8 @@ static inline cohort_status route_with_gpus(cohort_group *group, const struct ca
             return run_on_host(group, call);
     }
     const bool is_mixed = all_kinds != IN_DEVICE;
+    if (group->awaits_nccl && !is_mixed)
+        TRY(adopt_start_nccl(group));
     const bool nccl_can = group->nccl && !is_mixed && nccl_serves(call);
     if (is_empty && call->kind != CALL_BARRIER) {
         group->last_route = nccl_can ? ROUTE_NCCL : ROUTE_STAGED;
@@ -203,5 +206,28 @@ cohort_status runtime_run(cohort_group *group, const struct call *call)
     }
     if (previous_device >= 0)
         device_restore(previous_device);
+    return status;
+}
+
+cohort_status runtime_run_located(cohort_group *group, const struct call *call,
+                                  enum memory_kind kinds[2])
+{
+    int previous_device = -1;
+    cohort_status status = bracket_check_group(group);
+    const bool on_device = kinds[SEND] == IN_DEVICE || kinds[RECV] == IN_DEVICE;
+    if (status == COHORT_OK && on_device)
+        status = device_select(group->device, &previous_device);
+    if (status != COHORT_OK)
+        return bracket_refuse(group, call, status);
+    if (on_device)
+        device_range_begin(shape_of(call)->name);
+    status = bracket_begin(group, call);
+    if (status == COHORT_OK)
+        status = route(group, call, kinds);
+    status = bracket_end(group, call, status);
+    if (on_device) {
+        device_range_end();
+        device_restore(previous_device);
+    }
     return status;
 }

@@ -1,5 +1,6 @@
-/* libcuda.so.1: only what tells which devices and contexts exist. */
+/* libcuda.so.1: only what tells which devices and contexts exist, and where memory lies. */
 #include "gpusim/cuda/gpus.h"
+#include "gpusim/cuda/memory.h"
 
 #include <cuda.h>
 #include <string.h>
@@ -64,5 +65,27 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
 {
     DRIVER_CALL(dev);
     memcpy(uuid, sim_gpu(dev)->instance_uuid, sizeof *uuid);
+    return CUDA_SUCCESS;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver fixes the signature. */
+CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    DRIVER_CALL(0);
+    const struct span span = sim_span((const void *)ptr, 1); /* NOLINT(performance-no-int-to-ptr) */
+    const bool is_known = span.valid && span.type != cudaMemoryTypeUnregistered;
+    const CUmemorytype type =
+        span.type == cudaMemoryTypeHost ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    for (unsigned i = 0; i < numAttributes; i++) {
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)data[i] = is_known ? type : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(bool *)data[i] = span.type == cudaMemoryTypeManaged;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+            *(int *)data[i] = is_known ? span.device : CU_DEVICE_INVALID;
+        else
+            sim_trap("this attribute of cuPointerGetAttributes");
+    }
     return CUDA_SUCCESS;
 }
