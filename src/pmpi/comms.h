@@ -1,0 +1,44 @@
+/* What the layer keeps for each of the program's communicators, as an attribute. */
+#ifndef PMPI_COMMS_H
+#define PMPI_COMMS_H
+
+#include "pmpi/layer.h"
+#include "pmpi/slots.h"
+
+struct comm_state {
+    _Atomic(MPI_Comm) comm;
+    enum reason reason; /* why it has no slot */
+    struct group_slot *slot;
+    int rank, size;
+    uint64_t use, next_attempt; /* the same on every rank */
+    struct comm_state *next;
+};
+
+/* Asking MPI for an attribute takes longer than all else that the layer does. States are recycled,
+ * never freed, so a stale entry only fails to match. */
+enum { COMM_CACHE_BITS = 8 };
+extern struct comm_state *_Atomic comm_cache[1 << COMM_CACHE_BITS];
+
+void comms_start(void);
+
+struct comm_state *comm_find_slowly(MPI_Comm comm);
+
+/* NULL, with the error set, if there is no memory. */
+static inline struct comm_state *comm_find(MPI_Comm comm)
+{
+    /* Acquire, both: a state that names this communicator has been filled in. */
+    struct comm_state *state =
+        atomic_load_explicit(&comm_cache[HANDLE_HASH(comm, COMM_CACHE_BITS)], memory_order_acquire);
+    if (state && atomic_load_explicit(&state->comm, memory_order_acquire) == comm)
+        return state;
+    return comm_find_slowly(comm);
+}
+
+/* Collective, for a call that could be routed but has no group. It may give the communicator one.
+ */
+enum reason comm_note_use(struct comm_state *state, size_t bytes);
+
+/* Frees or disconnects a communicator, by `release`. */
+int comm_release(MPI_Comm *comm, int (*release)(MPI_Comm *comm));
+
+#endif

@@ -1,0 +1,132 @@
+#include "pmpi/intercept.h"
+
+#include "pmpi/comms.h"
+#include "pmpi/detour.h"
+#include "pmpi/mirror.h"
+#include "runtime/adopt.h"
+
+static const int on_host[2] = {NO_GPU, NO_GPU};
+
+static inline int forward(const struct mpi_call *given, enum reason reason)
+{
+    if (layer.keeps_stats)
+        reasons_count(given->kind, reason);
+    return mpi_call_forward(given);
+}
+
+static inline int route(const struct comm_state *state, struct plan *plan, const int gpus[2])
+{
+    cohort_group *group = state->slot->group;
+    const cohort_status status =
+        plan_is_direct(plan) ? run_direct(group, &plan->call, gpus) : detour_run(group, plan, gpus);
+    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
+}
+
+/* ---- Device buffers ---- */
+
+static int run_mirrored(const struct mpi_call *given, const struct comm_state *state,
+                        struct plan *plan, enum reason reason, const int gpus[2])
+{
+    struct mirror mirror;
+    int code = MPI_SUCCESS;
+    cohort_status status = mirror_open(&mirror, given, plan, gpus);
+    if (status == COHORT_OK && reason == REASON_NONE)
+        reason = plan_make(plan, &mirror.call, state->rank, state->size);
+    if (status == COHORT_OK)
+        code = reason ? forward(&mirror.call, reason) : route(state, plan, on_host);
+    if (status == COHORT_OK && code == MPI_SUCCESS)
+        status = mirror_return(&mirror);
+    mirror_close(&mirror);
+    return status == COHORT_OK ? code : layer_fail(given->comm, status);
+}
+
+/* A group works on the GPU of the first device buffer that it is given. */
+static bool group_can_take(struct group_slot *slot, const struct plan *plan, const int gpus[2])
+{
+    for (enum side side = SEND; side <= RECV; side++) {
+        if (gpus[side] == NO_GPU)
+            continue;
+        if (slot->gpu == NO_GPU && adopt_gpu(slot->group, gpus[side]) == COHORT_OK)
+            slot->gpu = gpus[side];
+        if (gpus[side] != slot->gpu || !plan->sides[side].element.is_dense)
+            return false;
+    }
+    return true;
+}
+
+static int run_on_device(const struct mpi_call *given, const struct comm_state *state,
+                         struct plan *plan, enum reason reason, const int gpus[2])
+{
+    /* NCCL needs one launch order on every rank, which threads do not keep. So a process offers its
+     * device buffers to one call at a time, and a call reaches NCCL only if all its ranks do. */
+    static atomic_flag is_offering = ATOMIC_FLAG_INIT;
+    const cohort_status status = pointers_load_runtime();
+    if (status != COHORT_OK)
+        return layer_fail(given->comm, status);
+    if (reason || !group_can_take(state->slot, plan, gpus) ||
+        atomic_flag_test_and_set(&is_offering))
+        return run_mirrored(given, state, plan, reason, gpus);
+    const int code = route(state, plan, gpus);
+    atomic_flag_clear(&is_offering);
+    return code;
+}
+
+/* True if a side lies on a GPU. */
+static inline bool locate(const struct plan *plan, int gpus[2])
+{
+    for (enum side side = SEND; side <= RECV; side++) {
+        const struct region *region = &plan->sides[side];
+        if (side == RECV && plan->is_in_place)
+            gpus[RECV] = gpus[SEND];
+        else
+            gpus[side] =
+                region->blocks ? pointer_gpu(region->block.base + region->element.first) : NO_GPU;
+    }
+    return gpus[SEND] != NO_GPU || gpus[RECV] != NO_GPU;
+}
+
+/* ---- The path ---- */
+
+/* NOLINTBEGIN(misc-no-recursion): a call in place is never lopsided. */
+
+/* Only the root knows that the call is erroneous, so it joins its peers without its own block, and
+ * lets MPI copy or refuse that. */
+static int run_lopsided(const struct mpi_call *given, const struct plan *plan)
+{
+    const enum side own = in_place_side(given->kind);
+    struct mpi_call part = *given;
+    part.sides[own].base = MPI_IN_PLACE;
+    const int code = intercept(&part);
+    if (code != MPI_SUCCESS)
+        return code;
+    part = *given;
+    part.sides[other_side(own)].base = region_block(&plan->sides[other_side(own)], given->root);
+    return layer_raise(given->comm, mpi_call_alone(&part));
+}
+
+int intercept(const struct mpi_call *given)
+{
+    if (!layer.is_running)
+        return mpi_call_forward(given);
+    struct comm_state *state = comm_find(given->comm);
+    if (!state)
+        return layer_fail(given->comm, COHORT_ERR_MEMORY);
+    if (reason_leaves_untouched(state->reason))
+        return forward(given, state->reason);
+
+    struct plan plan;
+    enum reason reason = plan_make(&plan, given, state->rank, state->size);
+    if (reason_leaves_untouched(reason))
+        return forward(given, reason);
+    if (plan.is_lopsided)
+        return run_lopsided(given, &plan);
+    if (reason == REASON_NONE && !state->slot)
+        reason = comm_note_use(state, plan.block_bytes);
+
+    int gpus[2];
+    if (layer.has_driver && locate(&plan, gpus))
+        return run_on_device(given, state, &plan, reason, gpus);
+    return reason ? forward(given, reason) : route(state, &plan, on_host);
+}
+
+/* NOLINTEND(misc-no-recursion) */

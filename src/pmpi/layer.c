@@ -1,0 +1,109 @@
+#include "pmpi/layer.h"
+
+#include "base/log.h"
+#include "device/pointers.h"
+#include "pmpi/comms.h"
+#include "pmpi/datatypes.h"
+#include "runtime/adopt.h"
+#include "runtime/fatal.h"
+#include "runtime/instance.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+struct layer layer;
+
+/* ---- The end. MPI_Finalize deletes the attributes of MPI_COMM_SELF, the newest first. ---- */
+
+static void call_at_finalize(MPI_Comm_delete_attr_function *function)
+{
+    int key = MPI_KEYVAL_INVALID;
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, function, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+}
+
+/* NCCL is idle, and is left for the end of the process to clear away: many programs call
+ * cudaDeviceReset before MPI_Finalize, and its streams are gone by now. */
+static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unused)
+{
+    (void)comm, (void)key, (void)value, (void)unused;
+    layer.is_running = false;
+    watch_take_nccl(layer.world);
+    for (cohort_group *group = layer.world->instance->newest; group; group = group->older)
+        watch_take_nccl(group);
+    return MPI_SUCCESS;
+}
+
+static int after_instance_closes(MPI_Comm comm, int key, void *value, void *unused)
+{
+    (void)comm, (void)key, (void)value, (void)unused;
+    if (layer.keeps_stats)
+        reasons_print();
+    return PMPI_Comm_free(&layer.self);
+}
+
+/* ---- The start ---- */
+
+static bool has_timeout(const struct settings *settings)
+{
+    static const char prefix[] = "COHORT_TIMEOUT=";
+    for (char **entry = environ; settings->env && entry && *entry; entry++)
+        if (strncasecmp(*entry, prefix, sizeof prefix - 1) == 0 && (*entry)[sizeof prefix - 1])
+            return true;
+    return false;
+}
+
+/* The program picks its GPU and its cores, and a task farm is its own affair. */
+#define FIXED_SETTINGS "gpus=none memory=host bind=off launch_check=off errors=abort"
+
+int layer_start(int code)
+{
+    if (code != MPI_SUCCESS)
+        return code;
+    /* cohort_init meets any error again, and ends the job for it. */
+    struct settings asked;
+    settings_load(&asked, NULL);
+    layer.keeps_stats = asked.stats;
+    layer.has_driver =
+        asked.memory != MEMORY_HOST && asked.gpus.mode != GPUS_NONE && pointers_find_driver();
+
+    if (instance_check_mpi_family() != COHORT_OK)
+        fatal_end(NULL, COHORT_ERR_LAUNCH, error_text());
+    PMPI_Comm_dup(MPI_COMM_SELF, &layer.self);
+    PMPI_Comm_set_errhandler(layer.self, MPI_ERRORS_RETURN);
+    call_at_finalize(after_instance_closes);
+    cohort_init(MPI_COMM_WORLD, has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0",
+                &layer.world);
+    call_at_finalize(before_instance_closes);
+    layer.world->settings.errors = ERRORS_RETURN;
+
+    PMPI_Allreduce(&layer.has_driver, &layer.expects_gpus, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
+    if (layer.expects_gpus && adopt_expect_gpus(layer.world) != COHORT_OK)
+        fatal_end(layer.world->instance, COHORT_ERR_MEMORY, error_text());
+    datatypes_start();
+    comms_start();
+    layer.is_running = true;
+    return MPI_SUCCESS;
+}
+
+/* ---- Errors ---- */
+
+int layer_raise(MPI_Comm comm, int code)
+{
+    if (code != MPI_SUCCESS)
+        PMPI_Comm_call_errhandler(comm, code);
+    return code;
+}
+
+int layer_fail(MPI_Comm comm, cohort_status status)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    PMPI_Comm_get_errhandler(comm, &handler);
+    /* cohort's way to end the job prints one report per node, and is bounded. */
+    if (handler == MPI_ERRORS_ARE_FATAL)
+        fatal_end(layer.world->instance, status, error_text());
+    PMPI_Errhandler_free(&handler);
+    log_at(LOG_ERROR, LOG_ERROR, "%s", error_text());
+    return layer_raise(comm, status == COHORT_ERR_MEMORY ? MPI_ERR_NO_MEM : MPI_ERR_OTHER);
+}

@@ -1,0 +1,29 @@
+/* The layer's life, from MPI_Init to MPI_Finalize. Its state is constant in between. */
+#ifndef PMPI_LAYER_H
+#define PMPI_LAYER_H
+
+#include "runtime/group.h"
+
+extern struct layer {
+    bool is_running;
+    bool keeps_stats;
+    bool expects_gpus; /* some rank of the job has a CUDA driver */
+    bool has_driver;   /* this one has */
+    cohort_group *world;
+    MPI_Comm self; /* private, and returns its errors */
+} layer;
+
+/* Follows MPI's own start, whose result it passes on. */
+int layer_start(int code);
+
+/* Hands an MPI error to the program's handler for `comm`, and returns it. */
+int layer_raise(MPI_Comm comm, int code);
+
+/* The same for an error of cohort's, after printing its report. */
+__attribute__((cold)) int layer_fail(MPI_Comm comm, cohort_status status);
+
+/* Spreads handles, be they pointers or integers, over a table of 1 << bits entries. */
+#define HANDLE_HASH(handle, bits) \
+    ((size_t)((uint64_t)(uintptr_t)(handle)*UINT64_C(0x9e3779b97f4a7c15) >> (64 - (bits))))
+
+#endif

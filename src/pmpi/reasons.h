@@ -1,0 +1,38 @@
+/* Why a call goes to MPI, and the table of those calls that stats=on prints. */
+#ifndef PMPI_REASONS_H
+#define PMPI_REASONS_H
+
+#include "base/call.h"
+
+enum reason {
+    REASON_NONE,
+    /* MPI gets a host copy of any device buffer. */
+    REASON_LITTLE_USED,
+    REASON_NO_SLOT,
+    REASON_NO_GROUP,
+    REASON_ONE_RANK,
+    REASON_OTHER_JOB,
+    REASON_BEING_FREED,
+    REASON_RESULT_MAY_DIFFER,
+    REASON_TOO_LARGE,
+    /* MPI gets the call untouched. */
+    REASON_OP,
+    REASON_TYPE,
+    REASON_INTER,
+    REASON_EMPTY,
+    REASON_ERRONEOUS,
+    REASON_NOT_OURS, /* cohort's own call, or the layer is not running; never shown */
+    REASON_COUNT
+};
+
+static inline bool reason_leaves_untouched(enum reason reason)
+{
+    return reason >= REASON_OP;
+}
+
+void reasons_count(enum call_kind kind, enum reason reason);
+
+/* Collective over MPI_COMM_WORLD. */
+void reasons_print(void);
+
+#endif

@@ -1,0 +1,162 @@
+#include "pmpi/slots.h"
+
+#include "base/log.h"
+#include "device/pointers.h"
+#include "pmpi/layer.h"
+#include "runtime/adopt.h"
+#include "runtime/subgroups.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Each group takes up to four communicators, and over half a MiB of /dev/shm per rank. */
+enum { MOST_GROUPS = 32 };
+
+static struct {
+    pthread_mutex_t lock;
+    struct group_slot at[MOST_GROUPS];
+    uint64_t clock;
+} slots = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void slot_park(struct group_slot *slot)
+{
+    pthread_mutex_lock(&slots.lock);
+    slot->is_taken = false;
+    slot->parked_at = slot->group ? ++slots.clock : 0;
+    pthread_mutex_unlock(&slots.lock);
+}
+
+/* Other groups would wait for their peers when freed, so they stay until MPI_Finalize. */
+static bool can_be_emptied(const struct group_slot *slot)
+{
+    const cohort_group *group = slot->group;
+    return !group || (!group->nccl && !group->stats && group->settings.check != CHECK_ALL);
+}
+
+static bool has_ranks(const cohort_group *group, const int *world_ranks, int size)
+{
+    return group && !group->broken && group->layout.size == size &&
+           memcmp(group->world_ranks, world_ranks, (size_t)size * sizeof *world_ranks) == 0;
+}
+
+struct offer {
+    struct group_slot *twin;  /* the latest parked group of these ranks */
+    struct group_slot *spare; /* room for a new group; it may be the twin */
+    uint64_t serial;
+};
+
+static struct offer reserve(const int *world_ranks, int size)
+{
+    struct offer offer = {0};
+    pthread_mutex_lock(&slots.lock);
+    for (struct group_slot *slot = slots.at; slot < slots.at + MOST_GROUPS; slot++) {
+        if (slot->is_taken)
+            continue;
+        if (has_ranks(slot->group, world_ranks, size) &&
+            (!offer.twin || slot->parked_at > offer.twin->parked_at))
+            offer.twin = slot;
+        if (can_be_emptied(slot) && (!offer.spare || slot->parked_at < offer.spare->parked_at))
+            offer.spare = slot;
+    }
+    if (offer.twin)
+        offer.twin->is_taken = true;
+    if (offer.spare)
+        offer.spare->is_taken = true;
+    offer.serial = ++slots.clock;
+    pthread_mutex_unlock(&slots.lock);
+    return offer;
+}
+
+static void release_all_but(const struct offer *offer, const struct group_slot *kept)
+{
+    pthread_mutex_lock(&slots.lock);
+    if (offer->twin && offer->twin != kept)
+        offer->twin->is_taken = false;
+    if (offer->spare && offer->spare != kept)
+        offer->spare->is_taken = false;
+    pthread_mutex_unlock(&slots.lock);
+}
+
+/* False if a rank belongs to another MPI_COMM_WORLD. Then every rank sees such a one. */
+static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
+{
+    MPI_Group own = MPI_GROUP_NULL;
+    MPI_Group world = MPI_GROUP_NULL;
+    PMPI_Comm_group(comm, &own);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    bool found = true;
+    for (int rank = 0; rank < size && found; rank++) {
+        PMPI_Group_translate_ranks(own, 1, &rank, world, &world_ranks[rank]);
+        found = world_ranks[rank] != MPI_UNDEFINED;
+    }
+    PMPI_Group_free(&own);
+    PMPI_Group_free(&world);
+    return found;
+}
+
+static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64_t key)
+{
+    if (slot->group)
+        subgroup_free(slot->group);
+    slot->group = NULL;
+    slot->gpu = NO_GPU;
+    cohort_status status = adopt_comm(layer.world->instance, comm, key, &slot->group);
+    if (status == COHORT_OK && layer.expects_gpus)
+        status = adopt_expect_gpus(slot->group);
+    if (status == COHORT_OK)
+        return REASON_NONE;
+
+    if (rank == 0)
+        log_at(layer.world->settings.log, LOG_WARN, "a communicator is left to MPI: %s",
+               error_text());
+    if (slot->group)
+        subgroup_free(slot->group);
+    slot->group = NULL;
+    return REASON_NO_GROUP;
+}
+
+static void name_after(cohort_group *group, MPI_Comm comm)
+{
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    int length = 0;
+    PMPI_Comm_get_name(comm, name, &length);
+    if (length > 0)
+        snprintf(group->settings.name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, name);
+    else
+        snprintf(group->settings.name, NAME_CAPACITY, "%d ranks from world rank %d",
+                 group->layout.size, group->world_ranks[0]);
+    const cohort_group *named = group;
+    atomic_compare_exchange_strong(&group->instance->in_presence, &named, NULL);
+}
+
+enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slot)
+{
+    int *world_ranks = malloc((size_t)size * sizeof *world_ranks);
+    if (world_ranks && !find_world_ranks(comm, size, world_ranks)) {
+        free(world_ranks);
+        return REASON_OTHER_JOB;
+    }
+    const struct offer offer = world_ranks ? reserve(world_ranks, size) : (struct offer){0};
+    free(world_ranks);
+
+    /* The twins are one group if no bit of their keys is both set and clear. */
+    const struct layout *job = &layer.world->layout;
+    const uint64_t twin_key = offer.twin ? offer.twin->group->adoption_key : 0;
+    struct {
+        uint64_t set, clear, lacks_room, new_key;
+    } all = {twin_key, ~twin_key, !offer.spare,
+             rank == 0 ? offer.serial * (uint64_t)job->size + (uint64_t)job->rank : 0};
+    PMPI_Allreduce(MPI_IN_PLACE, &all, 4, MPI_UINT64_T, MPI_BOR, comm);
+
+    enum reason reason = REASON_NONE;
+    struct group_slot *taken = offer.twin;
+    if (!taken || all.set & all.clear) {
+        taken = all.lacks_room ? NULL : offer.spare;
+        reason = taken ? fill(taken, comm, rank, all.new_key) : REASON_NO_SLOT;
+    }
+    *slot = reason == REASON_NONE ? taken : NULL;
+    release_all_but(&offer, *slot);
+    if (*slot)
+        name_after((*slot)->group, comm);
+    return reason;
+}

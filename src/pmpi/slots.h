@@ -1,0 +1,21 @@
+/* The groups that communicators are given, of which a process keeps a fixed number at most. A
+ * freed communicator only parks its group, so MPI_Comm_free never waits. The next communicator of
+ * the same ranks takes that group over, with its windows and its NCCL. */
+#ifndef PMPI_SLOTS_H
+#define PMPI_SLOTS_H
+
+#include "pmpi/reasons.h"
+
+struct group_slot {
+    cohort_group *group;
+    int gpu; /* the one that the group works on, or NO_GPU until it has seen device memory */
+    bool is_taken;
+    uint64_t parked_at;
+};
+
+/* Collective: every rank gets a slot with a group, or all get the same reason. */
+enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slot);
+
+void slot_park(struct group_slot *slot);
+
+#endif
