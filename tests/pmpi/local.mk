@@ -1,0 +1,37 @@
+TESTS += tests/pmpi/layer.test tests/pmpi/devices.test tests/pmpi/applications.test
+GPU_TESTS += tests/pmpi/devices.test
+EXTRA_DIST += tests/pmpi/layer.test tests/pmpi/devices.test tests/pmpi/applications.test \
+    tests/pmpi/common.sh tests/pmpi/bindings.F90 tests/pmpi/script.py
+
+# Without libtool's wrapper scripts, which would be preloaded into as well.
+check_PROGRAMS += tests/pmpi/both tests/pmpi/faults tests/pmpi/overhead
+tests_pmpi_both_LDADD = src/libcohort.la
+tests_pmpi_both_LDFLAGS = -no-install
+tests_pmpi_faults_LDADD = src/pmpi/libcohort_pmpi.la
+tests_pmpi_faults_LDFLAGS = -no-install
+tests_pmpi_overhead_LDADD = src/libcohort.la
+tests_pmpi_overhead_LDFLAGS = -no-install
+
+if HAVE_CUNIT
+check_LTLIBRARIES += tests/pmpi/libtrial.la
+tests_pmpi_libtrial_la_SOURCES = tests/pmpi/trial.c tests/pmpi/trial.h
+tests_pmpi_libtrial_la_CPPFLAGS = $(TEST_CPPFLAGS)
+PMPI_TEST_LIBS = tests/pmpi/libtrial.la $(TEST_LIBS)
+
+check_PROGRAMS += tests/pmpi/calls tests/pmpi/communicators
+tests_pmpi_calls_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_pmpi_calls_LDADD = $(PMPI_TEST_LIBS)
+tests_pmpi_communicators_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_pmpi_communicators_LDADD = $(PMPI_TEST_LIBS)
+
+if HAVE_CUDA
+check_PROGRAMS += tests/pmpi/devices
+tests_pmpi_devices_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_pmpi_devices_LDADD = $(PMPI_TEST_LIBS) $(CUDA_LIBS)
+tests_pmpi_devices_LDFLAGS = $(GPUSIM_RPATH)
+endif
+endif
+
+.PHONY: check-applications
+check-applications:
+	EVERYTHING=1 LIMIT=900 $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/pmpi/applications.test

@@ -1,0 +1,209 @@
+/* A plain MPI program with CUDA buffers. Each rank needs a GPU of its own, and one more is spare.
+ * MPI would crash on a device pointer, so a right result shows that it never saw one. */
+#include "base/util.h"
+#include "gpusim/gpusim.h"
+#include "pmpi/trial.h"
+
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void must(cudaError_t code)
+{
+    if (code != cudaSuccess) {
+        fprintf(stderr, "rank %d: %s\n", world_rank, cudaGetErrorString(code));
+        abort();
+    }
+}
+
+static void *allocate_on(int gpu, size_t bytes)
+{
+    void *data = NULL;
+    must(cudaSetDevice(gpu));
+    must(cudaMalloc(&data, bytes));
+    must(cudaSetDevice(world_rank));
+    return data;
+}
+
+static void *allocate_own(size_t bytes)
+{
+    return allocate_on(world_rank, bytes);
+}
+
+static void *allocate_spare(size_t bytes)
+{
+    return allocate_on(world_size, bytes);
+}
+
+static void *allocate_managed(size_t bytes)
+{
+    void *data = NULL;
+    must(cudaMallocManaged(&data, bytes, cudaMemAttachGlobal));
+    return data;
+}
+
+static void release(void *data)
+{
+    must(cudaFree(data));
+}
+
+static void copy(void *to, const void *from, size_t bytes)
+{
+    must(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    must(cudaStreamSynchronize(NULL));
+}
+
+static const struct memory own_gpu = {allocate_own, release, copy};
+static const struct memory spare_gpu = {allocate_spare, release, copy};
+static const struct memory managed = {allocate_managed, release, copy};
+
+static struct trial trial_in(const struct memory *memory, enum kind kind, int count)
+{
+    struct trial trial = trial_of_ints(kind, count);
+    trial.sides[SEND].memory = trial.sides[RECV].memory = memory;
+    return trial;
+}
+
+/* Only the simulator counts NCCL's calls. */
+static bool runs_as(const struct trial *trial, enum outcome outcome, bool uses_nccl)
+{
+    const long before = gpusim_calls("nccl");
+    return trial_run(trial) == outcome &&
+           (!gpusim_present() || (gpusim_calls("nccl") > before) == uses_nccl);
+}
+
+/* It comes first. Rank r's GPU is number r from the end, by a mask that is set this late. */
+static void the_program_chooses_its_gpu_after_its_first_collectives(void)
+{
+    const struct trial on_host = trial_of_ints(ALLREDUCE, 4);
+    CU_ASSERT(runs_as(&on_host, ROUTED, false));
+    CU_ASSERT(gpusim_calls("cuda") <= 0 && gpusim_calls("cuInit") <= 0);
+    char mask[256] = "";
+    for (int gpu = world_size; gpu >= 0; gpu--)
+        snprintf(mask + strlen(mask), sizeof mask - strlen(mask), gpu ? "%d," : "%d", gpu);
+    if (gpusim_present())
+        setenv("CUDA_VISIBLE_DEVICES", mask, 1);
+
+    must(cudaSetDevice(world_rank));
+    const struct trial on_gpu = trial_in(&own_gpu, ALLREDUCE, 4);
+    CU_ASSERT(runs_as(&on_gpu, ROUTED, true));
+    int current = -1;
+    must(cudaGetDevice(&current));
+    CU_ASSERT_EQUAL(current, world_rank);
+    CU_ASSERT(runs_as(&on_host, ROUTED, false));
+}
+
+static void every_collective_reaches_nccl_in_place_and_not(void)
+{
+    for (enum kind kind = BCAST; kind <= SCATTER; kind++) {
+        for (int i = 0; i < 3; i++) {
+            struct trial trial = trial_in(i == 2 ? &managed : &own_gpu, kind, 300);
+            trial.in_place = i == 1;
+            CU_ASSERT(runs_as(&trial, ROUTED, true));
+        }
+    }
+}
+
+static void ranks_and_sides_may_mix_kinds_of_memory(void)
+{
+    for (enum kind kind = BCAST; kind <= SCATTER; kind++) {
+        for (int i = 0; i < 3; i++) {
+            const struct memory *odd = i == 2 ? &spare_gpu : NULL;
+            struct trial trial = trial_in(world_rank == world_size - 1 ? odd : &own_gpu, kind, 70);
+            trial.in_place = i == 1;
+            if (world_rank == 0 && i == 0)
+                trial.sides[SEND].memory = NULL;
+            CU_ASSERT(runs_as(&trial, ROUTED, false));
+        }
+    }
+}
+
+static void a_read_only_root_scatters_to_devices(void)
+{
+    static const int table[64] = {11, 22, 33, 44, 55, 66, 77, 88};
+    int *device = allocate_own(sizeof(int));
+    MPI_Scatter(table, 1, MPI_INT, world_rank ? device : MPI_IN_PLACE, 1, MPI_INT, 0,
+                MPI_COMM_WORLD);
+    int value = table[0];
+    if (world_rank)
+        copy(&value, device, sizeof value);
+    CU_ASSERT_EQUAL(value, table[world_rank]);
+    release(device);
+}
+
+static void derived_types_work_on_a_device(void)
+{
+    struct side strided = {.count = 2, .memory = &own_gpu};
+    MPI_Type_vector(2, 3, 5, MPI_INT, &strided.type);
+    MPI_Type_commit(&strided.type);
+    for (enum kind kind = BCAST; kind <= SCATTER; kind++) {
+        for (int i = 0; i < 3 && !kind_reduces(kind); i++) {
+            struct trial trial = trial_in(&own_gpu, kind, 12);
+            if (world_rank != 1)
+                trial.sides[SEND] = trial.sides[RECV] = strided;
+            trial.in_place = i == 1;
+            trial.from_bottom = i == 2;
+            CU_ASSERT(runs_as(&trial, ROUTED, false));
+        }
+    }
+    MPI_Type_free(&strided.type);
+}
+
+static void calls_that_are_left_to_mpi_get_host_copies(void)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (enum kind kind = BCAST; kind <= SCATTER; kind++) {
+        for (int i = 0; i < 3; i++) {
+            struct trial trial = trial_in(&own_gpu, kind, 9);
+            trial.comm = i == 2 ? MPI_COMM_SELF : comm;
+            trial.root = 0;
+            trial.in_place = i == 1;
+            CU_ASSERT(runs_as(&trial, FORWARDED, false));
+        }
+    }
+    struct trial trial = trial_in(&own_gpu, ALLREDUCE, 9);
+    trial.comm = comm;
+    CU_ASSERT(trial_warm_up(comm, 100));
+    CU_ASSERT(runs_as(&trial, ROUTED, true));
+    trial.sides[RECV].type = MPI_SHORT;
+    CU_ASSERT(runs_as(&trial, FORWARDED, false));
+    MPI_Comm_free(&comm);
+}
+
+static void threads_use_the_gpu_at_once(void)
+{
+    const struct trial trial = trial_in(&own_gpu, ALLREDUCE, 50);
+    CU_ASSERT(trial_run_on_threads(&trial));
+}
+
+static long cuda_calls_at_the_end;
+
+/* It comes last, and main ends it. The program may call cudaDeviceReset once it is done. */
+static void host_calls_and_finalize_leave_cuda_alone(void)
+{
+    cuda_calls_at_the_end = gpusim_calls("cuda") + gpusim_calls("nccl");
+    const struct trial on_host = trial_of_ints(ALLREDUCE, 4);
+    CU_ASSERT_EQUAL(trial_run(&on_host), ROUTED);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test tests[] = {
+        TEST(the_program_chooses_its_gpu_after_its_first_collectives),
+        TEST(every_collective_reaches_nccl_in_place_and_not),
+        TEST(ranks_and_sides_may_mix_kinds_of_memory),
+        TEST(a_read_only_root_scatters_to_devices),
+        TEST(derived_types_work_on_a_device),
+        TEST(calls_that_are_left_to_mpi_get_host_copies),
+        TEST(threads_use_the_gpu_at_once),
+        TEST(host_calls_and_finalize_leave_cuda_alone),
+    };
+    const int status = trial_main(tests, COUNT_OF(tests), argc, argv);
+    if (!cuda_calls_at_the_end ||
+        gpusim_calls("cuda") + gpusim_calls("nccl") == cuda_calls_at_the_end)
+        return status;
+    fprintf(stderr, "CUDA or NCCL was called after the last device buffer\n");
+    return 1;
+}
