@@ -114,7 +114,9 @@ static cohort_status run_even(cohort_group *group, const struct call *call,
         return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", layout->size);
     for (enum side side = SEND; side <= RECV; side++)
         staged.blocks[side] = call_block_count(call, side, layout->rank, layout->size);
-    if (call->kind == CALL_BROADCAST && staged.blocks[SEND])
+    /* A root's own block is in place already, and its buffer may be read-only. */
+    if (shape->root_only[SEND] && staged.blocks[SEND] &&
+        call_block(call, SEND, layout->rank).data == call->recv)
         staged.blocks[RECV] = 0;
 
     TRY(copy_piece(&staged, SEND, 0));
