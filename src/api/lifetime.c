@@ -49,7 +49,7 @@ cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook
 {
     if (!world)
         return bracket_refuse_null("set_fatal_hook", "world");
-    world->instance->hook = NULL;
+    world->instance->hook = (cohort_fatal_hook *)NULL;
     world->instance->hook_context = context;
     world->instance->hook = hook;
     return COHORT_OK;

@@ -4,17 +4,17 @@
 #include <stdio.h>
 
 const struct shape shapes[COLLECTIVE_COUNT] = {
-    [BARRIER] = {"barrier", {NOBODY, NOBODY}},
-    [BROADCAST] = {"broadcast", {ONE_AT_ROOT, ONE}},
+    [BARRIER] = {"barrier", {NOBODY, NOBODY}, .reduces = false},
+    [BROADCAST] = {"broadcast", {ONE_AT_ROOT, ONE}, .reduces = false},
     [ALLREDUCE] = {"allreduce", {ONE, ONE}, .reduces = true},
     [REDUCE] = {"reduce", {ONE, ONE_AT_ROOT}, .reduces = true},
     [REDUCE_SCATTER] = {"reduce_scatter", {EACH, ONE}, .reduces = true},
     [SCAN] = {"scan", {ONE, ONE}, .reduces = true},
     [EXSCAN] = {"exscan", {ONE, ONE}, .reduces = true},
-    [ALLGATHER] = {"allgather", {ONE, EACH}},
-    [ALLTOALL] = {"alltoall", {EACH, EACH}},
-    [GATHER] = {"gather", {ONE, EACH_AT_ROOT}},
-    [SCATTER] = {"scatter", {EACH_AT_ROOT, ONE}},
+    [ALLGATHER] = {"allgather", {ONE, EACH}, .reduces = false},
+    [ALLTOALL] = {"alltoall", {EACH, EACH}, .reduces = false},
+    [GATHER] = {"gather", {ONE, EACH_AT_ROOT}, .reduces = false},
+    [SCATTER] = {"scatter", {EACH_AT_ROOT, ONE}, .reduces = false},
     [ALLGATHERV] = {"allgatherv", {ONE, EACH}, .uneven = true},
     [GATHERV] = {"gatherv", {ONE, EACH_AT_ROOT}, .uneven = true},
     [SCATTERV] = {"scatterv", {EACH_AT_ROOT, ONE}, .uneven = true},
