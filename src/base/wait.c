@@ -24,9 +24,10 @@ void clock_sleep(double seconds)
         continue;
 }
 
+/* Call it after every yield: on a busy node each can take a whole time slice. */
 static cohort_status inspect_if_due(struct waiter *waiter, struct wait *wait)
 {
-    if (wait->polls % POLLS_PER_CLOCK != 0 || !waiter->inspect)
+    if (!waiter->inspect)
         return COHORT_OK;
     const double now = clock_seconds();
     if (now < wait->next_inspection)
@@ -54,7 +55,8 @@ cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait)
     wait->polls++;
     if (!waiter->mpi_yields && (waiter->crowded || wait->polls % POLLS_PER_YIELD == 0))
         sched_yield();
-    return inspect_if_due(waiter, wait);
+    const bool looks = waiter->crowded || wait->polls % POLLS_PER_CLOCK == 0;
+    return looks ? inspect_if_due(waiter, wait) : COHORT_OK;
 }
 
 cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request)
