@@ -186,6 +186,14 @@ static inline cohort_status admit(cohort_group *group, const struct call *call,
     return all_host ? COHORT_OK : locate_buffers(group, call, kinds);
 }
 
+static inline bool involves_device(const cohort_group *group, const struct call *call,
+                                   const enum memory_kind kinds[2])
+{
+    if (shape_of(call)->is_message)
+        return group->device_messages.count > 0;
+    return call->when.kind == WHEN_ON_STREAM || (kinds[SEND] | kinds[RECV]) & IN_DEVICE;
+}
+
 cohort_status runtime_run(cohort_group *group, const struct call *call)
 {
     enum memory_kind kinds[2] = {0, 0};
@@ -194,7 +202,7 @@ cohort_status runtime_run(cohort_group *group, const struct call *call)
     if (status != COHORT_OK) {
         status = bracket_refuse(group, call, status);
     } else {
-        const bool is_marked = group->device;
+        const bool is_marked = group->device && involves_device(group, call, kinds);
         if (is_marked)
             device_range_begin(shape_of(call)->name);
         status = bracket_begin(group, call);
