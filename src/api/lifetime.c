@@ -1,4 +1,5 @@
 #include "runtime/bracket.h"
+#include "runtime/fatal.h"
 #include "runtime/instance.h"
 
 #include <strings.h>
@@ -49,9 +50,7 @@ cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook
 {
     if (!world)
         return bracket_refuse_null("set_fatal_hook", "world");
-    world->instance->hook = (cohort_fatal_hook *)NULL;
-    world->instance->hook_context = context;
-    world->instance->hook = hook;
+    fatal_set_hook(world->instance, hook, context);
     return COHORT_OK;
 }
 

@@ -37,6 +37,7 @@ cohort_status nccl_drain(struct nccl_route *route) FAILS
 cohort_status nccl_run(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 bool nccl_serves(const struct call *call) GIVES(false)
+bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_abort(struct nccl_route *route) {}
 void nccl_abort_all(void) {}

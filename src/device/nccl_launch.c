@@ -131,6 +131,14 @@ cohort_status nccl_run(struct nccl_route *route, const struct call *call,
     return await(route, route->done);
 }
 
+bool nccl_has_stream_calls(struct nccl_route *route)
+{
+    pthread_mutex_lock(&launches.lock);
+    const bool has_calls = route->completed < route->launched;
+    pthread_mutex_unlock(&launches.lock);
+    return has_calls;
+}
+
 cohort_status nccl_drain(struct nccl_route *route)
 {
     /* Only this thread changes `launched`. */
@@ -148,6 +156,8 @@ static cohort_status retire_finished(struct nccl_route *route)
 {
     if (!route->comm)
         return COHORT_OK;
+    if (route->completed == route->launched)
+        return nccl_settle(route->comm);
     /* In any other mode, a query would break a capture in another thread. */
     enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     TRY_CUDA(cudaThreadExchangeStreamCaptureMode, &mode);
@@ -166,7 +176,8 @@ cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progre
         return COHORT_OK;
     const cohort_status status = retire_finished(route);
     *progress = (struct stream_progress){route->launched, route->completed,
-                                         route->labels[route->completed % TRACKED_CALLS]};
+                                         route->labels[route->completed % TRACKED_CALLS],
+                                         route->was_captured};
     pthread_mutex_unlock(&launches.lock);
     return status;
 }

@@ -15,6 +15,9 @@ cohort_status nccl_load(int *version);
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
                         struct waiter *waiter);
 
+/* Is one still unfinished? */
+bool nccl_has_stream_calls(struct nccl_route *route);
+
 /* Waits for the calls still on streams. */
 cohort_status nccl_drain(struct nccl_route *route);
 
@@ -31,7 +34,8 @@ cohort_status nccl_run(struct nccl_route *route, const struct call *call,
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {
     uint64_t launched, completed;
-    uint64_t label; /* of the oldest that is unfinished */
+    uint64_t label;  /* of the oldest that is unfinished */
+    bool has_graphs; /* whose replays cannot be seen, but can fail */
 };
 
 /* For the watchdog's thread. Leaves `progress` as it was while a launch is under way. */

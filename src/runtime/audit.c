@@ -10,19 +10,34 @@ static uint64_t elements_for(const struct call *call, enum side side, int from, 
     return call_count(call, side, side == SEND ? to : from);
 }
 
+static uint64_t hash_of_block(int from, int to, uint64_t count)
+{
+    return record_sign(record_sign(0, (uint64_t)from, (uint64_t)to, count), 0, 0, 0);
+}
+
+/* Only a block's receiver learns both of its counts. The balance of all that is sent against all
+ * that is expected tells the other ranks to stop as well. */
 static cohort_status start_counts(struct audit *audit, const cohort_group *group,
                                   const struct call *call)
 {
     const int rank = group->layout.rank;
     const size_t size = (size_t)group->layout.size;
-    TRY(buffer_reserve(&audit->counts, 3 * size * sizeof(uint64_t)));
+    TRY(buffer_reserve(&audit->counts, (3 * size + 1) * sizeof(uint64_t)));
     uint64_t *sent = audit->counts.data;
+    uint64_t *expected = sent + 2 * size;
+    uint64_t *balance = sent + 3 * size;
+    *balance = 0;
     for (int peer = 0; peer < group->layout.size; peer++) {
         sent[peer] = elements_for(call, SEND, rank, peer);
-        sent[2 * size + (size_t)peer] = elements_for(call, RECV, peer, rank);
+        expected[peer] = elements_for(call, RECV, peer, rank);
+        *balance ^=
+            hash_of_block(rank, peer, sent[peer]) ^ hash_of_block(peer, rank, expected[peer]);
     }
-    return CALL_MPI(MPI_Ialltoall, sent, 1, MPI_UINT64_T, sent + size, 1, MPI_UINT64_T,
-                    group->control, &audit->counts_request);
+    TRY(pending_reserve(&audit->counting, 2));
+    TRY_MPI(MPI_Ialltoall, sent, 1, MPI_UINT64_T, sent + size, 1, MPI_UINT64_T, group->control,
+            pending_next(&audit->counting));
+    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, balance, 1, MPI_UINT64_T, MPI_BXOR,
+                    group->control, pending_next(&audit->counting));
 }
 
 cohort_status audit_start(struct audit *audit, cohort_group *group, const struct call *call)
@@ -32,25 +47,34 @@ cohort_status audit_start(struct audit *audit, cohort_group *group, const struct
     struct record *records = audit->records.data;
     records[group->layout.rank] = bracket_record(group, call);
     audit->sequence = group->sequence;
-    audit->counts_request = MPI_REQUEST_NULL;
     TRY_MPI(MPI_Iallgather, MPI_IN_PLACE, 0, MPI_BYTE, records, sizeof *records, MPI_BYTE,
             group->control, pending_next(&audit->pending));
-    const bool has_counts = shape_of(call)->is_uneven && group->settings.check == CHECK_ALL;
-    return has_counts ? start_counts(audit, group, call) : COHORT_OK;
+    audit->has_counts = shape_of(call)->is_uneven && group->settings.check == CHECK_ALL;
+    return audit->has_counts ? start_counts(audit, group, call) : COHORT_OK;
 }
 
-static cohort_status test_counts(struct audit *audit, const cohort_group *group, bool *done)
+static cohort_status test_counts(struct audit *audit, cohort_group *group, uint64_t label,
+                                 bool *done)
 {
-    int arrived = 0;
-    TRY_MPI(MPI_Test, &audit->counts_request, &arrived, MPI_STATUS_IGNORE);
-    *done = arrived;
-    const uint64_t *announced = (uint64_t *)audit->counts.data + group->layout.size;
-    const uint64_t *expected = announced + group->layout.size;
-    for (int peer = 0; arrived && peer < group->layout.size; peer++)
-        if (announced[peer] != expected[peer])
-            return report_counts_differ(group, audit->sequence, peer, announced[peer],
-                                        expected[peer]);
-    return COHORT_OK;
+    static const double seconds_for_better_report = 3;
+    const int size = group->layout.size;
+    const uint64_t *announced = (uint64_t *)audit->counts.data + size;
+    const uint64_t *expected = announced + size;
+    TRY(pending_test(&audit->counting, &group->waiter, done));
+    if (!*done || expected[size] == 0)
+        return COHORT_OK;
+    for (int peer = 0; peer < size; peer++) {
+        const struct disputed_block block = {peer, group->layout.rank, announced[peer],
+                                             expected[peer]};
+        if (block.sent != block.expected)
+            return report_counts_differ(group, label, &block);
+    }
+    /* The receiver may still need this rank's MPI to learn of it. */
+    const double until = clock_seconds() + seconds_for_better_report;
+    struct wait wait = {0};
+    while (group->settings.errors == ERRORS_ABORT && clock_seconds() < until)
+        TRY(waiter_pause(&group->waiter, &wait));
+    return report_counts_differ(group, label, NULL);
 }
 
 cohort_status audit_test(struct audit *audit, cohort_group *group, bool *done)
@@ -71,8 +95,8 @@ cohort_status audit_test(struct audit *audit, cohort_group *group, bool *done)
         same_kind = same_kind && records[rank].label == records[0].label &&
                     records[rank].type_and_root == records[0].type_and_root;
     }
-    if (same_kind && audit->counts_request != MPI_REQUEST_NULL)
-        TRY(test_counts(audit, group, done));
+    if (same_kind && audit->has_counts)
+        TRY(test_counts(audit, group, records[0].label, done));
     if (!*done)
         return COHORT_OK;
     if (!same_history)
@@ -104,4 +128,5 @@ void audit_free(struct audit *audit)
         buffer_free(&audit->counts);
     }
     pending_free(&audit->pending);
+    pending_free(&audit->counting);
 }

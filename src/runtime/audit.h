@@ -6,11 +6,11 @@
 #include "host/pending.h"
 
 struct audit {
-    struct pending pending;
+    struct pending pending, counting;
     struct buffer records; /* by rank */
-    struct buffer counts;  /* uneven calls: sent, announced and expected, each by rank */
+    struct buffer counts;  /* uneven calls: sent, announced and expected by rank; a balance */
     uint64_t sequence;     /* 0 while none is under way */
-    MPI_Request counts_request;
+    bool has_counts;
     bool follows_refusal;
 };
 

@@ -1,6 +1,8 @@
 #include "runtime/board.h"
 
-#include "base/error.h"
+#include "base/wait.h"
+
+#include <stdio.h>
 
 cohort_status board_open(struct board *board, uint64_t key, const struct layout *layout,
                          MPI_Comm comm)
@@ -77,4 +79,25 @@ bool board_claim(const struct board *board, enum claim claim, uint64_t floor, ui
     _Atomic uint64_t *held = &board_page(board, 0)->claims[claim];
     uint64_t seen = atomic_load(held);
     return seen < floor && atomic_compare_exchange_strong(held, &seen, value);
+}
+
+bool board_post(const struct board *board, enum notice_kind kind, cohort_status status,
+                const char *report)
+{
+    if (!board->own)
+        return true;
+    struct notice *notice = &board_page(board, 0)->notices[kind];
+    if (atomic_exchange(&notice->is_taken, true))
+        return false;
+    notice->status = status;
+    notice->time = clock_seconds();
+    snprintf(notice->report, sizeof notice->report, "%s", report);
+    notice->is_posted = true;
+    return true;
+}
+
+const struct notice *board_notice(const struct board *board, enum notice_kind kind)
+{
+    const struct notice *notice = &board_page(board, 0)->notices[kind];
+    return notice->is_posted ? notice : NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef RUNTIME_BOARD_H
 #define RUNTIME_BOARD_H
 
+#include "base/error.h"
 #include "base/settings.h"
 #include "host/window.h"
 #include "runtime/record.h"
@@ -21,13 +22,31 @@ struct presence {
 };
 
 /* Jobs that one rank does for the whole node; only on the first page. */
-enum claim { CLAIM_FATAL_REPORT, CLAIM_WARNING, CLAIM_ROLL_CALL, CLAIM_COUNT };
+enum claim { CLAIM_WARNING, CLAIM_ROLL_CALL, CLAIM_COUNT };
+
+/* The first report of its kind on the node; only on the first page. */
+enum notice_kind {
+    NOTICE_FATAL,   /* the job is ending; on the world's board */
+    NOTICE_FAILURE, /* under errors=return, a rank has given the group up */
+    NOTICE_COUNT
+};
+
+struct notice {
+    _Atomic bool is_taken, is_posted; /* the second publishes the rest */
+    cohort_status status;
+    double time;
+    char report[ERROR_CAPACITY];
+};
+
+enum hook_state { HOOK_NONE, HOOK_SET, HOOK_RUNNING };
 
 struct board_page {
     _Atomic uint64_t published; /* the sequence of the latest record */
     struct presence presence;
     _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
+    _Atomic int hook; /* this rank's hook_state, on the world's board */
     _Alignas(128) _Atomic uint64_t records[BOARD_HISTORY][4];
+    struct notice notices[NOTICE_COUNT];
 };
 
 struct board {
@@ -73,5 +92,12 @@ uint64_t board_find_mismatch(const struct board *board, int peers);
 
 /* True for the one rank that raises the claim from below `floor` to `value`. */
 bool board_claim(const struct board *board, enum claim claim, uint64_t floor, uint64_t value);
+
+/* True for the one rank that is the first to post that kind. */
+bool board_post(const struct board *board, enum notice_kind kind, cohort_status status,
+                const char *report);
+
+/* NULL unless one has been posted. */
+const struct notice *board_notice(const struct board *board, enum notice_kind kind);
 
 #endif

@@ -63,11 +63,13 @@ cohort_status bracket_abandon(cohort_group *group, enum call_kind kind, cohort_s
     /* MPI and NCCL fail in their own words on a mismatch; the board has the cause. */
     if (status != COHORT_ERR_MISMATCH && bracket_compare(group, group->board.size) != COHORT_OK)
         status = COHORT_ERR_MISMATCH;
-    if (status != COHORT_ERR_MISMATCH)
-        report_add_recent_calls(group);
+    report_failure(group, watch_label(&group->watch), status);
+    if (group->settings.errors == ERRORS_ABORT)
+        fatal_end(group->instance, status, error_text());
     bracket_leave(group);
     group->broken = status;
-    bracket_fail(group, call_shapes[kind].name, status);
+    group->watch.has_failed = true;
+    board_post(&group->board, NOTICE_FAILURE, status, error_text());
     if (group->nccl)
         nccl_abort(group->nccl);
     return status;
@@ -81,10 +83,20 @@ cohort_status bracket_compare(cohort_group *group, int peers)
     return sequence ? report_mismatch_on_board(group, sequence) : COHORT_OK;
 }
 
+/* A rank that has given the group up will not come. Calls that can still finish get time to. */
+static cohort_status heed_failure(const cohort_group *group)
+{
+    static const double seconds_to_finish = 1;
+    const struct notice *notice = board_notice(&group->board, NOTICE_FAILURE);
+    if (!notice || clock_seconds() < notice->time + seconds_to_finish)
+        return COHORT_OK;
+    return FAIL(notice->status, "%s", notice->report);
+}
+
 cohort_status bracket_inspect(void *context)
 {
     cohort_group *group = context;
-    if (!group->presence)
+    if (!group->presence || group->broken)
         return COHORT_OK;
     const int peer = group->waiter.peer;
     if (peer >= 0) {
@@ -93,9 +105,9 @@ cohort_status bracket_inspect(void *context)
                               memory_order_relaxed);
     }
     /* There the audit finds a mismatch, with the calls of all nodes to tell the odd one by. */
-    if (group->settings.check == CHECK_ALL)
-        return roll_call_poll(group);
-    return bracket_compare(group, group->board.size);
+    TRY(group->settings.check == CHECK_ALL ? roll_call_poll(group)
+                                           : bracket_compare(group, group->board.size));
+    return heed_failure(group);
 }
 
 static cohort_status audit_now(cohort_group *group, const struct call *call)

@@ -6,10 +6,15 @@
 
 /* No transfer that is under way is slower than this. */
 static const double slowest_bytes_per_second = 10e6;
-/* A node that cannot name a culprit waits this long for one that can. */
-static const double grace_seconds = 1;
-/* Time for a call to find a mismatch itself, and for a departed peer's last message to arrive. */
-static const double patience_seconds = 2;
+/* A node that cannot name a culprit waits this long, and this share of the timeout, for one that
+ * can: that node's ranks may have begun to wait later. */
+static const double grace_seconds = 2;
+static const double grace_share = 0.01;
+/* Time for a call to find out itself that it has failed, and for a departed peer's last message to
+ * arrive. */
+static const double patience_seconds = 4;
+/* Looking for a culprit reads /proc. */
+static const double look_seconds = 0.5;
 
 /* The processes looked up per tick, so that a full node is not flooded with such reads. */
 enum { SUSPECTS_PER_TICK = 4 };
@@ -19,15 +24,17 @@ static _Noreturn void end_job(const cohort_group *group, cohort_status status)
     fatal_end(group->instance, status, error_text());
 }
 
-static void check_for_mismatch(const cohort_group *group, uint64_t label)
+static void follow_notice(const cohort_group *group, const struct notice *notice)
+{
+    if (notice)
+        fatal_end(group->instance, notice->status, notice->report);
+}
+
+static void check_for_mismatch(const cohort_group *group)
 {
     const uint64_t sequence = board_find_mismatch(&group->board, group->board.size);
-    if (!sequence)
-        return;
-    report_mismatch_on_board(group, sequence);
-    error_set("cohort_%s on group \"%s\", rank %d: %s", call_shapes[label_kind(label)].name,
-              group->settings.name, group->layout.rank, error_text());
-    end_job(group, COHORT_ERR_MISMATCH);
+    if (sequence)
+        end_job(group, report_mismatch_on_board(group, sequence));
 }
 
 static bool has_left_group(const cohort_group *group, int local)
@@ -37,7 +44,7 @@ static bool has_left_group(const cohort_group *group, int local)
            label_is_farewell(latest.label);
 }
 
-static void check_for_deserters(cohort_group *group, uint64_t label, double waited)
+static void check_for_deaths(cohort_group *group, uint64_t label)
 {
     struct watch *watch = &group->watch;
     const struct layout *layout = &group->layout;
@@ -45,47 +52,52 @@ static void check_for_deserters(cohort_group *group, uint64_t label, double wait
         watch->next_suspect = watch->next_suspect % (layout->local_size - 1) + 1;
         const int local = (layout->local_rank + watch->next_suspect) % layout->local_size;
         const int rank = layout->local_ranks[local];
-        if (process_state(group, rank) == PROCESS_GONE && !has_left_group(group, local)) {
+        if (report_state_of(group, rank) == PROCESS_GONE && !has_left_group(group, local)) {
             report_deserter(group, label, rank);
             end_job(group, COHORT_ERR_MISMATCH);
         }
     }
+}
 
-    if (!label_is_message(label) || waited < patience_seconds || !watch->peer_is_certain)
+/* The rank that a message is waiting for, if it has left the group; else -1. */
+static int departed_peer(const cohort_group *group, uint64_t label)
+{
+    const int peer = group->watch.peers[0];
+    const bool has_left = label_is_message(label) && group->watch.peer_is_certain &&
+                          peer != group->layout.rank && report_can_see(group, peer) &&
+                          has_left_group(group, group->layout.local_rank_of[peer]);
+    return has_left ? peer : -1;
+}
+
+/* Ends a wait that cannot end well, unless the call finds that out for itself in time. A call that
+ * is blocked inside MPI or NCCL, or left on a stream, cannot. */
+static void check_for_hope(const cohort_group *group, struct stall *stall, uint64_t label,
+                           double elapsed)
+{
+    const struct settings *settings = &group->settings;
+    if (settings->errors == ERRORS_ABORT && settings->check != CHECK_ALL)
+        check_for_mismatch(group);
+
+    const struct notice *failure = board_notice(&group->board, NOTICE_FAILURE);
+    const int departed = departed_peer(group, label);
+    const bool is_hopeless =
+        failure || departed >= 0 || board_find_mismatch(&group->board, group->board.size);
+    stall->hopeless_seconds = is_hopeless ? stall->hopeless_seconds + elapsed : 0;
+    if (stall->hopeless_seconds < patience_seconds)
         return;
-    const int peer = watch->peers[0];
-    if (report_can_see(group, peer) && peer != layout->rank &&
-        has_left_group(group, layout->local_rank_of[peer])) {
-        report_deserter(group, label, peer);
+    check_for_mismatch(group);
+    follow_notice(group, failure);
+    if (departed >= 0) {
+        report_deserter(group, label, departed);
         end_job(group, COHORT_ERR_MISMATCH);
     }
 }
 
-static void check_clock(cohort_group *group, struct stall *stall, uint64_t label)
+static void warn(const cohort_group *group, const struct stall *stall, uint64_t label)
 {
-    struct watch *watch = &group->watch;
-    const double timeout = watch->timeout;
-    const double warn_after = watch->warn_after;
-    if ((timeout > 0 && stall->seconds >= timeout / 2) ||
-        (warn_after > 0 && stall->seconds >= warn_after / 2))
-        watch->is_overdue = true;
-    if (!watch->is_overdue)
-        return;
-
-    const bool knows_culprit = report_knows_culprit(group, label);
-    const double waited =
-        stall->seconds - (knows_culprit ? 0 : (double)watch->bytes / slowest_bytes_per_second);
-    if (timeout > 0 && waited >= timeout + (knows_culprit ? 0 : grace_seconds)) {
-        report_wait(group, label, stall->seconds, true);
-        end_job(group, COHORT_ERR_TIMEOUT);
-    }
-    if (stall->has_warned || warn_after == 0 || waited < warn_after ||
-        (timeout > 0 && timeout <= warn_after))
-        return;
-    stall->has_warned = true;
     /* Silent if a rank of this node has warned since this wait began. */
     const double now = clock_seconds();
-    if (!watch->shows_ranks ||
+    if (!group->watch.shows_ranks ||
         board_claim(&group->board, CLAIM_WARNING, (uint64_t)(1e3 * (now - stall->seconds)),
                     (uint64_t)(1e3 * now))) {
         report_wait(group, label, stall->seconds, false);
@@ -93,14 +105,48 @@ static void check_clock(cohort_group *group, struct stall *stall, uint64_t label
     }
 }
 
-static void check_stall(cohort_group *group, struct stall *stall, uint64_t label)
+static bool is_past(double seconds, double limit)
 {
-    if (group->watch.shows_ranks) {
-        const bool call_may_find_it =
-            group->settings.errors == ERRORS_RETURN || group->settings.check == CHECK_ALL;
-        if (!call_may_find_it || stall->seconds >= patience_seconds)
-            check_for_mismatch(group, label);
-        check_for_deserters(group, label, stall->seconds);
+    return limit > 0 && seconds >= limit;
+}
+
+static void check_clock(cohort_group *group, struct stall *stall, uint64_t label)
+{
+    struct watch *watch = &group->watch;
+    const double timeout = watch->timeout;
+    const bool may_warn = !stall->has_warned && !is_past(watch->warn_after, timeout);
+    const double warn_after = may_warn ? watch->warn_after : 0;
+    if (is_past(2 * stall->seconds, timeout) || is_past(2 * stall->seconds, warn_after))
+        watch->is_overdue = true;
+    if ((!is_past(stall->seconds, timeout) && !is_past(stall->seconds, warn_after)) ||
+        stall->seconds < stall->next_look)
+        return;
+    stall->next_look = stall->seconds + look_seconds;
+
+    const enum insight insight = report_insight(group, label);
+    const double transfer = (double)watch->bytes / slowest_bytes_per_second;
+    const double waited = stall->seconds - (insight == KNOWS_CULPRIT ? 0 : transfer);
+    /* The less that a rank has to say, the longer it holds back. */
+    if (is_past(waited - (int)insight * (grace_seconds + grace_share * timeout), timeout)) {
+        report_wait(group, label, stall->seconds, true);
+        end_job(group, COHORT_ERR_TIMEOUT);
+    }
+    if (is_past(waited - (insight == KNOWS_NO_CULPRIT ? look_seconds / 2 : 0), warn_after)) {
+        stall->has_warned = true;
+        if (insight != LEAVES_IT_TO_ANOTHER)
+            warn(group, stall, label);
+    }
+}
+
+static void check_stall(cohort_group *group, struct stall *stall, uint64_t label, double elapsed)
+{
+    const struct watch *watch = &group->watch;
+    if (watch->shows_ranks)
+        follow_notice(group, board_notice(&group->instance->world->board, NOTICE_FATAL));
+    const bool is_clearing_away = watch->has_failed && stall == &watch->call;
+    if (watch->shows_ranks && !is_clearing_away) {
+        check_for_hope(group, stall, label, elapsed);
+        check_for_deaths(group, label);
     }
     check_clock(group, stall, label);
 }
@@ -125,16 +171,18 @@ static bool poll_streams(cohort_group *group)
     if (calls != watch->stream_calls_seen && progress->launched == progress->completed)
         progress->launched++; /* until a poll shows otherwise */
     watch->stream_calls_seen = calls;
-    if (progress->launched == progress->completed || !group->nccl)
+    if (!group->nccl || (progress->launched == progress->completed && !progress->has_graphs))
         return false;
 
     const uint64_t label = watch_label(watch);
     const cohort_status status = nccl_poll(group->nccl, progress);
     if (status != COHORT_OK) {
         /* Even with errors=return: no call is left to return it, and the stream holds garbage. */
-        check_for_mismatch(group, label);
-        report_stream_failure(group,
-                              progress->completed < progress->launched ? progress->label : label);
+        check_for_mismatch(group);
+        if (progress->completed == progress->launched && progress->has_graphs)
+            error_set("in the replay of a graph, %s", error_text());
+        report_failure(group, progress->completed < progress->launched ? progress->label : label,
+                       status);
         end_job(group, status);
     }
     return progress->completed < progress->launched;
@@ -153,10 +201,11 @@ bool deadline_check(cohort_group *group, double elapsed)
     const bool stream_stalled =
         is_stalled(&watch->stream, is_streaming, watch->stream_progress.completed, elapsed);
     if (stream_stalled)
-        check_stall(group, &watch->stream, watch->stream_progress.label);
+        check_stall(group, &watch->stream, watch->stream_progress.label, elapsed);
     if (call_stalled)
-        check_stall(group, &watch->call, label);
+        check_stall(group, &watch->call, label, elapsed);
     if (!call_stalled && !stream_stalled)
         watch->is_overdue = false;
-    return is_inside || has_moved || is_streaming;
+    return is_inside || has_moved || is_streaming ||
+           (group->nccl && watch->stream_progress.has_graphs);
 }

@@ -2,8 +2,12 @@
 
 #include "base/errand.h"
 #include "base/log.h"
+#include "place/launcher.h"
+#include "runtime/report.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const double flush_seconds = 1;
@@ -11,13 +15,33 @@ static const double hook_seconds = 5;
 static const double abort_seconds = 2;
 /* The launcher kills every rank when one exits, so the rank that reports should go first. */
 static const double quiet_seconds = 1;
+/* An error from MPI or NCCL may only echo a fault that another node is about to report. */
+static const double echo_seconds = 2;
+/* Time for the node's waiting ranks to see the notice and start their hooks. */
+static const double notice_seconds = 1;
 
 struct farewell {
+    const struct board *board; /* the world's, or NULL */
     cohort_fatal_hook *hook;
     void *context;
     cohort_status status;
     const char *report;
+    bool may_be_echo;
 };
+
+static void show_hook(const struct board *board, enum hook_state state)
+{
+    if (board && board->own)
+        board->own->hook = (int)state;
+}
+
+void fatal_set_hook(struct instance *instance, cohort_fatal_hook *hook, void *context)
+{
+    instance->hook = (cohort_fatal_hook *)NULL;
+    instance->hook_context = context;
+    instance->hook = hook;
+    show_hook(&instance->world->board, hook ? HOOK_SET : HOOK_NONE);
+}
 
 static cohort_status flush_output(void *unused)
 {
@@ -33,6 +57,18 @@ static cohort_status call_hook(void *argument)
     return flush_output(NULL);
 }
 
+/* This rank's exit would cut the other ranks' hooks short. */
+static void await_other_hooks(const struct board *board, double start)
+{
+    for (int local = 0; board && board->own && local < board->size; local++) {
+        const _Atomic int *hook = &board_page(board, local)->hook;
+        while (*hook == HOOK_SET && clock_seconds() < start + notice_seconds)
+            clock_sleep(0.01);
+        while (*hook == HOOK_RUNNING && clock_seconds() < start + notice_seconds + hook_seconds)
+            clock_sleep(0.01);
+    }
+}
+
 static cohort_status abort_nccl(void *unused)
 {
     (void)unused;
@@ -40,27 +76,58 @@ static cohort_status abort_nccl(void *unused)
     return COHORT_OK;
 }
 
+/* srun lets the other nodes run on when all ranks of one node exit within a second. PMIx, unlike
+ * MPI, may be called from any thread. */
+static cohort_status abort_slurm_step(void *status)
+{
+    void *pmix =
+        launcher_detect().is_slurm ? dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *address = pmix ? dlsym(pmix, "PMIx_Abort") : NULL;
+    int (*pmix_abort)(int status, const char *message, void *processes, size_t count) = NULL;
+    memcpy(&pmix_abort, &address, sizeof address);
+    if (pmix_abort)
+        pmix_abort(*(const int *)status, "cohort ends the job", NULL, 0);
+    return COHORT_OK;
+}
+
+static void end_other_nodes(int status)
+{
+    static int kept; /* the errand may outlive this call */
+    kept = status;
+    errand_try(abort_slurm_step, &kept, abort_seconds);
+}
+
 static _Noreturn void end(struct farewell *farewell, bool reports)
 {
+    const double start = clock_seconds();
+    show_hook(farewell->board, farewell->hook ? HOOK_RUNNING : HOOK_NONE);
     if (reports)
         log_at(LOG_ERROR, LOG_ERROR, "%s", farewell->report);
     errand_try(flush_output, NULL, flush_seconds);
     if (farewell->hook)
         errand_try(call_hook, farewell, hook_seconds);
+    show_hook(farewell->board, HOOK_NONE);
     window_remove_name();
-    if (!reports)
-        clock_sleep(quiet_seconds);
+    await_other_hooks(farewell->board, start);
+    clock_sleep((reports ? 0 : quiet_seconds) + (farewell->may_be_echo ? echo_seconds : 0));
     errand_try(abort_nccl, NULL, abort_seconds);
+    end_other_nodes((int)farewell->status);
     /* Not MPI_Abort, which the watchdog may not call, nor exit, whose handlers may wait. */
     _exit((int)farewell->status);
 }
 
+static _Atomic bool is_ending;
+
+static _Noreturn void stay(void)
+{
+    for (;;)
+        clock_sleep(60);
+}
+
 static void be_the_only_one(void)
 {
-    static atomic_flag is_ending = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&is_ending))
-        for (;;)
-            clock_sleep(60);
+    if (atomic_exchange(&is_ending, true))
+        stay();
 }
 
 void fatal_end(struct instance *instance, cohort_status status, const char *report)
@@ -70,14 +137,44 @@ void fatal_end(struct instance *instance, cohort_status status, const char *repo
     snprintf(copy, sizeof copy, "%s", report);
     struct farewell farewell = {.status = status, .report = copy};
     if (instance) {
+        farewell.board = &instance->world->board;
         farewell.hook = instance->hook;
         farewell.context = instance->hook_context;
+        farewell.may_be_echo = instance->world->layout.node_count > 1 &&
+                               (status == COHORT_ERR_MPI || status == COHORT_ERR_DEVICE);
     }
-    end(&farewell, !instance || board_claim(&instance->world->board, CLAIM_FATAL_REPORT, 1, 1));
+    end(&farewell, !instance || board_post(farewell.board, NOTICE_FATAL, status, copy));
 }
 
 void fatal_end_quietly(cohort_status status)
 {
     be_the_only_one();
     end(&(struct farewell){.status = status}, false);
+}
+
+static void on_last_step_of_exit(int status, void *unused)
+{
+    (void)unused;
+    errand_try(flush_output, NULL, flush_seconds);
+    end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
+}
+
+void fatal_note_exit(const cohort_group *world)
+{
+    /* The process must not leave with a status of success while another thread ends the job. */
+    if (is_ending)
+        stay();
+    if (!world->is_open || world->layout.size == 1)
+        return;
+    char buffer[ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    describe_rank(&text, world, world->layout.rank);
+    text_add(&text, " is exiting without cohort_finalize");
+    describe_recent_calls(&text, world, world->layout.rank);
+    if (!board_post(&world->board, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
+        return;
+    log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
+    /* Registered now, it runs after the other libraries' destructors have written their files. */
+    if (world->layout.node_count > 1)
+        on_exit(on_last_step_of_exit, NULL);
 }

@@ -36,6 +36,12 @@ enum fallback {
     FALLBACK_MIXED_MEMORY = 16
 };
 
+/* Who is to call cohort_init, where that is not all of MPI_COMM_WORLD in its order. */
+struct invitation {
+    int job_size;
+    int ranks[]; /* by rank in MPI_COMM_WORLD: the rank in the communicator, or below 0 */
+};
+
 struct instance {
     cohort_group *world;
     struct member *members; /* by world rank */
@@ -46,7 +52,9 @@ struct instance {
     const cohort_group *_Atomic in_presence; /* the group that the presence names */
     cohort_fatal_hook *_Atomic hook;
     void *_Atomic hook_context;
-    int finalize_key; /* of the attribute that tells of the program's MPI_Finalize */
+    struct invitation *_Atomic invitation;
+    _Atomic bool all_have_come; /* to cohort_init */
+    int finalize_key;           /* of the attribute that tells of the program's MPI_Finalize */
     struct instance *next;
 };
 

@@ -6,7 +6,6 @@
 #include "runtime/bracket.h"
 #include "runtime/fatal.h"
 #include "runtime/members.h"
-#include "runtime/report.h"
 #include "runtime/subgroups.h"
 
 #include <string.h>
@@ -92,6 +91,7 @@ static void destroy(struct instance *instance)
     if (instance->world)
         group_destroy(instance->world);
     pthread_mutex_destroy(&instance->lock);
+    free(instance->invitation);
     free(instance->members);
     free(instance->stats);
     free(instance);
@@ -129,21 +129,12 @@ cohort_status instance_stop(struct instance *instance)
     return status;
 }
 
-/* The launcher ends the job when this happens, often before a peer could tell who it was. */
 __attribute__((destructor)) static void name_early_exit(void)
 {
-    const struct instance *instance = process.instances;
-    const cohort_group *world = instance ? instance->world : NULL;
-    if (!world || !world->is_open || world->layout.size == 1 ||
-        member_of(world, world->layout.rank)->pid != getpid() ||
-        !board_claim(&world->board, CLAIM_FATAL_REPORT, 1, 1))
-        return;
-    char buffer[ERROR_CAPACITY];
-    struct text text = TEXT_OVER(buffer);
-    describe_rank(&text, world, world->layout.rank);
-    text_add(&text, " is exiting without cohort_finalize");
-    describe_recent_calls(&text, world, world->layout.rank);
-    log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
+    const cohort_group *world = process.instances ? process.instances->world : NULL;
+    /* A forked child is no rank. */
+    if (world && member_of(world, world->layout.rank)->pid == getpid())
+        fatal_note_exit(world);
 }
 
 /* ---- Starting ---- */
@@ -204,6 +195,29 @@ static cohort_status check_launch(MPI_Comm comm, const struct settings *settings
     return settings->launch_check ? launcher_check(world_size) : COHORT_OK;
 }
 
+/* Only for the report on a rank that does not come, so a failure here does not matter. */
+static void note_invitation(struct instance *instance, MPI_Comm comm)
+{
+    int size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    struct invitation *invitation =
+        comm == MPI_COMM_WORLD ? NULL : malloc(sizeof *invitation + 2 * (size_t)size * sizeof size);
+    if (!invitation)
+        return;
+    invitation->job_size = size;
+    int *all = invitation->ranks + size;
+    for (int rank = 0; rank < size; rank++)
+        all[rank] = rank;
+    MPI_Group job = MPI_GROUP_NULL;
+    MPI_Group invited = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &job);
+    MPI_Comm_group(comm, &invited);
+    MPI_Group_translate_ranks(job, size, all, invited, invitation->ranks);
+    MPI_Group_free(&job);
+    MPI_Group_free(&invited);
+    instance->invitation = invitation;
+}
+
 /* `status` is this rank's verdict on its arguments. `*rank` is set once the ranks fail together. */
 static cohort_status join(cohort_group *world, struct given_comm given, cohort_status status,
                           int *rank)
@@ -217,8 +231,10 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
         return FAIL(COHORT_ERR_ARGUMENT, "comm is not a communicator");
     TRY(check_launch(comm, settings));
 
+    note_invitation(world->instance, comm);
     TRY_MPI(MPI_Comm_dup, comm, &world->control);
     own_comm_mark(world->control);
+    world->instance->all_have_come = true;
     world->is_open = true;
     MPI_Comm_set_errhandler(world->control, MPI_ERRORS_RETURN);
     MPI_Comm_rank(comm, rank);
@@ -261,7 +277,9 @@ cohort_status instance_start(struct given_comm comm, const char *text, cohort_gr
     struct instance *instance = create(&settings);
     if (instance) {
         watch_enter(&instance->world->watch, label_make(CALL_INIT, 0), 0);
+        watchdog_show_joining(true);
         status = join(instance->world, comm, status, &rank);
+        watchdog_show_joining(false);
         watch_leave(&instance->world->watch);
     } else {
         status = fail_for_memory(sizeof *instance);

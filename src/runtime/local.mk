@@ -12,8 +12,10 @@ src_libcore_la_SOURCES += \
     src/runtime/locate.c src/runtime/locate.h \
     src/runtime/members.c src/runtime/members.h \
     src/runtime/placement.c src/runtime/placement.h \
+    src/runtime/processes.c src/runtime/processes.h \
     src/runtime/record.c src/runtime/record.h \
     src/runtime/report.c src/runtime/report.h \
+    src/runtime/report_init.c \
     src/runtime/report_mismatch.c \
     src/runtime/report_wait.c \
     src/runtime/requests.c src/runtime/requests.h \

@@ -38,3 +38,19 @@ void record_describe(struct text *text, const struct record *record)
         text_add(text, "root=%d, ", (int)(uint32_t)record->type_and_root);
     text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & 3]);
 }
+
+const char *record_difference(const struct record *a, const struct record *b)
+{
+    const uint64_t labels = a->label ^ b->label;
+    const uint64_t types_and_roots = a->type_and_root ^ b->type_and_root;
+    if (labels & LABEL_REFUSED || label_sequence(labels))
+        return "a call was refused on some ranks only";
+    if (label_kind(labels) && (label_is_farewell(a->label) || label_is_farewell(b->label)))
+        return "some ranks left it while others still use it";
+    return label_kind(labels)               ? "the ranks called different collectives"
+           : types_and_roots >> 32          ? "the ranks differ in type"
+           : a->count != b->count           ? "the ranks differ in count"
+           : labels >> LABEL_OP_SHIFT & 0xf ? "the ranks differ in op"
+           : types_and_roots                ? "the ranks differ in root"
+                                            : "the ranks differ in when";
+}

@@ -76,4 +76,7 @@ void label_describe(struct text *text, uint64_t label);
 /* Adds "allreduce #41 (count=4, type=F64, op=SUM, when=now)". */
 void record_describe(struct text *text, const struct record *record);
 
+/* How two calls differ, such as "the ranks differ in op". */
+const char *record_difference(const struct record *a, const struct record *b);
+
 #endif

@@ -1,10 +1,8 @@
 #include "runtime/report.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include "base/log.h"
+
 #include <string.h>
-#include <unistd.h>
 
 enum { RECENT_CALLS = 4, LONGEST_CHAIN = 4 };
 
@@ -20,28 +18,28 @@ static int page_of(const cohort_group *group, int rank)
     return rank == group->layout.rank ? group->board.rank : group->layout.local_rank_of[rank];
 }
 
-enum process_state process_state(const cohort_group *group, int rank)
+enum process_state report_state_of(const cohort_group *group, int rank)
 {
     const struct member *self = member_of(group, group->layout.rank);
     const struct member *other = member_of(group, rank);
     if (other->node != self->node || !self->pid_namespace ||
         other->pid_namespace != self->pid_namespace)
         return PROCESS_UNKNOWN;
+    return process_state(other->pid);
+}
 
-    char line[128] = "";
-    snprintf(line, sizeof line, "/proc/%d/stat", other->pid);
-    const int file = open(line, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return errno == ENOENT ? PROCESS_GONE : PROCESS_UNKNOWN;
-    const ssize_t length = read(file, line, sizeof line - 1);
-    close(file);
-    line[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(line, ')');
-    if (!name_end || !name_end[1])
-        return PROCESS_UNKNOWN;
-    if (name_end[2] == 'Z' || name_end[2] == 'X')
-        return PROCESS_GONE;
-    return name_end[2] == 'T' || name_end[2] == 't' ? PROCESS_STOPPED : PROCESS_RUNNING;
+/* NULL if it cannot be seen from here. */
+static const struct presence *presence_of(const cohort_group *world, int rank)
+{
+    return report_can_see(world, rank) ? &board_page(&world->board, page_of(world, rank))->presence
+                                       : NULL;
+}
+
+bool report_is_away(const cohort_group *group, int rank)
+{
+    const struct presence *presence = presence_of(group->instance->world, group->world_ranks[rank]);
+    return (presence && !(presence->label & LABEL_INSIDE)) ||
+           report_state_of(group, rank) == PROCESS_STOPPED;
 }
 
 void describe_rank(struct text *text, const cohort_group *group, int rank)
@@ -63,14 +61,13 @@ void describe_call(struct text *text, const cohort_group *group, uint64_t label)
 static int describe_own_presence(struct text *text, const cohort_group *group, int world_rank)
 {
     const cohort_group *world = group->instance->world;
-    const enum process_state state = process_state(world, world_rank);
+    const enum process_state state = report_state_of(world, world_rank);
     if (state == PROCESS_STOPPED || state == PROCESS_GONE)
         text_add(text, state == PROCESS_GONE ? ", dead" : ", stopped by a signal");
-    if (!report_can_see(world, world_rank))
+    const struct presence *presence = presence_of(world, world_rank);
+    if (!presence)
         return -1;
 
-    const struct presence *presence =
-        &board_page(&world->board, page_of(world, world_rank))->presence;
     const uint64_t label = presence->label;
     char name[NAME_CAPACITY] = "";
     for (size_t i = 0; i + 1 < sizeof name; i++)
@@ -111,21 +108,18 @@ void describe_recent_calls(struct text *text, const cohort_group *group, int ran
     }
 }
 
-void report_add_recent_calls(const cohort_group *group)
+void report_failure(const cohort_group *group, uint64_t label, cohort_status status)
 {
+    if (strstr(error_text(), "\n  "))
+        return;
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    text_add(&text, "%s\n  failed:  ", error_text());
+    text_add(&text, "%s in ", status == COHORT_ERR_MISMATCH ? "mismatch" : "error");
+    describe_call(&text, group, label);
+    text_add(&text, ": %s\n  failed:  ", error_text());
     describe_rank(&text, group, group->layout.rank);
     describe_recent_calls(&text, group, group->layout.rank);
+    if (status == COHORT_ERR_DEVICE && group->nccl && group->settings.log < LOG_DEBUG)
+        text_add(&text, "\n  Set COHORT_LOG=debug to see NCCL's own log.");
     error_set("%s", buffer);
-}
-
-void report_stream_failure(const cohort_group *group, uint64_t label)
-{
-    char buffer[256];
-    struct text text = TEXT_OVER(buffer);
-    describe_call(&text, group, label);
-    error_set("%s failed on its stream: %s", buffer, error_text());
-    report_add_recent_calls(group);
 }

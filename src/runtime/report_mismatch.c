@@ -2,82 +2,113 @@
 
 #include <inttypes.h>
 
-enum { MOST_CALLS_SHOWN = 4 };
+enum { MOST_SORTS_SHOWN = 4 };
 /* The first two ranks to arrive do not show which of them is the odd one. */
 static const double seconds_for_stragglers = 1;
 
-static const char advice[] =
-    "\n  Every rank of a group must make the same collective calls, in the same order.";
-
 typedef bool likeness(const struct record *a, const struct record *b);
+
+/* The ranks, sorted by the call that they made. */
+struct sorts {
+    const struct record *records;
+    int size;
+    likeness *alike;
+    int count;
+    int models[MOST_SORTS_SHOWN]; /* a rank of each sort; the majority's, if any, comes first */
+    bool has_majority;
+    int unsorted;
+};
 
 static bool same_history(const struct record *a, const struct record *b)
 {
     return a->signature == b->signature;
 }
 
-/* Marks the ranks like `model`, and counts them. */
-static int choose_like(bool *chosen, const struct record *records, int size, int model,
-                       likeness *alike)
+static bool is_like(const struct sorts *sorts, int rank, int model)
 {
-    int count = 0;
-    for (int rank = 0; rank < size; rank++) {
-        chosen[rank] = records[rank].label && alike(&records[rank], &records[model]);
-        count += chosen[rank];
-    }
-    return count;
+    return sorts->records[rank].label &&
+           sorts->alike(&sorts->records[rank], &sorts->records[model]);
 }
 
-/* The lowest rank of each sort, the commonest sort first. Returns how many sorts there are. */
-static int find_sorts(int *models, bool *chosen, const struct record *records, int size,
-                      likeness *alike)
+/* Boyer and Moore's vote: a rank of the majority, if there is one. */
+static int elect(const struct sorts *sorts)
 {
-    int sorts = 0;
-    int most = 0;
-    for (int rank = 0; rank < size && sorts < MOST_CALLS_SHOWN; rank++) {
-        bool is_new = records[rank].label != 0;
-        for (int i = 0; i < sorts; i++)
-            is_new = is_new && !alike(&records[rank], &records[models[i]]);
-        if (!is_new)
+    int leader = 0;
+    for (int rank = 0, lead = 0; rank < sorts->size; rank++) {
+        if (!sorts->records[rank].label)
             continue;
-        models[sorts++] = rank;
-        const int count = choose_like(chosen, records, size, rank, alike);
-        if (count > most) {
-            most = count;
-            models[sorts - 1] = models[0];
-            models[0] = rank;
-        }
+        if (lead == 0)
+            leader = rank;
+        lead += is_like(sorts, rank, leader) ? 1 : -1;
     }
+    return leader;
+}
+
+static struct sorts sort_ranks(const struct record *records, int size, likeness *alike)
+{
+    struct sorts sorts = {.records = records, .size = size, .alike = alike, .count = 1};
+    sorts.models[0] = elect(&sorts);
+    int lead = 0;
+    for (int rank = 0; rank < size; rank++) {
+        if (!records[rank].label)
+            continue;
+        int sort = 0;
+        while (sort < sorts.count && !is_like(&sorts, rank, sorts.models[sort]))
+            sort++;
+        lead += sort == 0 ? 1 : -1;
+        if (sort == MOST_SORTS_SHOWN)
+            sorts.unsorted++;
+        else if (sort == sorts.count)
+            sorts.models[sorts.count++] = rank;
+    }
+    sorts.has_majority = lead > 0;
+    for (int rank = sorts.models[0]; rank >= 0; rank--)
+        if (is_like(&sorts, rank, sorts.models[0]))
+            sorts.models[0] = rank;
     return sorts;
 }
 
-static void describe_sorts(struct text *text, const cohort_group *group,
-                           const struct record *records, bool *chosen)
+static void describe_sort(struct text *text, const cohort_group *group, const struct sorts *sorts,
+                          int sort, bool *chosen)
 {
-    const int size = group->layout.size;
-    int models[MOST_CALLS_SHOWN] = {0};
-    likeness *alike = record_same_call;
-    int sorts = find_sorts(models, chosen, records, size, alike);
-    const bool is_earlier = sorts < 2;
-    if (is_earlier)
-        sorts = find_sorts(models, chosen, records, size, alike = same_history);
+    const int model = sorts->models[sort];
+    int count = 0;
+    for (int rank = 0; rank < sorts->size; rank++)
+        count += chosen[rank] = is_like(sorts, rank, model);
+    text_add(text, "\n  %-9s", !sorts->has_majority ? "some:" : sort > 0 ? "odd:" : "others:");
+    if (count == 1)
+        describe_rank(text, group, model);
+    else
+        text_add_ranks(text, chosen, sorts->size);
+    text_add(text, sorts->alike == same_history ? ", now at " : " called ");
+    record_describe(text, &sorts->records[model]);
+    if (label_kind(sorts->records[model].label) == CALL_FREE)
+        describe_presence(text, group, model);
+}
 
-    for (int i = 1; i <= sorts; i++) {
-        const int model = models[i % sorts];
-        text_add(text, i < sorts ? "\n  odd:     " : "\n  others:  ");
-        if (choose_like(chosen, records, size, model, alike) == 1)
-            describe_rank(text, group, model);
-        else
-            text_add_ranks(text, chosen, size);
-        text_add(text, is_earlier ? ", before " : " called ");
-        record_describe(text, &records[model]);
-        if (label_kind(records[model].label) == CALL_FREE)
-            describe_presence(text, group, model);
+static void describe_mismatch(struct text *text, const cohort_group *group,
+                              const struct record *records, bool *chosen)
+{
+    struct sorts sorts = sort_ranks(records, group->layout.size, record_same_call);
+    const bool is_earlier = sorts.count < 2;
+    if (is_earlier) {
+        sorts = sort_ranks(records, group->layout.size, same_history);
+        text_add(text, "the ranks differ in an earlier call");
+    } else {
+        text_add(text, "%s",
+                 record_difference(&records[sorts.models[0]], &records[sorts.models[1]]));
     }
-    for (int i = 1; i <= sorts && i <= 2; i++)
-        describe_recent_calls(text, group, models[i % sorts]);
-    text_add(text, "%s", advice);
-    if (is_earlier && group->settings.check == CHECK_NODE)
+
+    const int first = sorts.has_majority;
+    for (int i = 0; i < sorts.count; i++)
+        describe_sort(text, group, &sorts, (first + i) % sorts.count, chosen);
+    if (sorts.unsorted > 0)
+        text_add(text, "\n  more:    %d, whose calls differ from these too", sorts.unsorted);
+    for (int sort = sorts.count > 1; sort >= 0; sort--)
+        describe_recent_calls(text, group, sorts.models[sort]);
+    text_add(text, "\n  Every rank of a group must make the same collective calls, in the same "
+                   "order.");
+    if (is_earlier && group->settings.check != CHECK_ALL)
         text_add(text, "\n  Set COHORT_CHECK=all to stop at the call that differs.");
 }
 
@@ -85,12 +116,13 @@ cohort_status report_mismatch(const cohort_group *group, const struct record *re
 {
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    text_add(&text, "mismatch: the ranks made different calls");
     bool *chosen = calloc((size_t)group->layout.size, sizeof *chosen);
     if (chosen && records)
-        describe_sorts(&text, group, records, chosen);
+        describe_mismatch(&text, group, records, chosen);
+    else
+        text_add(&text, "the ranks made different calls");
     free(chosen);
-    return FAIL(COHORT_ERR_MISMATCH, "%s", buffer);
+    return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", group->settings.name, buffer);
 }
 
 cohort_status report_mismatch_on_board(const cohort_group *group, uint64_t sequence)
@@ -110,16 +142,22 @@ cohort_status report_mismatch_on_board(const cohort_group *group, uint64_t seque
     return status;
 }
 
-cohort_status report_counts_differ(const cohort_group *group, uint64_t sequence, int sender,
-                                   uint64_t sent, uint64_t expected)
+cohort_status report_counts_differ(const cohort_group *group, uint64_t label,
+                                   const struct disputed_block *block)
 {
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    text_add(&text, "mismatch: the counts of call #%" PRIu64 " differ\n  ", sequence);
-    describe_rank(&text, group, sender);
-    text_add(&text, " sends %" PRIu64 " elements\n  ", sent);
-    describe_rank(&text, group, group->layout.rank);
-    text_add(&text, " expects %" PRIu64 " from it", expected);
-    describe_recent_calls(&text, group, group->layout.rank);
-    return FAIL(COHORT_ERR_MISMATCH, "%s", buffer);
+    text_add(&text, "mismatch on group \"%s\": two ranks differ in a count of ",
+             group->settings.name);
+    label_describe(&text, label);
+    if (!block)
+        return FAIL(COHORT_ERR_MISMATCH, "%s\n  The receiver's report names them.", buffer);
+    text_add(&text, "\n  from:    ");
+    describe_rank(&text, group, block->sender);
+    text_add(&text, " sends %" PRIu64 "\n  to:      ", block->sent);
+    describe_rank(&text, group, block->receiver);
+    text_add(&text, " expects %" PRIu64, block->expected);
+    describe_recent_calls(&text, group, block->receiver);
+    return FAIL(COHORT_ERR_MISMATCH, "%s\n  Both ends of a block must give it the same count.",
+                buffer);
 }

@@ -1,6 +1,5 @@
 #include "runtime/report.h"
 
-enum { MOST_RANKS_DETAILED = 4 };
 enum standing { ARRIVED, LATE, UNHEARD };
 
 static enum standing standing_of(const cohort_group *group, uint64_t label, int rank)
@@ -11,7 +10,7 @@ static enum standing standing_of(const cohort_group *group, uint64_t label, int 
     if (report_can_see(group, rank)) {
         if (board_published(&group->board, group->layout.local_rank_of[rank]) < sequence)
             return LATE;
-        return process_state(group, rank) >= PROCESS_STOPPED ? LATE : ARRIVED;
+        return report_state_of(group, rank) >= PROCESS_STOPPED ? LATE : ARRIVED;
     }
     const struct roll_call *roll_call = &group->roll_call;
     if (roll_call->reached_by_all >= sequence || roll_call->reached[rank] >= sequence)
@@ -19,14 +18,21 @@ static enum standing standing_of(const cohort_group *group, uint64_t label, int 
     return group->settings.check == CHECK_ALL && group->layout.node_count > 1 ? LATE : UNHEARD;
 }
 
-bool report_knows_culprit(const cohort_group *group, uint64_t label)
+enum insight report_insight(const cohort_group *group, uint64_t label)
 {
-    if (!group->watch.shows_ranks || label_is_message(label))
-        return false;
-    for (int local = 0; local < group->board.size; local++)
-        if (board_published(&group->board, local) < label_sequence(label))
-            return true;
-    return false;
+    if (!group->watch.shows_ranks)
+        return label_kind(label) == CALL_INIT ? report_init_insight(group->instance)
+                                              : KNOWS_NO_CULPRIT;
+    if (label_is_message(label))
+        return group->watch.peer_is_certain && report_is_away(group, group->watch.peers[0])
+                   ? KNOWS_CULPRIT
+                   : KNOWS_NO_CULPRIT;
+    for (int local = 0; local < group->layout.local_size; local++) {
+        const int rank = group->layout.local_ranks[local];
+        if (report_is_away(group, rank) && standing_of(group, label, rank) == LATE)
+            return KNOWS_CULPRIT;
+    }
+    return KNOWS_NO_CULPRIT;
 }
 
 static int choose(bool *chosen, const enum standing *standings, int size, enum standing wanted)
@@ -37,28 +43,30 @@ static int choose(bool *chosen, const enum standing *standings, int size, enum s
     return count;
 }
 
-static void describe_late(struct text *text, const cohort_group *group, const bool *late, int count)
+/* A late rank that is inside cohort only waits for another, and of other nodes' little is known. */
+enum suspicion { AWAY, HELD_UP, UNSEEN };
+
+static enum suspicion suspicion_of(const cohort_group *group, int rank)
 {
-    const int size = group->layout.size;
-    if (count > MOST_RANKS_DETAILED) {
-        text_add(text, "\n  late:    ");
-        text_add_ranks(text, late, size);
-        text_add(text, ", among them:");
-    }
-    /* This node's ranks first, since more is known of them. */
-    int shown = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        for (int rank = 0; rank < size && shown < MOST_RANKS_DETAILED; rank++) {
-            if (!late[rank] || report_can_see(group, rank) != (pass == 0))
-                continue;
-            text_add(text, count > MOST_RANKS_DETAILED ? "\n           " : "\n  late:    ");
-            describe_rank(text, group, rank);
-            describe_presence(text, group, rank);
-            if (pass == 1)
-                text_add(text, ", not heard from in this call");
-            shown++;
-        }
-    }
+    return !report_can_see(group, rank) ? UNSEEN : report_is_away(group, rank) ? AWAY : HELD_UP;
+}
+
+/* The late ranks that are the most likely to be at fault. Returns their count. */
+static int pick_late(int picked[MOST_RANKS_DETAILED], const cohort_group *group, const bool *late)
+{
+    int count = 0;
+    for (enum suspicion suspicion = AWAY; suspicion <= UNSEEN; suspicion++)
+        for (int rank = 0; rank < group->layout.size && count < MOST_RANKS_DETAILED; rank++)
+            if (late[rank] && suspicion_of(group, rank) == suspicion)
+                picked[count++] = rank;
+    return count;
+}
+
+static void describe_late(struct text *text, const cohort_group *group, const char *role, int rank)
+{
+    text_add(text, "\n  %-9s", role);
+    describe_rank(text, group, rank);
+    describe_presence(text, group, rank);
 }
 
 static void describe_collective_wait(struct text *text, const cohort_group *group, uint64_t label,
@@ -72,29 +80,36 @@ static void describe_collective_wait(struct text *text, const cohort_group *grou
     text_add_ranks(text, chosen, size);
 
     const int late = choose(chosen, standings, size, LATE);
-    describe_late(text, group, chosen, late);
-    for (int rank = 0, shown = 0; is_fatal && rank < size && shown < 2; rank++) {
-        if (chosen[rank] && report_can_see(group, rank)) {
-            describe_recent_calls(text, group, rank);
-            shown++;
-        }
+    int suspects[MOST_RANKS_DETAILED];
+    const int suspect_count = pick_late(suspects, group, chosen);
+    if (late > MOST_RANKS_DETAILED) {
+        text_add(text, "\n  late:    ");
+        text_add_ranks(text, chosen, size);
+        text_add(text, ", among them:");
     }
+    for (int i = 0; i < suspect_count; i++) {
+        describe_late(text, group, late > MOST_RANKS_DETAILED ? "" : "late:", suspects[i]);
+        if (!report_can_see(group, suspects[i]))
+            text_add(text, ", not heard from in this call");
+    }
+
+    const bool has_unheard = late == 0 && choose(chosen, standings, size, UNHEARD) > 0;
+    if (has_unheard) {
+        text_add(text, "\n  unheard: ");
+        text_add_ranks(text, chosen, size);
+        text_add(text, ", which cannot be seen from %s",
+                 member_of(group, group->layout.rank)->host);
+    }
+    for (int i = 0; is_fatal && i < suspect_count && i < 2; i++)
+        describe_recent_calls(text, group, suspects[i]);
     if (is_fatal)
         describe_recent_calls(text, group, group->layout.rank);
 
-    if (late > 0)
-        return;
-    if (choose(chosen, standings, size, UNHEARD) == 0) {
+    if (has_unheard)
+        text_add(text, "\n  Set COHORT_CHECK=all to name late ranks on other nodes.");
+    else if (late == 0)
         text_add(text, "\n  Every rank has made the call, so a link, a GPU or earlier work on a "
                        "stream is holding it up.");
-        return;
-    }
-    text_add(text, "\n  unheard: ");
-    text_add_ranks(text, chosen, size);
-    text_add(text,
-             ", which cannot be seen from %s\n  Set COHORT_CHECK=all to name late ranks on "
-             "other nodes.",
-             member_of(group, group->layout.rank)->host);
 }
 
 static void describe_message_wait(struct text *text, const cohort_group *group, bool is_fatal)
@@ -103,11 +118,8 @@ static void describe_message_wait(struct text *text, const cohort_group *group, 
     text_add(text, "\n  waiting: ");
     describe_rank(text, group, group->layout.rank);
     const int count = watch->peer_count;
-    for (int i = 0; i < count; i++) {
-        text_add(text, count == 1 ? "\n  late:    " : "\n  peer:    ");
-        describe_rank(text, group, watch->peers[i]);
-        describe_presence(text, group, watch->peers[i]);
-    }
+    for (int i = 0; i < count; i++)
+        describe_late(text, group, count == 1 ? "late:" : "peer:", watch->peers[i]);
     if (is_fatal && count > 0)
         describe_recent_calls(text, group, watch->peers[0]);
 }
@@ -119,7 +131,9 @@ void report_wait(const cohort_group *group, uint64_t label, double seconds, bool
     describe_call(&text, group, label);
     text_add(&text, " has waited %.*f s", seconds < 10 ? 1 : 0, seconds);
 
-    if (!group->watch.shows_ranks || label_kind(label) == CALL_INIT) {
+    if (!group->watch.shows_ranks && label_kind(label) == CALL_INIT) {
+        describe_init_wait(&text, group->instance);
+    } else if (!group->watch.shows_ranks) {
         text_add(&text, "\n  Every rank of the communicator must call cohort_%s.",
                  call_shapes[label_kind(label)].name);
     } else if (label_is_message(label)) {

@@ -1,6 +1,8 @@
 #include "runtime/subgroups.h"
 
 #include "runtime/bracket.h"
+#include "runtime/fatal.h"
+#include "runtime/report.h"
 #include "runtime/requests.h"
 
 #include <stdio.h>
@@ -183,6 +185,19 @@ static cohort_status drain_streams(cohort_group *group)
     return status;
 }
 
+/* Calls still on the program's streams cannot be aborted, or its own wait for them would succeed
+ * over garbage. So they finish, or the job ends: here, or by the watchdog. */
+static void outlast_streams(cohort_group *group, uint64_t label)
+{
+    if (!group->nccl || !nccl_has_stream_calls(group->nccl))
+        return;
+    const cohort_status status = drain_streams(group);
+    if (status != COHORT_OK) {
+        report_failure(group, label, status);
+        fatal_end(group->instance, status, error_text());
+    }
+}
+
 static cohort_status settle(cohort_group *group)
 {
     /* Orders this rank's record before its look at the others', so that of two ranks that leave at
@@ -210,6 +225,8 @@ cohort_status group_depart(cohort_group *group)
         status = bracket_abandon(group, kind, status);
         bracket_enter(group, label, 0);
     }
+    if (group->broken)
+        outlast_streams(group, label);
     group_close(group);
     group->broken = COHORT_ERR_MPI;
     bracket_leave(group);

@@ -3,6 +3,7 @@
 #include "base/errand.h"
 #include "runtime/deadline.h"
 #include "runtime/group.h"
+#include "runtime/processes.h"
 
 #include <semaphore.h>
 #include <time.h>
@@ -40,7 +41,6 @@ static void sleep_one_tick(void)
 static void *keep_watch(void *unused)
 {
     (void)unused;
-    pthread_setname_np(pthread_self(), "cohort-watchdog");
     double before = clock_seconds();
     for (int quiet = 0;;) {
         if (quiet > QUIET_TICKS && atomic_load(&watchdog_is_asleep)) {
@@ -116,6 +116,11 @@ void watchdog_remove(cohort_group *group)
         sem_destroy(&watchdog.alarm);
     }
     pthread_mutex_unlock(&watchdog.lifetime);
+}
+
+void watchdog_show_joining(bool is_joining)
+{
+    pthread_setname_np(watchdog.thread, is_joining ? JOINING_THREAD : "cohort-watchdog");
 }
 
 void watch_show_ranks(cohort_group *group, bool shown)

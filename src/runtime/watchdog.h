@@ -12,6 +12,8 @@ enum { WATCHED_PEERS = 8 };
 struct stall {
     uint64_t progress;
     double seconds;
+    double hopeless_seconds; /* since it was first seen to have no chance of ending well */
+    double next_look;        /* for a culprit, in `seconds` */
     bool has_warned;
 };
 
@@ -23,6 +25,7 @@ struct watch {
     _Atomic int peer_count, peers[WATCHED_PEERS]; /* whom messages are waiting for */
     _Atomic bool peer_is_certain;
     _Atomic double timeout, warn_after;
+    _Atomic bool has_failed; /* the program has been told, and the group is only cleared away */
 
     /* Written by the watchdog: half of the first deadline has passed. */
     _Atomic bool is_overdue;
@@ -38,6 +41,10 @@ struct watch {
 
 cohort_status watchdog_add(cohort_group *group);
 void watchdog_remove(cohort_group *group);
+
+/* Lets the node's other ranks see that this process is inside cohort_init. Needs a group. */
+void watchdog_show_joining(bool is_joining);
+
 void watch_show_ranks(cohort_group *group, bool shown);
 
 /* Takes the group's NCCL route out of the watchdog's reach. */
