@@ -1,0 +1,129 @@
+/* Reports on a made-up group of 10,000 ranks, as its rank 0 would word them. */
+#include "runtime/report.h"
+#include "support/suite.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SIZE = 10000, PER_NODE = 100, MOST_LINES = 30, LONGEST_LINE = 120, SEQUENCE = 41 };
+
+static struct member members[SIZE];
+static struct instance instance = {.members = members};
+static cohort_group world = {.instance = &instance};
+static struct record records[SIZE];
+
+static struct record sum_of(uint64_t sequence, uint64_t count)
+{
+    const struct call call = {
+        .kind = CALL_ALLREDUCE, .type = COHORT_F64, .op = COHORT_SUM, .when = {WHEN_NOW}};
+    return record_make(&call, sequence, count);
+}
+
+static void make_world(void)
+{
+    static int nodes[SIZE];
+    static int world_ranks[SIZE];
+    static struct board_page pages[PER_NODE];
+    for (int rank = 0; rank < SIZE; rank++) {
+        nodes[rank] = members[rank].node = rank - rank % PER_NODE;
+        members[rank].pid = 100000 + rank;
+        snprintf(members[rank].host, HOST_NAME_CAPACITY, "node%03d", rank / PER_NODE);
+        world_ranks[rank] = rank;
+    }
+    instance.world = &world;
+    world.world_ranks = world_ranks;
+    settings_load(&world.settings, "env=off name=world check=all");
+    layout_make(&world.layout, 0, SIZE, nodes, SIZE);
+    roll_call_open(&world.roll_call, SIZE);
+    world.board = (struct board){{(void *)pages, sizeof *pages, PER_NODE}, pages, 0, PER_NODE};
+    world.watch.shows_ranks = true;
+    world.watch.timeout = 1800;
+}
+
+/* Every `step`th rank from `first` on is one call behind. */
+static void report_late(int first, int step)
+{
+    for (int rank = 0; rank < SIZE; rank++) {
+        const uint64_t reached =
+            rank >= first && (rank - first) % step == 0 ? SEQUENCE - 1 : SEQUENCE;
+        world.roll_call.reached[rank] = reached;
+        for (uint64_t sequence = 1; rank < PER_NODE && sequence <= reached; sequence++) {
+            const struct board board = {.own = board_page(&world.board, rank)};
+            const struct record record = sum_of(sequence, 4);
+            board_publish(&board, &record);
+            board.own->presence.label = record.label;
+        }
+    }
+    report_wait(&world, label_make(CALL_ALLREDUCE, SEQUENCE), 1800, true);
+}
+
+static bool says(const char *words)
+{
+    if (!strstr(error_text(), words))
+        printf("expected \"%s\" in:\n%s\n", words, error_text());
+    return strstr(error_text(), words);
+}
+
+static bool is_short(void)
+{
+    int lines = 0;
+    size_t longest = 0;
+    for (const char *line = error_text(); line; line = strchr(line + 1, '\n'), lines++)
+        longest = max_size(longest, strcspn(line + 1, "\n"));
+    return lines <= MOST_LINES && longest <= LONGEST_LINE;
+}
+
+static void one_late_rank_splits_the_rest_into_two_ranges(void)
+{
+    report_late(7654, SIZE);
+    CU_ASSERT(says("waiting: ranks 0-7653,7655-9999\n"));
+    CU_ASSERT(says("late:    rank 7654 (node076, pid 107654), not heard from"));
+    CU_ASSERT(is_short());
+}
+
+static void scattered_late_ranks_end_in_a_count(void)
+{
+    report_late(1, 2);
+    CU_ASSERT(says("late:    ranks 1,3,5,7,9,11,13,15,17,19,21,23 and 4988 more, among them:"));
+    CU_ASSERT(says("rank 1 (node000, pid 100001), outside cohort since allreduce #40"));
+    CU_ASSERT(says("Set COHORT_TIMEOUT=0"));
+    CU_ASSERT(is_short());
+}
+
+static void the_majority_is_found_behind_many_odd_ranks(void)
+{
+    for (int rank = 0; rank < SIZE; rank++)
+        records[rank] = sum_of(SEQUENCE, rank < 10 ? 100 + (uint64_t)rank : 4);
+    CU_ASSERT_EQUAL(report_mismatch(&world, records), COHORT_ERR_MISMATCH);
+    CU_ASSERT(says("odd:     rank 0 (node000, pid 100000) called allreduce #41 (count=100,"));
+    CU_ASSERT(says("others:  ranks 10-9999 called allreduce #41 (count=4,"));
+    CU_ASSERT(says("more:    7,"));
+    CU_ASSERT(is_short());
+}
+
+static void without_a_majority_no_rank_is_called_odd(void)
+{
+    for (int rank = 0; rank < SIZE; rank++)
+        records[rank] = sum_of(SEQUENCE, rank < SIZE / 2 ? 4 : 5);
+    report_mismatch(&world, records);
+    CU_ASSERT(says("some:    ranks 0-4999 called") && says("some:    ranks 5000-9999 called"));
+    CU_ASSERT(!strstr(error_text(), "odd:"));
+
+    for (int rank = 0; rank < SIZE; rank++)
+        records[rank] = sum_of(SEQUENCE, (uint64_t)rank);
+    report_mismatch(&world, records);
+    CU_ASSERT(says("more:    9996,") && says("in the same order."));
+    CU_ASSERT(is_short());
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test tests[] = {
+        TEST(one_late_rank_splits_the_rest_into_two_ranges),
+        TEST(scattered_late_ranks_end_in_a_count),
+        TEST(the_majority_is_found_behind_many_odd_ranks),
+        TEST(without_a_majority_no_rank_is_called_odd),
+    };
+    make_world();
+    return SUITE_RUN(tests, argc, argv);
+}

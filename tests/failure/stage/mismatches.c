@@ -1,0 +1,153 @@
+/* Ranks that make different calls, and what becomes of an error. */
+#include "failure/stage/stage.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The culprit's call differs in `what`. */
+static cohort_status differ(cohort_group *group, const char *what)
+{
+    const char *odd = stage.is_culprit ? what : "";
+    if (strcmp(what, "root") == 0)
+        return cohort_broadcast(stage.send, COUNT, COHORT_F64, stage.is_culprit ? 2 : 0, group,
+                                cohort_now());
+    if (strcmp(odd, "collective") == 0)
+        return cohort_allgather(stage.send, stage.recv, COUNT, COHORT_F64, group, cohort_now());
+
+    cohort_request *request = NULL;
+    const cohort_when when = strcmp(odd, "when") != 0 ? cohort_now()
+                             : stage.on_device        ? cohort_on_stream(stage.stream)
+                                                      : cohort_later(&request);
+    const cohort_status status =
+        cohort_allreduce(stage.send, stage.recv, COUNT + (strcmp(odd, "count") == 0),
+                         strcmp(odd, "type") == 0 ? COHORT_I64 : COHORT_F64,
+                         strcmp(odd, "op") == 0 ? COHORT_MAX : COHORT_SUM, group, when);
+    return status != COHORT_OK ? status : cohort_wait(&request);
+}
+
+static void mismatch(void)
+{
+    printf("stage: route %s\n", cohort_last_route(stage.world));
+    differ(stage.world, stage.variant);
+}
+
+/* The culprit sends rank 2 one element more than it expects. */
+static cohort_status differ_in_a_block(cohort_group *group)
+{
+    size_t sent[ROOM];
+    size_t expected[ROOM];
+    for (int peer = 0; peer < stage.size; peer++) {
+        sent[peer] = stage.is_culprit && peer == 2 ? 3 : 2;
+        expected[peer] = 2;
+    }
+    return cohort_alltoallv(stage.send, sent, NULL, stage.recv, expected, NULL, COHORT_F64, group,
+                            cohort_now());
+}
+
+static void uneven(void)
+{
+    differ_in_a_block(stage.world);
+}
+
+static cohort_group *copy_of_world(const char *settings)
+{
+    cohort_group *group = NULL;
+    EXPECT(!cohort_group_split(stage.world, 0, 0, settings, &group));
+    return group;
+}
+
+static void expect_mismatch_and_free(cohort_group *group, cohort_status status, const char *words)
+{
+    EXPECT(status == COHORT_ERR_MISMATCH);
+    EXPECT(strstr(cohort_last_error(), words) != NULL);
+    EXPECT(sum(group, cohort_now()) == COHORT_ERR_MISMATCH);
+    EXPECT(cohort_group_free(&group) == COHORT_OK);
+}
+
+/* Under errors=return, each fault in a group of its own; the world outlives them all. */
+static void returned(void)
+{
+    static const char *const faults[] = {"collective", "count", "type", "op", "root", "when"};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        cohort_group *group = copy_of_world(NULL);
+        cohort_status status = differ(group, faults[i]);
+        /* A root does not wait, so it finds out at the next call that does. */
+        if (status == COHORT_OK && strcmp(faults[i], "root") == 0)
+            status = sum(group, cohort_now());
+        expect_mismatch_and_free(group, status, faults[i]);
+    }
+    cohort_group *group = copy_of_world("check=all");
+    expect_mismatch_and_free(group, differ_in_a_block(group), "a count of alltoallv #1");
+    EXPECT(sum(stage.world, cohort_now()) == COHORT_OK);
+}
+
+/* The others have long been waiting when the odd call comes. */
+static void returned_late(void)
+{
+    if (stage.is_culprit)
+        nap(5);
+    EXPECT(differ(stage.world, "op") == COHORT_ERR_MISMATCH);
+}
+
+static cohort_status refused_sum(void)
+{
+    return cohort_allreduce(NULL, stage.recv, COUNT, COHORT_F64, COHORT_SUM, stage.world,
+                            cohort_now());
+}
+
+/* The culprit's second call would fit the others' first. */
+static void refused(void)
+{
+    EXPECT(refused_sum() == COHORT_ERR_ARGUMENT);
+    EXPECT(sum(stage.world, cohort_now()) == COHORT_OK);
+    if (stage.is_culprit)
+        EXPECT(refused_sum() == COHORT_ERR_ARGUMENT);
+    const cohort_status status = sum(stage.world, cohort_now());
+    printf("stage: rank %d got %s\n", stage.rank, cohort_status_name(status));
+    if (stage.rank == 0)
+        puts(cohort_last_error());
+}
+
+/* Only the culprit, a receiver, can tell. The others must not wait for it in their next call. */
+static void short_message(void)
+{
+    cohort_status status = COHORT_OK;
+    if (stage.rank == 0)
+        status = cohort_send(stage.send, 3, COHORT_F64, stage.culprit, stage.world, cohort_now());
+    if (stage.is_culprit)
+        status = cohort_recv(stage.recv, 4, COHORT_F64, 0, stage.world, cohort_now());
+    if (status == COHORT_OK)
+        status = sum(stage.world, cohort_now());
+    EXPECT(status == COHORT_ERR_MISMATCH);
+    if (stage.rank == 2)
+        puts(cohort_last_error());
+}
+
+static void hook(cohort_status status, const char *report, void *context)
+{
+    if (variant_is("hangs"))
+        stay_away();
+    nap(variant_is("slow") ? 2 : 0);
+    printf("stage: hook of rank %d got %s and \"%.*s\"\n", *(const int *)context,
+           cohort_status_name(status), (int)strcspn(report, "\n"), report);
+}
+
+/* Only the culprit sees the error, and it has no hook. Rank 3 has taken its own away. */
+static void hooked(void)
+{
+    EXPECT(!cohort_set_fatal_hook(stage.world, stage.is_culprit ? NULL : hook, &stage.rank));
+    if (stage.rank == 3)
+        EXPECT(!cohort_set_fatal_hook(stage.world, NULL, NULL));
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (stage.is_culprit)
+        refused_sum();
+    sum(stage.world, cohort_now());
+}
+
+const struct scene mismatch_scenes[] = {
+    {"mismatch", mismatch, false}, {"uneven", uneven, false},
+    {"returned", returned, false}, {"returned-late", returned_late, false},
+    {"refused", refused, false},   {"short-message", short_message, false},
+    {"hooked", hooked, false},     {0},
+};
