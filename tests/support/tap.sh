@@ -9,6 +9,7 @@
 : "${srcdir:?run the tests with make check}" "${builddir:?}"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+export MPIR_CVAR_ENABLE_HEAVY_YIELD=1 MPIR_CVAR_POLLS_BEFORE_YIELD=10
 export OMPI_MCA_odls_base_sigkill_timeout=0
 # Probing for fabrics is most of the start-up time of a small job.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib,ofi,uct
