@@ -124,7 +124,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
         return "mpi";
     /* For the other collectives, going through node leaders pays only at some sizes. */
     const bool leaders_pay = plan->collective <= REDUCE || plan->collective == ALLGATHER;
-    return leaders_pay || !team->spans_nodes ? "shm" : NULL;
+    if (team->spans_nodes)
+        return leaders_pay ? "shm" : NULL;
+    /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
+    return shapes[plan->collective].uneven && plan->collective != ALLGATHERV ? NULL : "shm";
 }
 
 struct plan_text plan_text(const struct plan *plan, const struct team *team)

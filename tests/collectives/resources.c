@@ -89,11 +89,13 @@ static void a_host_call_in_shared_memory_allocates_nothing(void)
     static const size_t counts[] = {1, 100, 3000, 100000};
     watched = code_of("libcohort.so");
     struct team team = team_make("");
-    allocations = 0;
     for (size_t i = 0; i < COUNT_OF(counts); i++)
-        for (enum collective collective = 0; collective < EXCHANGE; collective++)
+        for (enum collective collective = 0; collective < EXCHANGE; collective++) {
+            allocations = 0;
             trial_run(&team, (struct plan[]){plan_for(collective, counts[i], NOW, HOST)});
-    EXPECT_EQUAL(allocations, 0);
+            if (strcmp(cohort_last_route(team.group), "shm") == 0)
+                EXPECT_THAT(allocations == 0, "%s allocated", shapes[collective].name);
+        }
     team_free(&team);
 }
 

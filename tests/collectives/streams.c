@@ -144,9 +144,8 @@ static void capture_and_replay(const struct team *team)
     REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph, 0));
 
     for (int replay = 0; replay < 2; replay++) {
-        for (enum collective i = 0; i < COLLECTIVE_COUNT; i++) {
+        for (enum collective i = 0; i < COLLECTIVE_COUNT; i++)
             trial_check_untouched(&trials[i]);
-        }
         REQUIRE_CUDA(cudaGraphLaunch(executable, test_stream()));
         stream_wait(test_stream());
         for (enum collective i = 0; i < COLLECTIVE_COUNT; i++) {

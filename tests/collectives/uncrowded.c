@@ -1,0 +1,51 @@
+/* The choices that the library makes when every rank has a core, on a machine of any size. */
+#include "trial.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool pretends;
+
+/* Replaces the C library's. */
+int sched_getaffinity(pid_t pid, size_t bytes, cpu_set_t *cpus)
+{
+    memset(cpus, 0, bytes);
+    if (syscall(SYS_sched_getaffinity, pid, bytes, cpus) < 0)
+        return -1;
+    for (size_t cpu = 0; pretends && cpu < 64; cpu++)
+        CPU_SET_S(cpu, bytes, cpus);
+    return 0;
+}
+
+static void uneven_calls_stay_in_shared_memory(void)
+{
+    static const size_t sizes[] = {0, 1, 7, 56, 57, 500, 3000, 7300, 32769, 65537, 600000};
+    const struct team team = team_of(world, "");
+    for (enum collective collective = ALLGATHERV; collective < EXCHANGE; collective++)
+        for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
+            struct plan plan = plan_for(collective, 0, NOW, HOST);
+            plan.seed = mix(collective, i);
+            plan.type = type_of(plan.seed % 2 ? COHORT_U8 : COHORT_BYTES(7));
+            plan.count = sizes[i / 2] / plan.type->size;
+            plan.root = (int)(i % (size_t)team.size);
+            plan.in_place = i % 2 && collective != ALLTOALLV;
+            plan.unaligned = i % 3 == 0;
+            trial_run(&team, &plan);
+            EXPECT_ROUTE(world, "shm");
+        }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test tests[] = {TEST(uneven_calls_stay_in_shared_memory)};
+    /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
+    MPI_Init(&argc, &argv);
+    setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
+    pretends = true;
+    const int status = RUN_IN_WORLD(tests, argc, argv);
+    MPI_Finalize();
+    return status;
+}
