@@ -57,8 +57,8 @@ AS_IF([test "$with_cuda" = no || test "$with_nccl" = no], [],
 AS_IF([test "$have_cuda" = yes],
     [AC_DEFINE([HAVE_CUDA], [1], [Define to build the device routes.])
      CUDA_MAJOR=$((cuda_version / 1000))
-     CUDA_LIBS="-L$CUDA_LIBDIR -l:libcudart.so.$CUDA_MAJOR"
-     NCCL_LIBS="-L$NCCL_LIBDIR -l:libnccl.so.2"
+     CUDA_LIBS="-L$CUDA_LIBDIR -Wl,-rpath,$CUDA_LIBDIR -l:libcudart.so.$CUDA_MAJOR"
+     NCCL_LIBS="-L$NCCL_LIBDIR -Wl,-rpath,$NCCL_LIBDIR -l:libnccl.so.2"
      cuda_summary="$CUDA_MAJOR.$((cuda_version % 1000 / 10)) in $cuda_home"
      nccl_summary="2.$((nccl_version / 100 % 100)).$((nccl_version % 100)) in $nccl_home"],
     [AS_CASE([$with_cuda:$with_nccl], [no:*|*:no|auto:auto], [], [AC_MSG_ERROR([$cohort_reason])])

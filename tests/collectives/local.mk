@@ -19,12 +19,10 @@ tests_collectives_libtrial_la_SOURCES = \
     tests/collectives/memory.h \
     tests/collectives/plan.c tests/collectives/plan.h \
     tests/collectives/trial.c tests/collectives/trial.h
-TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS)
+TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS) $(CUDA_LIBS)
 
 if HAVE_CUDA
 tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
-tests_collectives_libtrial_la_LIBADD = $(CUDA_LIBS)
-tests_collectives_libtrial_la_LDFLAGS = -R $(CUDA_LIBDIR)
 check_PROGRAMS += tests/collectives/streams
 tests_collectives_streams_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_streams_LDADD = $(TRIAL_LIBS)
