@@ -44,6 +44,7 @@ static void add_send(struct post *post, size_t bytes, int peer, int tag, int lab
 {
     struct buffer *buffer = add_buffer(post, bytes);
     fill_bytes(buffer->before, bytes, mix((uint64_t)world_rank, (uint64_t)label));
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): add_buffer fills it in */
     memcpy(buffer->wanted, buffer->before, bytes);
     buffer_load(buffer, stream());
     post->sends[post->send_count++] = (cohort_outgoing){buffer->data, bytes, peer, tag};

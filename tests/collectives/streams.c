@@ -28,7 +28,8 @@ static void run_with_late_inputs(const struct team *team, const struct plan *pla
     trial_prepare(&trial, team, plan);
     stream_wait(trial.stream);
     void *pinned[2] = {NULL, NULL};
-    for (int i = 0; i < trial.buffer_count; i++) {
+    const int buffer_count = trial.buffer_count;
+    for (int i = 0; i < buffer_count; i++) {
         const struct buffer *buffer = &trial.buffers[i];
         pinned[i] = memory_allocate(PINNED, buffer->bytes + 1);
         memcpy(pinned[i], buffer->before, buffer->bytes);
@@ -37,14 +38,14 @@ static void run_with_late_inputs(const struct team *team, const struct plan *pla
     stream_wait(stream);
     struct gate gate = {.milliseconds = 3};
     REQUIRE_CUDA(cudaLaunchHostFunc(stream, stand_at, &gate));
-    for (int i = 0; i < trial.buffer_count; i++)
+    for (int i = 0; i < buffer_count; i++)
         memory_copy(DEVICE, trial.buffers[i].data, pinned[i], trial.buffers[i].bytes, stream);
     trial.stream = stream;
     trial_start(&trial);
     trial_check(&trial);
     stream_wait(stream);
     trial_free(&trial);
-    for (int i = 0; i < trial.buffer_count; i++)
+    for (int i = 0; i < buffer_count; i++)
         memory_free(PINNED, pinned[i]);
 }
 
