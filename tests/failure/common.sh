@@ -76,10 +76,15 @@ play() {
     [[ $place != srun/* ]] || launcher+=(--jobid "$allocation" --overlap --mpi=pmix)
     # A killed Open MPI leaves files of its own behind.
     export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD
-    status=0
-    LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
-        "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
-    cat out
+    # Once in a few hundred starts under srun, Open MPI 4 crashes inside MPI_Init.
+    for _ in 1 2; do
+        status=0
+        rm -f cast
+        LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
+            "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
+        cat out
+        [[ -e mpi-starting && ! -e mpi-started && $(<out) == *'Segmentation fault'* ]] || break
+    done
     [[ -e struck ]]
     seconds=$(($(date +%s) - $(stat -c %Y struck)))
     echo "status $status, $seconds s after the fault"

@@ -90,6 +90,16 @@ static void scattered_late_ranks_end_in_a_count(void)
     CU_ASSERT(is_short());
 }
 
+static void a_rank_outside_cohort_comes_before_those_that_it_holds_up(void)
+{
+    report_late(1, 1);
+    for (int rank = 1; rank < PER_NODE; rank++)
+        board_page(&world.board, rank)->presence.label |= rank == 77 ? 0 : LABEL_INSIDE;
+    report_wait(&world, label_make(CALL_ALLREDUCE, SEQUENCE), 1800, true);
+    CU_ASSERT(says("ranks 1-9999, among them:\n           rank 77 (node000, pid 100077), outside"));
+    CU_ASSERT(says("recent calls of rank 77:"));
+}
+
 static void the_majority_is_found_behind_many_odd_ranks(void)
 {
     for (int rank = 0; rank < SIZE; rank++)
@@ -121,6 +131,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(one_late_rank_splits_the_rest_into_two_ranges),
         TEST(scattered_late_ranks_end_in_a_count),
+        TEST(a_rank_outside_cohort_comes_before_those_that_it_holds_up),
         TEST(the_majority_is_found_behind_many_odd_ranks),
         TEST(without_a_majority_no_rank_is_called_odd),
     };

@@ -99,6 +99,25 @@ static void finalizes(void)
         wait_in_variant();
 }
 
+static void frees(void)
+{
+    cohort_group *rows = NULL;
+    EXPECT(!cohort_group_split(stage.world, 0, 0, "name=rows", &rows));
+    if (stage.is_culprit)
+        cohort_group_free(&rows);
+    else
+        sum(rows, cohort_now());
+}
+
+/* Rank 0 waits for rank 2, which waits for rank 3, which waits for the culprit. */
+static void chain(void)
+{
+    if (stage.is_culprit)
+        stay_away();
+    nap(stage.rank == 3 ? 0.3 : 0);
+    receive_from(stage.rank == 0 ? 2 : stage.rank == 2 ? 3 : stage.culprit);
+}
+
 static void leaves(void)
 {
     if (stage.is_culprit && variant_is("exit"))
@@ -137,6 +156,8 @@ const struct scene absence_scenes[] = {
     {"late-in-rows", late_in_rows, false},
     {"late-to-init", late_to_init, true},
     {"finalizes", finalizes, false},
+    {"frees", frees, false},
+    {"chain", chain, false},
     {"leaves", leaves, false},
     {"stops-inside", stops_inside, false},
     {"keeps-going", keeps_going, false},

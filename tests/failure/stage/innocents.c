@@ -19,10 +19,8 @@ static void root_ahead(void)
         nap(stage.rank == 0 ? 0 : long_seconds / CALLS);
         EXPECT(!cohort_broadcast(&value, 1, COHORT_I32, 0, stage.world, cohort_now()));
         EXPECT(value == call);
-        /* Nobody waits in the root's last calls, nor must the root, for the rest to catch up. */
-        if (call == CALLS - 1)
-            EXPECT(!cohort_set(stage.world, "timeout=0 warn_after=0"));
     }
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 /* More calls than the board remembers, pending for long, and waited for in different orders. */
@@ -82,6 +80,13 @@ static void crowded(void)
 {
     for (int call = 0; call < 200; call++)
         EXPECT(!sum(stage.world, cohort_now()));
+}
+
+static void catches_up(void)
+{
+    nap(stage.is_culprit ? long_seconds : 0);
+    EXPECT(!sum(stage.world, cohort_now()));
+    EXPECT(!cohort_set(stage.world, "warn_after=0"));
 }
 
 static void checkpoint(void)
@@ -194,6 +199,7 @@ const struct scene innocent_scenes[] = {
     {"overlapping", overlapping, false},
     {"long-transfer", long_transfer, false},
     {"crowded", crowded, false},
+    {"catches-up", catches_up, false},
     {"checkpoint", checkpoint, false},
     {"suspended", suspended, false},
     {"dawdles", dawdles, false},

@@ -37,10 +37,24 @@ void stay_away(void)
         nap(60);
 }
 
+static void touch(const char *name)
+{
+    FILE *file = fopen(name, "w");
+    EXPECT(file && fclose(file) == 0);
+}
+
 void strike(void)
 {
-    FILE *file = fopen("struck", "w");
-    EXPECT(file && fclose(file) == 0);
+    touch("struck");
+}
+
+/* Lets the scripts tell a crash of MPI's own start from one of cohort's. */
+int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    touch("mpi-starting");
+    const int code = PMPI_Init_thread(argc, argv, required, provided);
+    touch("mpi-started");
+    return code;
 }
 
 cohort_status sum(cohort_group *group, cohort_when when)
