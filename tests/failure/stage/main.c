@@ -39,7 +39,7 @@ void stay_away(void)
 
 static void touch(const char *name)
 {
-    FILE *file = fopen(name, "w");
+    FILE *file = fopen(name, "a");
     EXPECT(file && fclose(file) == 0);
 }
 

@@ -82,11 +82,10 @@ static void returned(void)
     EXPECT(sum(stage.world, cohort_now()) == COHORT_OK);
 }
 
-/* The others have long been waiting when the odd call comes. */
+/* The others have long been waiting when the odd call comes, and then wait for rank 3's. */
 static void returned_late(void)
 {
-    if (stage.is_culprit)
-        nap(5);
+    nap(stage.is_culprit ? 4.5 : stage.rank == 3 ? 5.5 : 0);
     EXPECT(differ(stage.world, "op") == COHORT_ERR_MISMATCH);
 }
 
