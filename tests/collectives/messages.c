@@ -231,15 +231,15 @@ static void host_and_device_messages_share_an_exchange(void)
     exchange(&post);
 
     /* Rank 0 has only a device message, and its partner has both kinds. */
-    post = (struct post){0};
+    struct post chain = {0};
     for (int link = 0; link < 2 && link + 1 < world_size; link++) {
         way.memory = link == 0 ? DEVICE : HOST;
         if (world_rank == link)
-            add_send(&post, 1000, link + 1, 0, 9);
+            add_send(&chain, 1000, link + 1, 0, 9);
         if (world_rank == link + 1)
-            add_recv(&post, 1000, link, 0, 9);
+            add_recv(&chain, 1000, link, 0, 9);
     }
-    exchange(&post);
+    exchange(&chain);
     team_free(&team);
 }
 
