@@ -61,6 +61,11 @@ conclude() {
     finish
 }
 
+# Open MPI 4 does, once in a few hundred starts under srun.
+crashed_in_mpi_init() {
+    [[ -e in-mpi-init-$(sed -n 's/^\[.*:0*\([0-9]*\)\] Signal: Segmentation.*/\1/p' out | head -n 1) ]]
+}
+
 # play [VARIABLE=VALUE]... SCENE [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
 # `wrapper` change the job.
 play() {
@@ -76,14 +81,13 @@ play() {
     [[ $place != srun/* ]] || launcher+=(--jobid "$allocation" --overlap --mpi=pmix)
     # A killed Open MPI leaves files of its own behind.
     export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD
-    # Once in a few hundred starts under srun, Open MPI 4 crashes inside MPI_Init.
     for _ in 1 2; do
         status=0
         rm -f cast
         LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
             "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
         cat out
-        [[ -e mpi-starting && ! -e mpi-started && $(<out) == *'Segmentation fault'* ]] || break
+        crashed_in_mpi_init || break
     done
     [[ -e struck ]]
     seconds=$(($(date +%s) - $(stat -c %Y struck)))

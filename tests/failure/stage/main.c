@@ -51,9 +51,11 @@ void strike(void)
 /* Lets the scripts tell a crash of MPI's own start from one of cohort's. */
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    touch("mpi-starting");
+    char name[32];
+    snprintf(name, sizeof name, "in-mpi-init-%d", (int)getpid());
+    touch(name);
     const int code = PMPI_Init_thread(argc, argv, required, provided);
-    touch("mpi-started");
+    unlink(name);
     return code;
 }
 
