@@ -77,6 +77,7 @@ int layer_start(int code)
                 &layer.world);
     call_at_finalize(before_instance_closes);
     layer.world->settings.errors = ERRORS_RETURN;
+    layer.world->instance->is_drop_in = true;
 
     PMPI_Allreduce(&layer.has_driver, &layer.expects_gpus, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
     if (layer.expects_gpus && adopt_expect_gpus(layer.world) != COHORT_OK)

@@ -169,7 +169,8 @@ void fatal_note_exit(const cohort_group *world)
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
     describe_rank(&text, world, world->layout.rank);
-    text_add(&text, " is exiting without cohort_finalize");
+    text_add(&text, " is exiting without %s",
+             world->instance->is_drop_in ? "MPI_Finalize" : "cohort_finalize");
     describe_recent_calls(&text, world, world->layout.rank);
     if (!board_post(&world->board, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
         return;

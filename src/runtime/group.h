@@ -55,6 +55,7 @@ struct instance {
     struct invitation *_Atomic invitation;
     _Atomic bool all_have_come; /* to cohort_init */
     int finalize_key;           /* of the attribute that tells of the program's MPI_Finalize */
+    bool is_drop_in;            /* the program knows only MPI */
     struct instance *next;
 };
 

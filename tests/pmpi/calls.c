@@ -209,14 +209,16 @@ static void drop_handler(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 
-/* 0 for success, or the class that both the handler and the caller got, once. */
+/* 0 for success. If the handler ran once, it joins the classes that it and the caller got. */
 static int verdict(int code)
 {
     int class = 0;
     MPI_Error_class(code, &class);
-    const bool is_consistent = class ? handled == 1 && handled_class == class : handled == 0;
+    const int runs = handled;
     handled = 0;
-    return is_consistent ? class : -1;
+    if (runs == 1)
+        return 1000 * handled_class + class;
+    return runs == 0 && class == MPI_SUCCESS ? 0 : -1;
 }
 
 #define FAILS_ALIKE(function, ...)                                             \

@@ -172,6 +172,15 @@ static void calls_that_are_left_to_mpi_get_host_copies(void)
     MPI_Comm_free(&comm);
 }
 
+static void ranks_that_share_a_gpu_are_staged(void)
+{
+    struct trial trial = trial_in(&spare_gpu, ALLREDUCE, 9);
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &trial.comm);
+    CU_ASSERT(trial_warm_up(trial.comm, 100));
+    CU_ASSERT(runs_as(&trial, ROUTED, false));
+    MPI_Comm_free(&trial.comm);
+}
+
 static void threads_use_the_gpu_at_once(void)
 {
     const struct trial trial = trial_in(&own_gpu, ALLREDUCE, 50);
@@ -197,6 +206,7 @@ int main(int argc, char **argv)
         TEST(a_read_only_root_scatters_to_devices),
         TEST(derived_types_work_on_a_device),
         TEST(calls_that_are_left_to_mpi_get_host_copies),
+        TEST(ranks_that_share_a_gpu_are_staged),
         TEST(threads_use_the_gpu_at_once),
         TEST(host_calls_and_finalize_leave_cuda_alone),
     };

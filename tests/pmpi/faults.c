@@ -1,5 +1,5 @@
-/* A plain MPI program whose last rank goes wrong: faults op|handled|late|leave. It is linked with
- * the layer instead of being preloaded. */
+/* A plain MPI program whose last rank goes wrong: faults op|handled|late|leave|exit. It is linked
+ * with the layer instead of being preloaded. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +27,8 @@ int main(int argc, char **argv)
         sleep(100);
     if (is_odd && strcmp(fault, "leave") == 0)
         return MPI_Finalize();
+    if (is_odd && strcmp(fault, "exit") == 0)
+        return 0;
     MPI_Op op = is_odd && (is_handled || strcmp(fault, "op") == 0) ? MPI_MAX : MPI_SUM;
     int result = 0;
     const int code = MPI_Allreduce(&rank, &result, 1, MPI_INT, op, rows);
