@@ -6,7 +6,7 @@
 
 /* A group takes about as long to make as a few thousand small calls, and is then kept for others.
  * A large call counts as several. */
-enum { USE_FOR_A_GROUP = 32, BYTES_PER_USE = 64 << 10 };
+enum { USE_FOR_A_GROUP = 32 };
 
 struct comm_state *_Atomic comm_cache[1 << COMM_CACHE_BITS];
 
@@ -111,9 +111,7 @@ struct comm_state *comm_find_slowly(MPI_Comm comm)
 
 enum reason comm_note_use(struct comm_state *state, size_t bytes)
 {
-    if (state->reason != REASON_LITTLE_USED && state->reason != REASON_NO_SLOT)
-        return state->reason;
-    state->use += 1 + bytes / BYTES_PER_USE;
+    state->use = comm_use_after(state, bytes);
     if (state->use >= state->next_attempt) {
         state->next_attempt = 2 * state->use;
         state->reason = slot_take(state->comm, state->rank, state->size, &state->slot);

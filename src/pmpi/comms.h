@@ -38,6 +38,12 @@ static inline struct comm_state *comm_find(MPI_Comm comm)
  */
 enum reason comm_note_use(struct comm_state *state, size_t bytes);
 
+static inline uint64_t comm_use_after(const struct comm_state *state, size_t bytes)
+{
+    enum { BYTES_PER_USE = 64 << 10 };
+    return state->use + 1 + bytes / BYTES_PER_USE;
+}
+
 /* Frees or disconnects a communicator, by `release`. */
 int comm_release(MPI_Comm *comm, int (*release)(MPI_Comm *comm));
 

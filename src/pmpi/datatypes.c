@@ -1,10 +1,11 @@
 #include "pmpi/datatypes.h"
 
 struct known_type known_types[1 << KNOWN_TYPE_BITS];
+struct known_op known_ops[1 << KNOWN_OP_BITS];
 
 enum { SUM, MAX, MIN, PROD, LAND, LOR, LXOR, BAND, BOR, BXOR };
-const MPI_Op mpi_ops[MPI_OP_COUNT] = {MPI_SUM, MPI_MAX,  MPI_MIN,  MPI_PROD, MPI_LAND,
-                                      MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR,  MPI_BXOR};
+static const MPI_Op mpi_ops[MPI_OP_COUNT] = {MPI_SUM, MPI_MAX,  MPI_MIN,  MPI_PROD, MPI_LAND,
+                                             MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR,  MPI_BXOR};
 
 /* The standard's classes of types, and the ops that it allows on each. */
 enum class { SIGNED, UNSIGNED, FORTRAN_INTEGER, REAL, COMPLEX, LOGICAL, BYTE, TEXT, CLASS_COUNT };
@@ -64,6 +65,8 @@ static void learn(MPI_Datatype handle, enum class class)
 /* NOLINTBEGIN(bugprone-sizeof-expression): Open MPI's handles are pointers. */
 void datatypes_start(void)
 {
+    for (int op = 0; op < MPI_OP_COUNT; op++)
+        *op_entry(mpi_ops[op]) = (struct known_op){mpi_ops[op], true, op};
     LEARN(SIGNED, MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_SHORT, MPI_SIGNED_CHAR, MPI_INT8_T,
           MPI_INT16_T, MPI_INT32_T, MPI_INT64_T);
     LEARN(UNSIGNED, MPI_UNSIGNED, MPI_UNSIGNED_LONG, MPI_UNSIGNED_LONG_LONG, MPI_UNSIGNED_SHORT,

@@ -6,19 +6,26 @@
 #include "pmpi/mpi_call.h"
 #include "pmpi/reasons.h"
 
-enum { MPI_OP_COUNT = 10, KNOWN_TYPE_BITS = 8 };
+enum { MPI_OP_COUNT = 10, KNOWN_TYPE_BITS = 8, KNOWN_OP_BITS = 6 };
 
 /* A predefined type without gaps. */
 struct known_type {
     MPI_Datatype handle;
     unsigned size; /* 0 in an empty entry */
     cohort_type type;
-    /* By the op's place in mpi_ops. */
+    /* By the op's number. */
     unsigned char ops[MPI_OP_COUNT], reasons[MPI_OP_COUNT];
 };
 
+struct known_op {
+    MPI_Op handle;
+    bool is_known;
+    int number;
+};
+
+/* Hash tables, with linear probing. */
 extern struct known_type known_types[1 << KNOWN_TYPE_BITS];
-extern const MPI_Op mpi_ops[MPI_OP_COUNT];
+extern struct known_op known_ops[1 << KNOWN_OP_BITS];
 
 void datatypes_start(void);
 
@@ -31,18 +38,24 @@ static inline struct known_type *datatype_entry(MPI_Datatype handle)
     return &known_types[at];
 }
 
-/* Sets the call's type and op, unless there is a reason to leave the reduction to MPI. */
-static inline enum reason datatype_reduction(MPI_Datatype handle, MPI_Op op, struct call *call)
+static inline struct known_op *op_entry(MPI_Op handle)
 {
-    int at = 0;
-    while (at < MPI_OP_COUNT && mpi_ops[at] != op)
-        at++;
-    if (at == MPI_OP_COUNT)
+    size_t at = HANDLE_HASH(handle, KNOWN_OP_BITS);
+    while (known_ops[at].handle != handle && known_ops[at].is_known)
+        at = (at + 1) % COUNT_OF(known_ops);
+    return &known_ops[at];
+}
+
+/* Sets the call's type and op, unless there is a reason to leave the reduction to MPI. */
+static inline enum reason datatype_reduction(MPI_Datatype type, MPI_Op op, struct call *call)
+{
+    const struct known_op *known_op = op_entry(op);
+    if (!known_op->is_known)
         return REASON_OP;
-    const struct known_type *known = datatype_entry(handle);
+    const struct known_type *known = datatype_entry(type);
     call->type = known->type;
-    call->op = (cohort_op)known->ops[at];
-    return known->size ? (enum reason)known->reasons[at] : REASON_TYPE;
+    call->op = (cohort_op)known->ops[known_op->number];
+    return known->size ? (enum reason)known->reasons[known_op->number] : REASON_TYPE;
 }
 
 /* Where one element's bytes lie, relative to its address. */

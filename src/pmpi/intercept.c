@@ -31,7 +31,7 @@ static int run_mirrored(const struct mpi_call *given, const struct comm_state *s
     int code = MPI_SUCCESS;
     cohort_status status = mirror_open(&mirror, given, plan, gpus);
     if (status == COHORT_OK && reason == REASON_NONE)
-        reason = plan_make(plan, &mirror.call, state->rank, state->size);
+        reason = plan_buffers(plan, &mirror.call, state->rank, state->size);
     if (status == COHORT_OK)
         code = reason ? forward(&mirror.call, reason) : route(state, plan, on_host);
     if (status == COHORT_OK && code == MPI_SUCCESS)
@@ -111,15 +111,27 @@ int intercept(const struct mpi_call *given)
     struct comm_state *state = comm_find(given->comm);
     if (!state)
         return layer_fail(given->comm, COHORT_ERR_MEMORY);
-    if (reason_leaves_untouched(state->reason))
-        return forward(given, state->reason);
-
     struct plan plan;
-    enum reason reason = plan_make(&plan, given, state->rank, state->size);
-    if (reason_leaves_untouched(reason))
+    enum reason reason = plan_begin(&plan, given);
+    if (reason_is_lasting(state->reason) && state->reason > reason)
+        reason = state->reason;
+    if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return forward(given, reason);
+
+    if (!state->slot && !layer.has_driver) {
+        /* A call that cannot earn its communicator a group needs no plan. */
+        const size_t bytes = plan_guess_bytes(given, state->rank);
+        if ((bytes || given->kind == CALL_BARRIER) &&
+            comm_use_after(state, bytes) < state->next_attempt)
+            return forward(given, comm_note_use(state, bytes));
+    }
+
+    const enum reason of_buffers = plan_buffers(&plan, given, state->rank, state->size);
+    if (reason_leaves_untouched(of_buffers))
+        return forward(given, of_buffers);
+    reason = reason ? reason : of_buffers;
     if (plan.is_lopsided)
-        return run_lopsided(given, &plan);
+        return reason ? forward(given, REASON_ERRONEOUS) : run_lopsided(given, &plan);
     if (reason == REASON_NONE && !state->slot)
         reason = comm_note_use(state, plan.block_bytes);
 

@@ -14,7 +14,10 @@ static inline bool measure(struct region *region, const struct operand *operand,
         region->element.is_dense = true;
         return true;
     }
-    region->block = *operand;
+    /* Field by field, as they were just written: a wider load would stall. */
+    region->block.base = operand->base;
+    region->block.count = operand->count;
+    region->block.type = operand->type;
     if (operand->base == MPI_IN_PLACE || operand->count < 0)
         return false;
     const MPI_Count size = datatype_entry(operand->type)->size;
@@ -23,8 +26,8 @@ static inline bool measure(struct region *region, const struct operand *operand,
     else if (!datatype_measure(operand, &region->element))
         return false;
     size_t total = 0;
-    return !__builtin_mul_overflow(operand->count, region->element.size, bytes) &&
-           !__builtin_mul_overflow(*bytes, blocks, &total) &&
+    return !__builtin_mul_overflow((size_t)operand->count, (size_t)region->element.size, bytes) &&
+           !__builtin_mul_overflow(*bytes, (size_t)blocks, &total) &&
            (operand->base || !region->element.is_dense || total == 0);
 }
 
@@ -56,18 +59,10 @@ static bool mpi_refuses_alias(const struct mpi_call *given)
     return pointer_gpu(given->sides[RECV].base) == NO_GPU && mpi_call_alone(given) != MPI_SUCCESS;
 }
 
-enum reason plan_make(struct plan *plan, const struct mpi_call *given, int rank, int size)
+enum reason plan_buffers(struct plan *plan, const struct mpi_call *given, int rank, int size)
 {
     struct call *call = &plan->call;
-    *call = (struct call){.kind = given->kind, .root = given->root, .when = {WHEN_NOW, NULL}};
     const struct call_shape *shape = shape_of(call);
-    enum reason reason = REASON_NONE;
-    if (shape->reduces)
-        reason = datatype_reduction(given->sides[RECV].type, given->op, call);
-    else if (shape->has_data)
-        call->type = COHORT_U8;
-    if (reason_leaves_untouched(reason))
-        return reason;
     if (call->root < 0 || call->root >= size)
         return REASON_ERRONEOUS;
 
@@ -109,5 +104,5 @@ enum reason plan_make(struct plan *plan, const struct mpi_call *given, int rank,
     call->count = shape->reduces ? (size_t)given->sides[RECV].count : plan->block_bytes;
     plan->sides_clash = sides_clash(plan, rank);
     /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
-    return !shape->reduces && plan->block_bytes > INT_MAX ? REASON_TOO_LARGE : reason;
+    return !shape->reduces && plan->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
 }

@@ -21,8 +21,31 @@ struct plan {
     bool is_lopsided; /* the root's own block has another size than the rest; nothing else is set */
 };
 
-/* Unless the reason leaves the call untouched, the regions are set. */
-enum reason plan_make(struct plan *plan, const struct mpi_call *given, int rank, int size);
+/* The part that needs no look at the buffers, and that most forwarded calls get no further than. */
+static inline enum reason plan_begin(struct plan *plan, const struct mpi_call *given)
+{
+    plan->call = (struct call){
+        .kind = given->kind, .type = COHORT_U8, .root = given->root, .when = {WHEN_NOW, NULL}};
+    if (given->kind == CALL_BARRIER)
+        plan->call.type = 0;
+    return call_shapes[given->kind].reduces
+               ? datatype_reduction(given->sides[RECV].type, given->op, &plan->call)
+               : REASON_NONE;
+}
+
+/* The rest. Unless the reason leaves the call untouched, the regions are set. */
+enum reason plan_buffers(struct plan *plan, const struct mpi_call *given, int rank, int size);
+
+/* A correct call's block_bytes, if a predefined type makes it plain to see, or else 0. */
+static inline size_t plan_guess_bytes(const struct mpi_call *given, int rank)
+{
+    const bool is_root = rank == given->root;
+    const bool by_send = given->kind == (is_root ? CALL_SCATTER : CALL_GATHER);
+    const struct operand *operand = &given->sides[by_send ? SEND : RECV];
+    if (operand->count <= 0 || (uint64_t)operand->count > INT32_MAX / LARGEST_REDUCIBLE)
+        return 0;
+    return (size_t)operand->count * datatype_entry(operand->type)->size;
+}
 
 static inline char *region_block(const struct region *region, int index)
 {

@@ -4,6 +4,7 @@
 
 #include "base/call.h"
 
+/* Of two reasons, the later one counts. */
 enum reason {
     REASON_NONE,
     /* MPI gets a host copy of any device buffer. */
@@ -24,6 +25,12 @@ enum reason {
     REASON_NOT_OURS, /* cohort's own call, or the layer is not running; never shown */
     REASON_COUNT
 };
+
+/* Else the communicator has a group, or may yet get one. */
+static inline bool reason_is_lasting(enum reason reason)
+{
+    return reason >= REASON_NO_GROUP;
+}
 
 static inline bool reason_leaves_untouched(enum reason reason)
 {

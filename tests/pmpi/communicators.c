@@ -57,6 +57,25 @@ static void one_large_call_earns_a_group(void)
     MPI_Comm_free(&comm);
 }
 
+/* Odd ranks use a derived type, whose size the layer finds another way. */
+static void ranks_count_use_alike_whatever_their_types(void)
+{
+    struct trial trial = trial_of_ints(BCAST, 20000);
+    trial.comm = copy_of_world();
+    MPI_Datatype ints = MPI_DATATYPE_NULL;
+    MPI_Type_dup(MPI_INT, &ints);
+    if (world_rank % 2)
+        trial.sides[SEND].type = trial.sides[RECV].type = ints;
+    /* Each call counts twice, and the 16th asks the other ranks through MPI. */
+    for (int call = 1; call <= 17; call++) {
+        trial.kind = (const enum kind[]){BCAST, GATHER, SCATTER, ALLTOALL}[call % 4];
+        trial.root = call % world_size;
+        CU_ASSERT_EQUAL(trial_run(&trial), call <= 16 ? FORWARDED : ROUTED);
+    }
+    MPI_Type_free(&ints);
+    MPI_Comm_free(&trial.comm);
+}
+
 static void a_split_is_routed_in_its_own_rank_order(void)
 {
     MPI_Comm comm = MPI_COMM_NULL;
@@ -196,6 +215,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(short_lived_communicators_get_no_group),
         TEST(one_large_call_earns_a_group),
+        TEST(ranks_count_use_alike_whatever_their_types),
         TEST(a_split_is_routed_in_its_own_rank_order),
         TEST(the_next_communicator_of_the_same_ranks_takes_the_group_over),
         TEST(freeing_waits_for_no_peer),

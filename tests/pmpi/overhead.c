@@ -10,9 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 401, BATCH = 2000 };
+enum { ROUNDS = 401, BATCH = 2000, MORE_THAN_THE_CAP = 40 };
 
 static cohort_group *world;
+static MPI_Comm over_cap;
 static double in, out;
 static struct {
     double value;
@@ -35,6 +36,8 @@ WAY(bcast_direct, cohort_broadcast(&in, 1, COHORT_F64, 0, world, cohort_now()))
 WAY(maxloc_layer, MPI_Allreduce(&pair_in, &pair_out, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD))
 WAY(maxloc_plain,
     PMPI_Allreduce(&pair_in, &pair_out, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD))
+WAY(capped_layer, MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, over_cap))
+WAY(capped_plain, PMPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, over_cap))
 WAY(alone_layer, MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF))
 WAY(alone_plain, PMPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF))
 
@@ -46,6 +49,7 @@ static const struct contest {
     {"routed allreduce", "cohort", {sum_layer, sum_direct}},
     {"routed broadcast", "cohort", {bcast_layer, bcast_direct}},
     {"forwarded MAXLOC", "MPI", {maxloc_layer, maxloc_plain}},
+    {"forwarded, over cap", "MPI", {capped_layer, capped_plain}},
     {"forwarded, one rank", "MPI", {alone_layer, alone_plain}},
     {"routed allreduce", "MPI", {sum_layer, sum_plain}},
 };
@@ -83,6 +87,10 @@ static void run(const struct contest *contest)
 int main(void)
 {
     cohort_init(MPI_COMM_WORLD, NULL, &world);
+    for (int i = 0; i < MORE_THAN_THE_CAP; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &over_cap);
+        capped_layer();
+    }
     if (cohort_rank(world) == 0)
         printf("%-20s %10s  %-7s %10s %10s\n", "median ns per call", "layer", "against", "that",
                "added");
