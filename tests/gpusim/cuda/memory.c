@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define ARENA_SIZE ((size_t)1 << 36)
+#define ARENA_SIZE ((size_t)1 << 33) /* small enough for Valgrind */
 /* Past this, new memory is left untouched, so that huge buffers cost only what is used. */
 #define POISON_LIMIT ((size_t)4 << 20)
 enum { ALIGNMENT = 256 };
