@@ -46,7 +46,7 @@ static cohort_status refuse_buffer(const char *name, const void *data, size_t co
     return REFUSE("%s is NULL, but its count is %zu", name, count);
 }
 
-cohort_status arguments_check_when(cohort_when when)
+static cohort_status check_when(cohort_when when)
 {
     if (when.kind == WHEN_REFUSED) {
         const struct refusal *refusal = when.target;
@@ -82,55 +82,54 @@ static struct label message_label(const struct call *call, enum side side, int i
     return label;
 }
 
-static struct block message_block(const struct call *call, enum side side, int index)
+static inline cohort_status check_message(const struct call *call, enum side side, int index,
+                                          int size, struct block *block)
 {
     const struct message message = call_message(call, side, index);
-    return (struct block){message.data,
-                          message_is_skipped(message) ? 0 : message.count * type_size(call->type)};
+    *block = (struct block){message.data, 0};
+    if (message.peer == COHORT_NO_PEER)
+        return COHORT_OK;
+    if (message.peer < 0 || message.peer >= size)
+        return REFUSE("%s is %d, but the group has ranks 0 to %d",
+                      message_label(call, side, index, "peer").text, message.peer, size - 1);
+    if (is_bad_buffer(message.data, message.count))
+        return refuse_buffer(message_label(call, side, index, "data").text, message.data,
+                             message.count);
+    if (overflows(message.count, type_size(call->type), &block->bytes))
+        return REFUSE("%s is %zu, which overflows the address space",
+                      message_label(call, side, index, "count").text, message.count);
+    return COHORT_OK;
 }
 
-static cohort_status check_message_list(const struct call *call, enum side side, int size)
+static inline cohort_status check_message_count(const char *name, const void *list, int count)
 {
-    const char *name = side == SEND ? "send" : "recv";
-    const int count = call->messages->counts[side];
     if (count < 0)
         return REFUSE("%s_count is %d; it cannot be negative", name, count);
-    if (count > 0 && (side == SEND ? !call->messages->sends : !call->messages->recvs))
+    if (count > 0 && !list)
         return REFUSE("%ss is NULL, but %s_count is %d", name, name, count);
-
-    for (int i = 0; i < count; i++) {
-        const struct message message = call_message(call, side, i);
-        size_t bytes = 0;
-        if (message.peer == COHORT_NO_PEER)
-            continue;
-        if (message.peer < 0 || message.peer >= size)
-            return REFUSE("%s is %d, but the group has ranks 0 to %d",
-                          message_label(call, side, i, "peer").text, message.peer, size - 1);
-        if (is_bad_buffer(message.data, message.count))
-            return refuse_buffer(message_label(call, side, i, "data").text, message.data,
-                                 message.count);
-        if (overflows(message.count, type_size(call->type), &bytes))
-            return REFUSE("%s is %zu, which overflows the address space",
-                          message_label(call, side, i, "count").text, message.count);
-    }
     return COHORT_OK;
 }
 
 static cohort_status check_messages(const struct call *call, int size)
 {
-    TRY(check_message_list(call, SEND, size));
-    TRY(check_message_list(call, RECV, size));
-    const int *counts = call->messages->counts;
-    if (counts[SEND] > MOST_COMPARED || counts[RECV] > MOST_COMPARED)
-        return COHORT_OK;
-    for (int i = 0; i < counts[RECV]; i++) {
-        const struct block in = message_block(call, RECV, i);
-        for (enum side side = SEND; side <= RECV; side++)
-            for (int j = 0; j < (side == SEND ? counts[SEND] : i); j++)
-                if (overlap(in, message_block(call, side, j)))
-                    return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", i, (void *)in.data,
-                                  message_label(call, side, j, "data").text,
-                                  call_message(call, side, j).data);
+    const int sends = call->messages->counts[SEND];
+    const int recvs = call->messages->counts[RECV];
+    TRY(check_message_count("send", call->messages->sends, sends));
+    TRY(check_message_count("recv", call->messages->recvs, recvs));
+
+    const bool few = sends <= MOST_COMPARED && recvs <= MOST_COMPARED;
+    struct block blocks[2 * MOST_COMPARED];
+    for (int i = 0; i < sends; i++)
+        TRY(check_message(call, SEND, i, size, &blocks[few ? i : 0]));
+    for (int i = 0; i < recvs; i++) {
+        const int place = few ? sends + i : 0;
+        TRY(check_message(call, RECV, i, size, &blocks[place]));
+        for (int j = 0; j < place; j++)
+            if (overlap(blocks[place], blocks[j]))
+                return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", i, (void *)blocks[place].data,
+                              j < sends ? message_label(call, SEND, j, "data").text
+                                        : message_label(call, RECV, j - sends, "data").text,
+                              (void *)blocks[j].data);
     }
     return COHORT_OK;
 }
@@ -266,7 +265,7 @@ cohort_status arguments_check(const struct call *call, int rank, int size, size_
 {
     const struct call_shape *shape = shape_of(call);
     if (call->when.kind != WHEN_NOW)
-        TRY(arguments_check_when(call->when));
+        TRY(check_when(call->when));
     if (!shape->has_data)
         return COHORT_OK;
     const size_t element = type_size(call->type);

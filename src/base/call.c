@@ -4,47 +4,6 @@
 
 const char *const route_names[ROUTE_COUNT] = {"", "nccl", "shm", "mpi", "staged"};
 
-enum { ALL, ROOT };
-#define SHAPE(label, send, senders, recv, receivers, reducing, own_block_in_place)  \
-    {                                                                               \
-        .name = (label), .extent = {send, recv}, .root_only = {senders, receivers}, \
-        .reduces = (reducing), .in_place = (own_block_in_place), .has_data = true,  \
-        .is_rooted = (senders) + (receivers) > 0,                                   \
-        .is_uneven = ((send) == UNEVEN_BLOCKS) + ((recv) == UNEVEN_BLOCKS) > 0      \
-    }
-
-/* clang-format off */
-const struct call_shape call_shapes[CALL_KIND_COUNT] = {
-    /*                                              send           on    recv           on   reduces in place */
-    [CALL_BROADCAST]      = SHAPE("broadcast",      ONE_BLOCK,      ROOT, ONE_BLOCK,      ALL,  false, true),
-    [CALL_ALLREDUCE]      = SHAPE("allreduce",      ONE_BLOCK,      ALL,  ONE_BLOCK,      ALL,  true,  true),
-    [CALL_REDUCE]         = SHAPE("reduce",         ONE_BLOCK,      ALL,  ONE_BLOCK,      ROOT, true,  true),
-    [CALL_REDUCE_SCATTER] = SHAPE("reduce_scatter", BLOCK_PER_RANK, ALL,  ONE_BLOCK,      ALL,  true,  true),
-    [CALL_SCAN]           = SHAPE("scan",           ONE_BLOCK,      ALL,  ONE_BLOCK,      ALL,  true,  true),
-    [CALL_EXSCAN]         = SHAPE("exscan",         ONE_BLOCK,      ALL,  ONE_BLOCK,      ALL,  true,  true),
-    [CALL_ALLGATHER]      = SHAPE("allgather",      ONE_BLOCK,      ALL,  BLOCK_PER_RANK, ALL,  false, true),
-    [CALL_ALLTOALL]       = SHAPE("alltoall",       BLOCK_PER_RANK, ALL,  BLOCK_PER_RANK, ALL,  false, false),
-    [CALL_GATHER]         = SHAPE("gather",         ONE_BLOCK,      ALL,  BLOCK_PER_RANK, ROOT, false, true),
-    [CALL_SCATTER]        = SHAPE("scatter",        BLOCK_PER_RANK, ROOT, ONE_BLOCK,      ALL,  false, true),
-    [CALL_ALLGATHERV]     = SHAPE("allgatherv",     ONE_BLOCK,      ALL,  UNEVEN_BLOCKS,  ALL,  false, true),
-    [CALL_GATHERV]        = SHAPE("gatherv",        ONE_BLOCK,      ALL,  UNEVEN_BLOCKS,  ROOT, false, true),
-    [CALL_SCATTERV]       = SHAPE("scatterv",       UNEVEN_BLOCKS,  ROOT, ONE_BLOCK,      ALL,  false, true),
-    [CALL_ALLTOALLV]      = SHAPE("alltoallv",      UNEVEN_BLOCKS,  ALL,  UNEVEN_BLOCKS,  ALL,  false, false),
-    [CALL_SUM_EXACT]      = SHAPE("sum_exact",      ONE_BLOCK,      ALL,  ONE_BLOCK,      ALL,  false, false),
-    [CALL_EXCHANGE]       = {.name = "exchange", .is_message = true, .has_data = true},
-    [CALL_SEND]           = {.name = "send", .is_message = true, .has_data = true},
-    [CALL_RECV]           = {.name = "recv", .is_message = true, .has_data = true},
-    [CALL_NONE]           = {.name = "no call"},
-    [CALL_BARRIER]        = {.name = "barrier"},
-    [CALL_INIT]           = {.name = "init"},
-    [CALL_SPLIT]          = {.name = "group_split"},
-    [CALL_SELECT]         = {.name = "group_select"},
-    [CALL_EXPORT_ENV]     = {.name = "export_env"},
-    [CALL_FREE]           = {.name = "group_free"},
-    [CALL_FINALIZE]       = {.name = "finalize"},
-};
-/* clang-format on */
-
 void call_copy_own_block(const struct call *call, int rank, size_t offset, size_t bytes)
 {
     if (!call_connects(call, rank, rank))

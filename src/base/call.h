@@ -2,39 +2,9 @@
 #ifndef BASE_CALL_H
 #define BASE_CALL_H
 
+#include "base/shapes.h"
 #include "base/types.h"
 #include "base/util.h"
-
-enum call_kind {
-    CALL_NONE,
-    CALL_BARRIER,
-    CALL_BROADCAST,
-    CALL_ALLREDUCE,
-    CALL_REDUCE,
-    CALL_REDUCE_SCATTER,
-    CALL_SCAN,
-    CALL_EXSCAN,
-    CALL_ALLGATHER,
-    CALL_ALLTOALL,
-    CALL_GATHER,
-    CALL_SCATTER,
-    CALL_ALLGATHERV,
-    CALL_GATHERV,
-    CALL_SCATTERV,
-    CALL_ALLTOALLV,
-    CALL_EXCHANGE,
-    CALL_SEND,
-    CALL_RECV,
-    CALL_SUM_EXACT, /* its count is that of the fields; the routes see only its allreduces */
-    /* No route runs these, but they are recorded, compared and watched like the others. */
-    CALL_INIT,
-    CALL_SPLIT,
-    CALL_SELECT,
-    CALL_EXPORT_ENV,
-    CALL_FREE,
-    CALL_FINALIZE,
-    CALL_KIND_COUNT
-};
 
 /* 0 is left out, so that a zeroed cohort_when is refused. */
 enum when_kind { WHEN_NOW = 1, WHEN_LATER, WHEN_ON_STREAM };
@@ -75,17 +45,6 @@ struct call {
         const struct terms *terms;
     };
 };
-
-enum extent { NO_BLOCK, ONE_BLOCK, BLOCK_PER_RANK, UNEVEN_BLOCKS };
-
-/* All that checking, routing and staging need to know of a kind of call. */
-struct call_shape {
-    const char *name;
-    unsigned char extent[2];
-    bool root_only[2];
-    bool reduces, in_place, is_message, has_data, is_rooted, is_uneven;
-};
-extern const struct call_shape call_shapes[CALL_KIND_COUNT];
 
 static inline const struct call_shape *shape_of(const struct call *call)
 {

@@ -9,6 +9,7 @@ src_libcore_la_SOURCES += \
     src/base/own_comm.h \
     src/base/refusal.h \
     src/base/settings.c src/base/settings.h \
+    src/base/shapes.h \
     src/base/text.c src/base/text.h \
     src/base/transfers.c src/base/transfers.h \
     src/base/types.c src/base/types.h \

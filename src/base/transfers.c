@@ -8,48 +8,56 @@ cohort_status transfers_add(struct transfers *list, struct transfer transfer)
     return COHORT_OK;
 }
 
-static cohort_status add_messages(struct transfers *list, const struct call *call, enum side side)
+static inline void add_messages(struct transfers *list, const struct call *call, enum side side)
 {
-    const int first = list->count;
-    for (int i = 0; i < call->messages->counts[side]; i++) {
+    const size_t element = type_size(call->type);
+    struct transfer *const first = list->items + list->count;
+    struct transfer *end = first;
+    for (int i = 0, count = call->messages->counts[side]; i < count; i++) {
         const struct message message = call_message(call, side, i);
         if (message_is_skipped(message))
             continue;
-        const struct transfer transfer = {message.data, message.count * type_size(call->type),
-                                          message.peer, message.tag, side};
-        TRY(transfers_add(list, transfer));
-
         /* An insertion sort keeps equal tags in the caller's order. */
-        int place = list->count - 1;
-        for (; place > first && list->items[place - 1].tag > transfer.tag; place--)
-            list->items[place] = list->items[place - 1];
-        list->items[place] = transfer;
+        struct transfer *place = end++;
+        for (; place > first && place[-1].tag > message.tag; place--)
+            *place = place[-1];
+        *place = (struct transfer){message.data, message.count * element, message.peer, message.tag,
+                                   side};
     }
-    return COHORT_OK;
+    list->count += (int)(end - first);
 }
 
-static cohort_status add_blocks(struct transfers *list, const struct call *call, enum side side,
-                                int rank, int size)
+static inline void add_blocks(struct transfers *list, const struct call *call, enum side side,
+                              int rank, int size)
 {
+    if (shape_of(call)->root_only[side] && rank != call->root)
+        return;
     /* Each rank starts at its neighbour, so that they do not all meet at rank 0. */
-    for (int distance = 1; distance < size; distance++) {
-        const int peer = (rank + (side == SEND ? distance : size - distance)) % size;
-        if (!(side == SEND ? call_connects(call, rank, peer) : call_connects(call, peer, rank)))
-            continue;
+    const bool with_root_only = shape_of(call)->root_only[side == SEND ? RECV : SEND];
+    for (int left = with_root_only ? 1 : size - 1, peer = rank; left > 0; left--) {
+        peer = with_root_only ? call->root
+               : side == SEND ? (peer + 1 < size ? peer + 1 : 0)
+                              : (peer > 0 ? peer : size) - 1;
         const struct block block = call_block(call, side, peer);
-        if (block.bytes)
-            TRY(transfers_add(list, (struct transfer){block.data, block.bytes, peer, 0, side}));
+        if (block.bytes && peer != rank)
+            list->items[list->count++] = (struct transfer){block.data, block.bytes, peer, 0, side};
     }
-    return COHORT_OK;
 }
 
 cohort_status transfers_list(struct transfers *list, const struct call *call, int rank, int size)
 {
+    const bool is_message = shape_of(call)->is_message;
+    const int *counts = is_message ? call->messages->counts : (const int[]){size, size};
+    TRY(buffer_reserve(&list->memory,
+                       ((size_t)counts[SEND] + (size_t)counts[RECV]) * sizeof *list->items));
+    list->items = list->memory.data;
     list->count = 0;
-    if (shape_of(call)->is_message) {
-        TRY(add_messages(list, call, RECV));
-        return add_messages(list, call, SEND);
+    if (is_message) {
+        add_messages(list, call, RECV);
+        add_messages(list, call, SEND);
+    } else {
+        add_blocks(list, call, RECV, rank, size);
+        add_blocks(list, call, SEND, rank, size);
     }
-    TRY(add_blocks(list, call, RECV, rank, size));
-    return add_blocks(list, call, SEND, rank, size);
+    return COHORT_OK;
 }

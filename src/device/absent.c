@@ -24,6 +24,7 @@ cohort_status device_follow(struct device *device, cohort_when when) FAILS
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes) FAILS
 cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
+bool device_holds(const struct device *device, const void *first, const void *second) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
 void device_close(struct device *device) {}
 void device_free_closed(void) {}
@@ -35,8 +36,8 @@ cohort_status nccl_load(int *version) FAILS
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
 cohort_status nccl_drain(struct nccl_route *route) FAILS
 cohort_status nccl_run(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
+cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
-bool nccl_serves(const struct call *call) GIVES(false)
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_abort(struct nccl_route *route) {}

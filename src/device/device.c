@@ -115,13 +115,32 @@ void device_restore(int previous)
         cuda_disregard(cuda.cudaSetDevice(previous));
 }
 
+/* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+union found {
+    struct cudaPointerAttributes attributes;
+    char room[256];
+};
+
+static ALWAYS_INLINE bool is_usable(const struct device *device, const void *data)
+{
+    union found found;
+    return cuda.cudaPointerGetAttributes(&found.attributes, data) == cudaSuccess &&
+           (found.attributes.type == cudaMemoryTypeDevice
+                ? found.attributes.device == device->ordinal
+                : found.attributes.type == cudaMemoryTypeManaged);
+}
+
+bool device_holds(const struct device *device, const void *first, const void *second)
+{
+    int current = -1;
+    return cuda.cudaGetDevice(&current) == cudaSuccess && current == device->ordinal &&
+           (!first || is_usable(device, first)) &&
+           (!second || second == first || is_usable(device, second));
+}
+
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)
 {
-    /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
-    union {
-        struct cudaPointerAttributes attributes;
-        char room[256];
-    } found;
+    union found found;
     TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
     const enum cudaMemoryType type = found.attributes.type;
     *kind = type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
@@ -133,11 +152,8 @@ cohort_status device_locate(const struct device *device, const void *data, enum 
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing)
 {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    if (when.kind == WHEN_ON_STREAM)
-        TRY_CUDA(cudaStreamIsCapturing, when.target, &capture);
-    *capturing = capture != cudaStreamCaptureStatusNone;
-    return COHORT_OK;
+    *capturing = false;
+    return when.kind == WHEN_ON_STREAM ? stream_is_capturing(when.target, capturing) : COHORT_OK;
 }
 
 char *device_staging(const struct device *device)

@@ -24,6 +24,9 @@ void device_restore(int previous);
 /* Memory on another GPU is refused, in words that follow the argument's name. */
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind);
 
+/* A quick test: is the GPU current already, and is each buffer NULL or memory that it can use? */
+bool device_holds(const struct device *device, const void *first, const void *second);
+
 cohort_status device_is_capturing(cohort_when when, bool *capturing);
 
 /* Pinned memory of the size given to device_open. */

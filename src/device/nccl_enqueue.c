@@ -3,7 +3,7 @@
 
 struct element {
     ncclDataType_t type;
-    unsigned char parts; /* 0 where NCCL lacks the type */
+    unsigned char parts;
 };
 
 static const struct element elements[TYPE_LIMIT] = {
@@ -24,24 +24,6 @@ static const struct element elements[TYPE_LIMIT] = {
 
 /* From COHORT_SUM to COHORT_AVG. */
 static const ncclRedOp_t ops[] = {ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
-
-bool nccl_serves(const struct call *call)
-{
-    if (!shape_of(call)->reduces)
-        return call->kind != CALL_SUM_EXACT;
-    if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN || call->op > COHORT_AVG)
-        return false;
-    /* Complex numbers add part by part, but do not multiply so. */
-    const int parts = elements[call->type].parts;
-    return parts == 1 || (parts == 2 && call->op != COHORT_PROD);
-}
-
-bool nccl_needs_transfers(const struct call *call)
-{
-    const bool copies_blocks =
-        call->kind == CALL_ALLTOALL || call->kind == CALL_GATHER || call->kind == CALL_SCATTER;
-    return shape_of(call)->is_uneven || (copies_blocks && !nccl.has_block_copies);
-}
 
 static cohort_status enqueue_reduction(ncclComm_t comm, const struct call *call,
                                        cudaStream_t stream)
@@ -97,13 +79,16 @@ static cohort_status enqueue_own_block(const struct call *call, int rank, cudaSt
     return CALL_CUDA(cudaMemcpyAsync, to.data, from.data, to.bytes, cudaMemcpyDefault, stream);
 }
 
-cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
-                           const struct transfers *transfers, cudaStream_t stream)
+cohort_status nccl_enqueue_transfers(const struct nccl_route *route, const struct call *call,
+                                     const struct transfers *transfers, cudaStream_t stream)
 {
-    if (transfers) {
-        TRY(enqueue_own_block(call, route->rank, stream));
-        return transfers->count ? enqueue_transfers(route->comm, transfers, stream) : COHORT_OK;
-    }
+    TRY(enqueue_own_block(call, route->rank, stream));
+    return transfers->count ? enqueue_transfers(route->comm, transfers, stream) : COHORT_OK;
+}
+
+cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
+                           cudaStream_t stream)
+{
     /* A collective of no elements would vanish. */
     if (call->kind == CALL_BARRIER)
         return CALL_NCCL(ncclAllReduce, route->scratch, route->scratch, 1, ncclUint8, ncclMax,

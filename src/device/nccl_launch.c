@@ -1,6 +1,5 @@
 /* Launches calls in one order, and follows them to their end. */
 #include "base/errand.h"
-#include "device/device.h"
 #include "device/nccl_state.h"
 
 #include <time.h>
@@ -12,7 +11,7 @@ struct launch {
     const struct call *call;
     const struct transfers *transfers;
     uint64_t label;
-    bool capturing;
+    bool on_stream, capturing;
 };
 
 /* When the ring is full its newest event moves on, so a launch never waits for room. */
@@ -25,16 +24,17 @@ static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
     return route->events[slot];
 }
 
-static inline cohort_status launch_locked(const struct launch *launch)
+static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
 {
     struct nccl_route *route = launch->route;
-    const bool on_stream = launch->call->when.kind == WHEN_ON_STREAM;
+    const bool on_stream = launch->on_stream;
     cudaStream_t stream = on_stream ? launch->call->when.target : route->stream.handle;
 
     /* Kernels of two communicators that overtake each other can deadlock. */
     if (!launch->capturing && launches.latest && launches.latest != route)
         TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
-    TRY(nccl_enqueue(route, launch->call, launch->transfers, stream));
+    TRY(launch->transfers ? nccl_enqueue_transfers(route, launch->call, launch->transfers, stream)
+                          : nccl_enqueue(route, launch->call, stream));
     if (route->must_settle)
         TRY(nccl_settle(route->comm));
 
@@ -47,7 +47,7 @@ static inline cohort_status launch_locked(const struct launch *launch)
     return CALL_CUDA(cudaEventRecord, launches.latest_event, stream);
 }
 
-static inline cohort_status launch_here(const struct launch *launch)
+static ALWAYS_INLINE cohort_status launch_here(const struct launch *launch)
 {
     pthread_mutex_lock(&launches.lock);
     const cohort_status status = launch_locked(launch);
@@ -113,18 +113,32 @@ static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
     }
 }
 
+static ALWAYS_INLINE cohort_status launch_on_stream(struct nccl_route *route,
+                                                    const struct call *call,
+                                                    const struct transfers *transfers,
+                                                    uint64_t label)
+{
+    bool capturing = false;
+    TRY(stream_is_capturing(call->when.target, &capturing));
+    return launch_here(&(struct launch){route, call, transfers, label, true, capturing});
+}
+
+cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label)
+{
+    return nccl_needs_transfers(call) ? nccl_run(route, call, NULL, label)
+                                      : launch_on_stream(route, call, NULL, label);
+}
+
 cohort_status nccl_run(struct nccl_route *route, const struct call *call,
                        const struct transfers *transfers, uint64_t label)
 {
-    struct launch launch = {route, call, transfers, label, false};
+    struct launch launch = {route, call, transfers, label, .on_stream = false};
     if (nccl_needs_transfers(call)) {
         TRY(transfers_list(&route->transfers, call, route->rank, route->size));
         launch.transfers = &route->transfers;
     }
-    if (call->when.kind == WHEN_ON_STREAM) {
-        TRY(device_is_capturing(call->when, &launch.capturing));
-        return launch_here(&launch);
-    }
+    if (call->when.kind == WHEN_ON_STREAM)
+        return launch_on_stream(route, call, launch.transfers, label);
     TRY(stream_follow(&route->stream, cudaStreamLegacy));
     TRY(is_first_use(&launch) ? errand_run(launch_as_errand, &launch, route->waiter)
                               : launch_here(&launch));

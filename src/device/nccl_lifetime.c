@@ -22,7 +22,7 @@ static cohort_status prove(void *argument)
     struct nccl_route *route = argument;
     const struct call barrier = {.kind = CALL_BARRIER};
     TRY_CUDA(cudaSetDevice, route->ordinal);
-    TRY(nccl_enqueue(route, &barrier, NULL, route->stream.handle));
+    TRY(nccl_enqueue(route, &barrier, route->stream.handle));
     TRY(nccl_settle(route->comm));
     TRY_CUDA(cudaEventRecord, route->done, route->stream.handle);
     for (bool done = false; !done && !atomic_load(&route->cancelled); clock_sleep(0.00005)) {

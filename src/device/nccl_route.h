@@ -25,11 +25,24 @@ cohort_status nccl_drain(struct nccl_route *route);
 bool nccl_close(struct nccl_route *route);
 
 /* Can NCCL give exactly the promised result? */
-bool nccl_serves(const struct call *call);
+static inline bool nccl_serves(const struct call *call)
+{
+    const unsigned lacked = 1U << COHORT_I16 | 1U << COHORT_U16 | 1U << COHORT_F64_INDEXED;
+    /* Complex numbers add part by part, but do not multiply so. */
+    const unsigned in_parts = 1U << COHORT_COMPLEX_F32 | 1U << COHORT_COMPLEX_F64;
+    if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN || call->kind == CALL_SUM_EXACT)
+        return false;
+    return !shape_of(call)->reduces ||
+           (call->op <= COHORT_AVG &&
+            !((call->op == COHORT_PROD ? lacked | in_parts : lacked) >> call->type & 1));
+}
 
 /* Runs a collective; for messages, runs `transfers`. nccl_poll gives `label` back. */
 cohort_status nccl_run(struct nccl_route *route, const struct call *call,
                        const struct transfers *transfers, uint64_t label);
+
+/* nccl_run for a collective on a stream, in fewer instructions. */
+cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label);
 
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {

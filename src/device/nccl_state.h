@@ -47,10 +47,20 @@ extern struct launches {
 } launches;
 
 /* Does the collective need sends and receives, because NCCL has no call for it? */
-bool nccl_needs_transfers(const struct call *call);
+static inline bool nccl_needs_transfers(const struct call *call)
+{
+    const unsigned block_copies = 1U << CALL_ALLTOALL | 1U << CALL_GATHER | 1U << CALL_SCATTER;
+    const unsigned uneven =
+        1U << CALL_ALLGATHERV | 1U << CALL_GATHERV | 1U << CALL_SCATTERV | 1U << CALL_ALLTOALLV;
+    return (nccl.has_block_copies ? uneven : uneven | block_copies) >> call->kind & 1;
+}
 
-/* With `transfers`, those in one group, and a collective's own block; else NCCL's own call. */
+/* As NCCL's own call. */
 cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
-                           const struct transfers *transfers, cudaStream_t stream);
+                           cudaStream_t stream);
+
+/* As one group of sends and receives, and a copy of a collective's own block. */
+cohort_status nccl_enqueue_transfers(const struct nccl_route *route, const struct call *call,
+                                     const struct transfers *transfers, cudaStream_t stream);
 
 #endif

@@ -17,6 +17,14 @@ void events_destroy(const cudaEvent_t *events, size_t count);
 
 cohort_status stream_follow(const struct stream *stream, cudaStream_t leader);
 
+static inline cohort_status stream_is_capturing(cudaStream_t stream, bool *capturing)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    TRY_CUDA(cudaStreamIsCapturing, stream, &capture);
+    *capturing = capture != cudaStreamCaptureStatusNone;
+    return COHORT_OK;
+}
+
 cohort_status event_is_done(cudaEvent_t event, bool *done);
 
 #endif

@@ -15,6 +15,7 @@ cohort_status board_open(struct board *board, uint64_t key, const struct layout 
         TRY(window_open_private(&board->window, sizeof(struct board_page)));
     }
     board->own = board_page(board, board->rank);
+    board->next = board_page(board, (board->rank + 1) % board->size);
     return status;
 }
 

@@ -52,7 +52,8 @@ struct board_page {
 struct board {
     struct window window;
     struct board_page *own;
-    int rank, size; /* 0 and 1 where the window could not be shared */
+    const struct board_page *next; /* of the rank after this one, in a ring */
+    int rank, size;                /* 0 and 1 where the window could not be shared */
 };
 
 /* Collective. If it fails, on all ranks, the board is a private one, or has no page at all. */
@@ -82,6 +83,18 @@ static inline uint64_t board_published(const struct board *board, int rank)
 {
     /* Acquire: pairs with board_publish. */
     return atomic_load_explicit(&board_page(board, rank)->published, memory_order_acquire);
+}
+
+/* A quick look, at the latest call that this rank and the next have both made. Relaxed: true is
+ * only a reason to ask board_find_mismatch. */
+static inline bool board_next_may_differ(const struct board *board, uint64_t own_sequence)
+{
+    const uint64_t theirs = atomic_load_explicit(&board->next->published, memory_order_relaxed);
+    const uint64_t slot = (theirs < own_sequence ? theirs : own_sequence) % BOARD_HISTORY;
+    const bool is_kept = theirs - own_sequence + BOARD_HISTORY - 1 < 2 * BOARD_HISTORY - 1;
+    return is_kept &&
+           atomic_load_explicit(&board->own->records[slot][3], memory_order_relaxed) !=
+               atomic_load_explicit(&board->next->records[slot][3], memory_order_relaxed);
 }
 
 /* False if the rank has not reached that call, or is too far past it. */

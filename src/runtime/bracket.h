@@ -50,7 +50,7 @@ void bracket_observe_end(cohort_group *group, const struct call *call, struct re
 cohort_status bracket_audit(cohort_group *group, const struct call *call);
 
 /* Starts the deadline of a wait that moves about `bytes`. */
-static inline void bracket_enter(cohort_group *group, uint64_t label, size_t bytes)
+static ALWAYS_INLINE void bracket_enter(cohort_group *group, uint64_t label, size_t bytes)
 {
     if (atomic_load_explicit(&group->instance->in_presence, memory_order_relaxed) != group)
         bracket_name_presence(group);
@@ -65,56 +65,76 @@ static inline void bracket_leave(cohort_group *group)
                           memory_order_relaxed);
 }
 
-static inline struct record bracket_record(const cohort_group *group, const struct call *call)
+/* A call's record, but for its number and signature. */
+static ALWAYS_INLINE struct record bracket_draft(const cohort_group *group, const struct call *call)
 {
     uint64_t count = call->count;
     if (shape_of(call)->is_uneven)
         count =
             call->kind != CALL_ALLGATHERV ? 0 : call_side_count(call, RECV, 0, group->layout.size);
-    struct record record = record_make(call, group->sequence, count);
+    return record_make(call, 0, count);
+}
+
+/* The record of the call that has begun. */
+static inline struct record bracket_record(const cohort_group *group, const struct call *call)
+{
+    struct record record = bracket_draft(group, call);
+    record.label |= label_make(CALL_NONE, group->sequence);
     record.signature = group->signature;
     return record;
 }
 
-/* Numbers a collective and shows it to the node. Returns its label. */
-static inline uint64_t bracket_publish(cohort_group *group, const struct call *call)
+static ALWAYS_INLINE uint64_t bracket_publish_draft(cohort_group *group, struct record record)
 {
-    group->sequence++;
-    struct record record = bracket_record(group, call);
+    const uint64_t sequence = ++group->sequence;
     record.signature = group->signature =
-        group->settings.check == CHECK_OFF
-            ? record_sign(group->signature, call->kind, 0, 0)
+        __builtin_expect(group->settings.check == CHECK_OFF, false)
+            ? record_sign(group->signature, label_kind(record.label), 0, 0)
             : record_sign(group->signature, record.label, record.count, record.type_and_root);
+    record.label |= label_make(CALL_NONE, sequence);
     board_publish(&group->board, &record);
     host_sign(&group->host, record.signature);
     return record.label;
 }
 
-/* What the deadline allows for; 0 for a call too small to matter. */
-static inline size_t bracket_bytes(const cohort_group *group, const struct call *call)
+/* Numbers a collective and shows it to the node. Returns its label. */
+static ALWAYS_INLINE uint64_t bracket_publish(cohort_group *group, const struct call *call)
 {
-    enum { TRIFLING_COUNT = 4096 };
+    return bracket_publish_draft(group, bracket_draft(group, call));
+}
+
+/* About how much data the call moves, for its deadline to allow for. */
+static ALWAYS_INLINE size_t bracket_bytes(const cohort_group *group, const struct call *call)
+{
     const struct call_shape *shape = shape_of(call);
-    if (call->count < TRIFLING_COUNT && !shape->is_uneven && !shape->is_message)
-        return 0;
     const struct layout *layout = &group->layout;
-    const int rank = shape->is_rooted && !shape->is_uneven ? call->root : layout->rank;
-    return call_bytes(call, rank, layout->size);
+    if (shape->extent[SEND] == NO_BLOCK || shape->is_uneven || call->kind == CALL_SUM_EXACT)
+        return call->kind == CALL_BARRIER ? 0 : call_bytes(call, layout->rank, layout->size);
+    const bool per_rank = shape->extent[SEND] != ONE_BLOCK || shape->extent[RECV] != ONE_BLOCK;
+    return call->count * type_size(call->type) * (size_t)(per_rank ? layout->size : 1);
+}
+
+/* All of bracket_begin for a group that is neither observed nor audited. Returns the label. */
+static ALWAYS_INLINE uint64_t bracket_open(cohort_group *group, const struct call *call)
+{
+    const size_t bytes = bracket_bytes(group, call);
+    const uint64_t label = shape_of(call)->is_message ? label_make(call->kind, group->sequence)
+                                                      : bracket_publish(group, call);
+    bracket_enter(group, label, bytes);
+    return label;
 }
 
 static inline cohort_status bracket_begin(cohort_group *group, const struct call *call)
 {
-    const bool is_message = shape_of(call)->is_message;
     if (group->is_observed)
         bracket_observe_begin(group);
-    const uint64_t label =
-        is_message ? label_make(call->kind, group->sequence) : bracket_publish(group, call);
-    bracket_enter(group, label, bracket_bytes(group, call));
-    return group->must_audit && !is_message ? bracket_audit(group, call) : COHORT_OK;
+    bracket_open(group, call);
+    return group->must_audit && !shape_of(call)->is_message ? bracket_audit(group, call)
+                                                            : COHORT_OK;
 }
 
-static inline cohort_status bracket_end(cohort_group *group, const struct call *call,
-                                        cohort_status status)
+static ALWAYS_INLINE cohort_status bracket_end(cohort_group *group, const struct call *call,
+                                               cohort_status status)
 {
     if (status != COHORT_OK)
         return bracket_abandon(group, call->kind, status);

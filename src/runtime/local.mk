@@ -6,6 +6,7 @@ src_libcore_la_SOURCES += \
     src/runtime/deadline.c src/runtime/deadline.h \
     src/runtime/environment.c src/runtime/environment.h \
     src/runtime/exact_sum.c src/runtime/exact_sum.h \
+    src/runtime/express.h \
     src/runtime/fatal.c src/runtime/fatal.h \
     src/runtime/group.c src/runtime/group.h \
     src/runtime/instance.c src/runtime/instance.h \

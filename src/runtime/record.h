@@ -60,8 +60,8 @@ static inline struct record record_make(const struct call *call, uint64_t sequen
 static inline uint64_t record_sign(uint64_t before, uint64_t label, uint64_t count,
                                    uint64_t type_and_root)
 {
-    const uint64_t sum = before * 0x9e3779b97f4a7c15U + label * 0xbf58476d1ce4e5b9U +
-                         count * 0x94d049bb133111ebU + type_and_root * 0xd6e8feb86659fd93U;
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    const uint64_t sum = (((type_and_root * odd + count) * odd + label) * odd + before) * odd;
     return sum ^ sum >> 32;
 }
 
