@@ -19,6 +19,7 @@ include tests/base/local.mk
 include tests/kernels/local.mk
 include tests/shm/local.mk
 include tests/collectives/local.mk
+include tests/nccl/local.mk
 include tests/exact/local.mk
 include tests/place/local.mk
 include tests/run/local.mk

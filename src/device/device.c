@@ -65,12 +65,14 @@ cohort_status device_open(struct device **device, int ordinal, size_t staging_by
     made->ordinal = ordinal;
     int previous = -1;
     cohort_status status = device_select(made, &previous);
+    const enum cudaStreamCaptureMode mode = capture_relax();
     if (status == COHORT_OK)
         status = create(made, staging_bytes);
     if (status == COHORT_OK)
         *device = made;
     else
         destroy(made);
+    capture_restore(mode);
     device_restore(previous);
     return status;
 }

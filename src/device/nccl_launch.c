@@ -2,6 +2,7 @@
 #include "base/errand.h"
 #include "device/nccl_state.h"
 
+#include <sched.h>
 #include <time.h>
 
 struct launches launches = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -13,6 +14,30 @@ struct launch {
     uint64_t label;
     bool on_stream, capturing;
 };
+
+cohort_status nccl_enter_thread(const struct nccl_route *route)
+{
+    capture_relax();
+    return CALL_CUDA(cudaSetDevice, route->ordinal);
+}
+
+cohort_status nccl_settle(const struct nccl_route *route)
+{
+    for (; !atomic_load(&route->cancelled); sched_yield()) {
+        ncclResult_t state = ncclSuccess;
+        TRY_NCCL(ncclCommGetAsyncError, route->comm, &state);
+        if (state != ncclInProgress)
+            return status_of_nccl(state, "NCCL's work in the background");
+    }
+    return FAIL(COHORT_ERR_DEVICE, "the NCCL communicator has been given up");
+}
+
+cohort_status nccl_retire_finished(struct nccl_route *route)
+{
+    for (bool done = true; done && route->completed < route->launched; route->completed += done)
+        TRY(event_is_done(route->events[route->completed % TRACKED_CALLS], &done));
+    return COHORT_OK;
+}
 
 /* When the ring is full its newest event moves on, so a launch never waits for room. */
 static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
@@ -30,19 +55,28 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     const bool on_stream = launch->on_stream;
     cudaStream_t stream = on_stream ? launch->call->when.target : route->stream.handle;
 
-    /* Kernels of two communicators that overtake each other can deadlock. */
-    if (!launch->capturing && launches.latest && launches.latest != route)
+    if (route->must_settle && stream == cudaStreamPerThread)
+        return FAIL(COHORT_ERR_UNSUPPORTED, "under NCCL_COMM_BLOCKING=0, NCCL would take "
+                                            "cudaStreamPerThread for another thread's stream");
+    /* An error in this call must not be blamed on stream calls that are over. */
+    if (!on_stream)
+        TRY(nccl_retire_finished(route));
+    /* Kernels of two communicators that overtake each other can deadlock. NCCL orders those of one,
+     * but not a call that is only a copy, so every change of stream is ordered here. */
+    if ((launches.latest != route || launches.latest_stream != stream) && launches.latest &&
+        !launch->capturing)
         TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
     TRY(launch->transfers ? nccl_enqueue_transfers(route, launch->call, launch->transfers, stream)
                           : nccl_enqueue(route, launch->call, stream));
     if (route->must_settle)
-        TRY(nccl_settle(route->comm));
+        TRY(nccl_settle(route));
 
     if (launch->capturing) {
         route->was_captured = true;
         return COHORT_OK;
     }
     launches.latest = route;
+    launches.latest_stream = stream;
     launches.latest_event = on_stream ? track(route, launch->label) : route->done;
     return CALL_CUDA(cudaEventRecord, launches.latest_event, stream);
 }
@@ -58,7 +92,7 @@ static ALWAYS_INLINE cohort_status launch_here(const struct launch *launch)
 static cohort_status launch_as_errand(void *argument)
 {
     const struct launch *launch = argument;
-    TRY_CUDA(cudaSetDevice, launch->route->ordinal);
+    TRY(nccl_enter_thread(launch->route));
     return launch_here(launch);
 }
 
@@ -81,8 +115,11 @@ static bool is_first_use(const struct launch *launch)
                               ? call->root
                               : __builtin_clzll(bytes | 1);
         const uint64_t bit = index < 64 ? UINT64_C(1) << index : 0;
-        first = !(route->used_sizes[call->kind] & bit);
-        route->used_sizes[call->kind] |= bit;
+        uint64_t *used = shape_of(call)->reduces
+                             ? &route->used_sizes[call->kind][call->type][call->op - COHORT_SUM]
+                             : &route->used_sizes[call->kind][0][0];
+        first = !(*used & bit);
+        *used |= bit;
     }
     return first;
 }
@@ -93,7 +130,7 @@ static cohort_status check_for_error(const struct nccl_route *route, bool must_l
         pthread_mutex_lock(&launches.lock);
     else if (pthread_mutex_trylock(&launches.lock) != 0)
         return COHORT_OK;
-    const cohort_status status = nccl_settle(route->comm);
+    const cohort_status status = nccl_settle(route);
     pthread_mutex_unlock(&launches.lock);
     return status;
 }
@@ -166,19 +203,16 @@ cohort_status nccl_drain(struct nccl_route *route)
     return COHORT_OK;
 }
 
-static cohort_status retire_finished(struct nccl_route *route)
+static cohort_status poll_locked(struct nccl_route *route)
 {
-    if (!route->comm)
+    const bool has_calls = route->completed < route->launched;
+    if (!route->comm || (!has_calls && !route->was_captured))
         return COHORT_OK;
-    if (route->completed == route->launched)
-        return nccl_settle(route->comm);
-    /* In any other mode, a query would break a capture in another thread. */
-    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    TRY_CUDA(cudaThreadExchangeStreamCaptureMode, &mode);
-    TRY_CUDA(cudaSetDevice, route->ordinal);
-    for (bool done = true; done && route->completed < route->launched; route->completed += done)
-        TRY(event_is_done(route->events[route->completed % TRACKED_CALLS], &done));
-    return nccl_settle(route->comm);
+    if (has_calls) {
+        TRY(nccl_enter_thread(route));
+        TRY(nccl_retire_finished(route));
+    }
+    return nccl_settle(route);
 }
 
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
@@ -188,7 +222,7 @@ cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progre
     limit.tv_nsec = (long)min_size((size_t)limit.tv_nsec + 5000000, 999999999);
     if (pthread_mutex_timedlock(&launches.lock, &limit) != 0)
         return COHORT_OK;
-    const cohort_status status = retire_finished(route);
+    const cohort_status status = poll_locked(route);
     *progress = (struct stream_progress){route->launched, route->completed,
                                          route->labels[route->completed % TRACKED_CALLS],
                                          route->was_captured};

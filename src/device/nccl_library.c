@@ -4,7 +4,6 @@
 #include "device/nccl_route.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 enum { OLDEST_VERSION = 21800, BLOCK_COPIES_VERSION = 22803 };
 
@@ -43,14 +42,4 @@ void nccl_set_error(ncclResult_t result, const char *function)
     const char *detail = nccl.ncclGetLastError(NULL);
     error_set("%s failed: %s (NCCL error %d)%s%s", function, nccl.ncclGetErrorString(result),
               (int)result, detail && *detail ? ": " : "", detail ? detail : "");
-}
-
-cohort_status nccl_settle(ncclComm_t comm)
-{
-    for (;; sched_yield()) {
-        ncclResult_t state = ncclSuccess;
-        TRY_NCCL(ncclCommGetAsyncError, comm, &state);
-        if (state != ncclInProgress)
-            return status_of_nccl(state, "NCCL's work in the background");
-    }
 }

@@ -50,7 +50,4 @@ static inline cohort_status status_of_nccl(ncclResult_t result, const char *func
 #define CALL_NCCL(function, ...) status_of_nccl(nccl.function(__VA_ARGS__), #function)
 #define TRY_NCCL(function, ...) TRY(CALL_NCCL(function, __VA_ARGS__))
 
-/* Reports the communicator's asynchronous error, once its latest call is no longer in progress. */
-cohort_status nccl_settle(ncclComm_t comm);
-
 #endif

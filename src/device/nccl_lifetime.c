@@ -7,40 +7,52 @@
 enum { GROUPED_ABORT_VERSION = 22200 };
 static const double teardown_seconds = 5;
 
+/* With a thread left inside NCCL, no further communicator is started beside it. */
+static _Atomic bool has_stuck_thread;
+
 /* ---- Errands, which run on a thread of their own ---- */
 
 static cohort_status connect_ranks(void *argument)
 {
     struct nccl_route *route = argument;
-    TRY_CUDA(cudaSetDevice, route->ordinal);
+    TRY(nccl_enter_thread(route));
     TRY_NCCL(ncclCommInitRank, &route->comm, route->size, route->id, route->rank);
-    return nccl_settle(route->comm);
+    return nccl_settle(route);
 }
 
 static cohort_status prove(void *argument)
 {
     struct nccl_route *route = argument;
     const struct call barrier = {.kind = CALL_BARRIER};
-    TRY_CUDA(cudaSetDevice, route->ordinal);
+    TRY(nccl_enter_thread(route));
     TRY(nccl_enqueue(route, &barrier, route->stream.handle));
-    TRY(nccl_settle(route->comm));
+    TRY(nccl_settle(route));
     TRY_CUDA(cudaEventRecord, route->done, route->stream.handle);
     for (bool done = false; !done && !atomic_load(&route->cancelled); clock_sleep(0.00005)) {
         TRY(event_is_done(route->done, &done));
-        TRY(nccl_settle(route->comm));
+        TRY(nccl_settle(route));
     }
     return COHORT_OK;
 }
 
-static cohort_status abort_comm(void *comm)
+struct aborted {
+    ncclComm_t comm;
+    int ordinal;
+};
+
+/* It owns its argument, since it may outlive the route. */
+static cohort_status abort_comm(void *argument)
 {
-    return CALL_NCCL(ncclCommAbort, comm);
+    const struct aborted aborted = *(struct aborted *)argument;
+    free(argument);
+    cuda.cudaSetDevice(aborted.ordinal);
+    return CALL_NCCL(ncclCommAbort, aborted.comm);
 }
 
 static cohort_status destroy(void *argument)
 {
     struct nccl_route *route = argument;
-    if (CALL_CUDA(cudaSetDevice, route->ordinal) == COHORT_OK) {
+    if (nccl_enter_thread(route) == COHORT_OK) {
         if (route->comm)
             nccl.ncclCommDestroy(route->comm);
         if (route->scratch)
@@ -61,6 +73,8 @@ static cohort_status prepare(struct nccl_route *route)
 {
     int version = 0;
     TRY(nccl_load(&version));
+    if (has_stuck_thread)
+        return FAIL(COHORT_ERR_DEVICE, "an earlier start of NCCL has failed");
     const char *blocking = getenv("NCCL_COMM_BLOCKING");
     route->must_settle = blocking && strcmp(blocking, "1") != 0;
     route->used_peers = calloc((size_t)route->size, 1);
@@ -99,20 +113,26 @@ static cohort_status run_together(errand_work *work, struct nccl_route *route, M
             errand = NULL;
         }
         worst = status != COHORT_OK ? FAILED : errand ? WORKING : FINISHED;
-        if (MPI_Allreduce(MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm) != MPI_SUCCESS)
+        if (CALL_MPI(MPI_Allreduce, MPI_IN_PLACE, &worst, 1, MPI_INT, MPI_MAX, comm) != COHORT_OK) {
+            status = COHORT_ERR_MPI;
             break;
+        }
     }
     if (errand) {
         atomic_store(&route->cancelled, true);
         *stuck = !errand_finish_within(errand, 1);
+        has_stuck_thread = has_stuck_thread || *stuck;
     }
     return error_agree(status, comm);
 }
 
 static cohort_status start(struct nccl_route *route, MPI_Comm comm, bool *stuck)
 {
+    const enum cudaStreamCaptureMode mode = capture_relax();
+    const cohort_status prepared = prepare(route);
+    capture_restore(mode);
+    TRY(error_agree(prepared, comm));
     /* An ID holds a socket and a thread until it is used, so it is made last. */
-    TRY(error_agree(prepare(route), comm));
     TRY(error_agree(route->rank == 0 ? CALL_NCCL(ncclGetUniqueId, &route->id) : COHORT_OK, comm));
     TRY_MPI(MPI_Bcast, &route->id, sizeof route->id, MPI_BYTE, 0, comm);
     TRY(run_together(connect_ranks, route, comm, stuck));
@@ -148,29 +168,38 @@ cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
 
 /* Aborted kernels just exit. The program's own wait on its stream would then succeed over
  * garbage, so such a communicator is left for the end of the process to clear away. */
-static bool program_may_be_waiting(const struct nccl_route *route)
+static bool program_may_be_waiting(struct nccl_route *route)
 {
+    char error[ERROR_CAPACITY];
+    memcpy(error, error_text(), sizeof error);
+    nccl_retire_finished(route);
+    error_set("%s", error);
     return route->was_captured || route->completed < route->launched;
 }
 
 void nccl_abort(struct nccl_route *route)
 {
     pthread_mutex_lock(&launches.lock);
-    ncclComm_t comm = program_may_be_waiting(route) ? NULL : route->comm;
-    if (comm)
+    struct aborted *aborted =
+        route->comm && !program_may_be_waiting(route) ? malloc(sizeof *aborted) : NULL;
+    if (aborted) {
+        *aborted = (struct aborted){route->comm, route->ordinal};
         route->comm = NULL;
-    if (launches.latest == route)
-        launches.latest = NULL;
+        if (launches.latest == route)
+            launches.latest = NULL;
+    }
+    route->is_in_doubt = true;
     pthread_mutex_unlock(&launches.lock);
-    if (comm)
-        errand_try(abort_comm, comm, teardown_seconds);
-    atomic_store(&route->cancelled, true);
+    if (aborted)
+        errand_try(abort_comm, aborted, teardown_seconds);
 }
 
 void nccl_abort_all(void)
 {
     pthread_mutex_lock(&launches.lock);
-    for (const struct nccl_route *route = launches.routes; route; route = route->next)
+    if (launches.routes)
+        nccl_enter_thread(launches.routes);
+    for (struct nccl_route *route = launches.routes; route; route = route->next)
         if (program_may_be_waiting(route))
             return;
     /* One abort can hang behind another communicator's kernel, unless they are grouped. */
@@ -195,7 +224,7 @@ bool nccl_close(struct nccl_route *route)
         launches.latest = NULL;
     pthread_mutex_unlock(&launches.lock);
 
-    if (route->was_captured || atomic_load(&route->cancelled))
+    if (route->was_captured || route->is_in_doubt)
         return errand_try(destroy, route, teardown_seconds);
     return errand_run(destroy, route, route->waiter) == COHORT_OK;
 }

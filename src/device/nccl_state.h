@@ -24,8 +24,8 @@ struct nccl_route {
     struct transfers transfers;
 
     /* What has been used before, and so is connected. */
-    uint64_t used_sizes[CALL_KIND_COUNT]; /* a bit per power of two */
-    unsigned char *used_peers;            /* a bit per side */
+    uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
+    unsigned char *used_peers; /* a bit per side */
 
     ncclUniqueId id;
     _Atomic bool cancelled; /* start-up has failed on another rank */
@@ -34,7 +34,7 @@ struct nccl_route {
     cudaEvent_t events[TRACKED_CALLS];
     uint64_t labels[TRACKED_CALLS];
     uint64_t launched, completed;
-    bool was_captured;
+    bool was_captured, is_in_doubt; /* either may keep NCCL from letting go */
     struct nccl_route *next;
 };
 
@@ -43,8 +43,18 @@ extern struct launches {
     pthread_mutex_t lock;
     struct nccl_route *routes;
     const struct nccl_route *latest;
+    cudaStream_t latest_stream;
     cudaEvent_t latest_event;
 } launches;
+
+/* Prepares a thread of cohort's own for CUDA and NCCL calls. */
+cohort_status nccl_enter_thread(const struct nccl_route *route);
+
+/* Reports the communicator's asynchronous error, once its latest call is no longer in progress. */
+cohort_status nccl_settle(const struct nccl_route *route);
+
+/* Under the launch lock: brings `completed` up to date. */
+cohort_status nccl_retire_finished(struct nccl_route *route);
 
 /* Does the collective need sends and receives, because NCCL has no call for it? */
 static inline bool nccl_needs_transfers(const struct call *call)

@@ -33,9 +33,23 @@ cohort_status stream_follow(const struct stream *stream, cudaStream_t leader)
     return CALL_CUDA(cudaStreamWaitEvent, stream->handle, stream->followed, 0);
 }
 
+enum cudaStreamCaptureMode capture_relax(void)
+{
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    cuda_disregard(cuda.cudaThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
+void capture_restore(enum cudaStreamCaptureMode mode)
+{
+    cuda_disregard(cuda.cudaThreadExchangeStreamCaptureMode(&mode));
+}
+
 cohort_status event_is_done(cudaEvent_t event, bool *done)
 {
+    const enum cudaStreamCaptureMode mode = capture_relax();
     const cudaError_t code = cuda.cudaEventQuery(event);
+    capture_restore(mode);
     *done = code == cudaSuccess;
     return code == cudaErrorNotReady ? COHORT_OK : status_of_cuda(code, "the GPU's work");
 }

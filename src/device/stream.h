@@ -25,6 +25,11 @@ static inline cohort_status stream_is_capturing(cudaStream_t stream, bool *captu
     return COHORT_OK;
 }
 
+/* In any other capture mode, a query or an allocation would break another thread's capture. Pass
+ * what the first gives to the second. */
+enum cudaStreamCaptureMode capture_relax(void);
+void capture_restore(enum cudaStreamCaptureMode mode);
+
 cohort_status event_is_done(cudaEvent_t event, bool *done);
 
 #endif
