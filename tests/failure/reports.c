@@ -35,7 +35,10 @@ static void make_world(void)
     settings_load(&world.settings, "env=off name=world check=all");
     layout_make(&world.layout, 0, SIZE, nodes, SIZE);
     roll_call_open(&world.roll_call, SIZE);
-    world.board = (struct board){.window = {(void *)pages, sizeof *pages, PER_NODE}, .own = pages, .rank = 0, .size = PER_NODE};
+    world.board = (struct board){.window = {(void *)pages, sizeof *pages, PER_NODE},
+                                 .own = pages,
+                                 .rank = 0,
+                                 .size = PER_NODE};
     world.watch.shows_ranks = true;
     world.watch.timeout = 1800;
 }

@@ -62,7 +62,12 @@ static void after_a_failed_start_nccl_is_left_alone(void)
     CU_ASSERT(gpusim_calls("ncclCommInitRank") == starts);
     CU_ASSERT(sum(0, other, cohort_now()) == COHORT_OK && value_of(0) == 2);
     CU_ASSERT_STRING_EQUAL(cohort_last_route(other), "staged");
+}
 
+static void a_failed_start_leaves_no_thread_spinning(void)
+{
+    CU_ASSERT(sum(0, world, cohort_now()) == COHORT_OK);
+    CU_ASSERT_STRING_EQUAL(cohort_last_route(world), "staged");
     const clock_t before = clock();
     usleep(500000);
     CU_ASSERT(clock() - before < CLOCKS_PER_SEC / 10);
@@ -104,6 +109,7 @@ int main(int argc, char **argv)
         TEST(a_call_without_a_kernel_keeps_the_order_of_groups),
         TEST(the_per_thread_stream_is_refused_where_nccl_would_mistake_it),
         TEST(after_a_failed_start_nccl_is_left_alone),
+        TEST(a_failed_start_leaves_no_thread_spinning),
         TEST(an_error_is_returned_by_its_own_call_after_a_finished_stream_call),
         TEST(a_waiting_call_leaves_another_threads_capture_valid)};
     int level = 0;
