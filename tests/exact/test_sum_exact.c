@@ -96,7 +96,8 @@ static void ranks_that_differ_in_fields_are_reported(void)
     cohort_group_split(world, 0, 0, "check=all", &group);
     CU_ASSERT_EQUAL(cohort_sum_exact(NULL, 0, 0, 100U + is_last(), sums, group, cohort_now()),
                     COHORT_ERR_MISMATCH);
-    CU_ASSERT(says("sum_exact #1 (fields=100") && says("sum_exact #1 (fields=101"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(cohort_last_error(), "sum_exact #1 (fields=100"));
+    CU_ASSERT_PTR_NOT_NULL(strstr(cohort_last_error(), "sum_exact #1 (fields=101"));
     cohort_group_free(&group);
 }
 
