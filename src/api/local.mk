@@ -1,6 +1,6 @@
 src_libcore_la_SOURCES += \
     src/api/collectives.c \
-    src/api/environment.c \
+    src/api/export_env.c \
     src/api/exact.c \
     src/api/groups.c \
     src/api/introspection.c \

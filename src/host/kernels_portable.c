@@ -1,5 +1,7 @@
 /* 16-byte vectors, which the compiler maps to NEON, SSE2, VSX or plain registers. */
+#ifndef VECTOR_BYTES
 #define VECTOR_BYTES 16
+#endif
 #define TARGET
 #include "host/kernels_table.h"
 

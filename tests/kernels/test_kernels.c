@@ -13,6 +13,7 @@
 
 enum { MOST_INPUTS = 300, ELSEWHERE = -1, GUARD_BYTES = 64, GUARD = 0x5a };
 
+extern const struct kernel_variant kernels_wide;
 static const struct kernel_variant *variant;
 static uint64_t seed;
 
@@ -219,6 +220,8 @@ int main(int argc, char **argv)
         TEST(division_is_correctly_rounded),
         TEST(the_fastest_variant_that_runs_here_is_chosen),
     };
+    if (argc > 1 && strcmp(argv[1], "wide") == 0)
+        variant = &kernels_wide;
     for (size_t i = 0; argc > 1 && kernel_variants[i]; i++)
         if (strcmp(kernel_variants[i]->name, argv[1]) == 0)
             variant = kernel_variants[i];

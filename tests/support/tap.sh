@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every test script:
 #
-#   check "what must hold" [needs cuda|testbed|cpu:FLAG|PROGRAM]... COMMAND [ARG...]
+#   check "what must hold" [needs cuda|testbed|PROGRAM]... COMMAND [ARG...]
 #
 # COMMAND, often a function, runs under `set -e` in an empty folder; its output is shown if it
 # fails. End the script with `finish`. ONLY=regex picks checks by their description.
@@ -27,7 +27,6 @@ unmet() {
             echo "the testbed needs root and namespaces"
         fi
         ;;
-    cpu:*) grep -qsw "${1#cpu:}" /proc/cpuinfo || echo "this processor lacks ${1#cpu:}" ;;
     /*) [[ -e $1 ]] || echo "$1 is missing" ;;
     *) command -v "$1" >/dev/null || echo "$1 is not installed" ;;
     esac
