@@ -275,9 +275,11 @@ static void stays_in_step_when_mpi_tolerates_a_mistake(void)
     int in[2] = {1, 2};
     int out[64] = {0};
     use_handler(note_error);
-    const int class = verdict(
-        MPI_Gather(in, world_rank == 0 ? 2 : 1, MPI_INT, out, 1, MPI_INT, 0, MPI_COMM_WORLD));
-    CU_ASSERT(world_rank == 0 ? class > 0 : class == 0);
+    /* Open MPI refuses that on the root, and MPICH does not. */
+    const int count = world_rank == 0 ? 2 : 1;
+    const int routed = verdict(MPI_Gather(in, count, MPI_INT, out, 1, MPI_INT, 0, MPI_COMM_WORLD));
+    CU_ASSERT_EQUAL(routed,
+                    verdict(PMPI_Gather(in, count, MPI_INT, out, 1, MPI_INT, 0, MPI_COMM_WORLD)));
     drop_handler();
     const struct trial next = trial_of_ints(GATHER, 3);
     CU_ASSERT_EQUAL(trial_run(&next), ROUTED);
