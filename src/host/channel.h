@@ -5,7 +5,7 @@
  * needs from a step before it calls channel_finish, and does that before it posts in a later round.
  *
  *     step = channel_next(c);
- *     memcpy(channel_claim(c, step, n), data, n);
+ *     copy_for_peers(&c->habit, channel_claim(c, step, n), data, n);
  *     channel_publish(c, step);
  *     use(channel_await(c, peer, step, n));
  *     channel_finish(c);
@@ -15,6 +15,7 @@
 #define HOST_CHANNEL_H
 
 #include "base/wait.h"
+#include "host/copy.h"
 #include "host/window.h"
 
 enum {
@@ -46,6 +47,7 @@ struct channel {
     uint64_t signature;
     uint64_t all_finished; /* every rank is known to be past this step */
     uint64_t chunk_steps[CHUNK_COUNT];
+    struct copy_habit habit;
     struct waiter *waiter;
     cohort_status status;
 };

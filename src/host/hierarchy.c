@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 32 << 10, LEADER = 0 };
+enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 8 << 10, SMALL_GATHERED = 32 << 10, LEADER = 0 };
 
 cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
                              struct shm *node, const struct mpi_route *all)
@@ -172,24 +172,19 @@ static cohort_status reduce_scatter(struct hierarchy *h, const struct call *call
 static cohort_status allgather(struct hierarchy *h, const struct call *call)
 {
     const struct layout *layout = h->layout;
-    const struct call as_bytes = {.type = COHORT_U8};
-    const struct block send = call_block(call, SEND, 0);
-    const size_t step = SCRATCH_BYTES / (size_t)layout->size;
+    const size_t bytes = call->count * type_size(call->type);
+    struct uneven nodes = node_blocks(h, call->count);
     char *all = h->scratch[0];
-    for (size_t offset = 0; offset < send.bytes; offset += step) {
-        const size_t bytes = min_size(step, send.bytes - offset);
-        struct uneven nodes = node_blocks(h, bytes);
-        char *ours = all + h->offsets[layout->node];
-        TRY(in_node(h, &as_bytes, PHASE(CALL_GATHER, send.data + offset, ours, bytes, LEADER)));
-        TRY(between_nodes(
-            h, &as_bytes,
-            (struct phase){CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER, &nodes}));
-        TRY(in_node(h, &as_bytes,
-                    PHASE(CALL_BROADCAST, all, all, bytes * (size_t)layout->size, LEADER)));
-        for (int i = 0; i < layout->size; i++)
-            memcpy((char *)call->recv + (size_t)layout->by_node[i] * send.bytes + offset,
-                   all + (size_t)i * bytes, bytes);
-    }
+    char *ours = all + (size_t)layout->node_start[layout->node] * bytes;
+    TRY(in_node(h, call, PHASE(CALL_GATHER, call->send, ours, call->count, LEADER)));
+    TRY(between_nodes(
+        h, call,
+        (struct phase){CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER, &nodes}));
+    TRY(in_node(h, call,
+                PHASE(CALL_BROADCAST, all, all, call->count * (size_t)layout->size, LEADER)));
+    for (int i = 0; i < layout->size; i++)
+        memcpy((char *)call->recv + (size_t)layout->by_node[i] * bytes, all + (size_t)i * bytes,
+               bytes);
     return COHORT_OK;
 }
 
@@ -248,7 +243,7 @@ bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call)
         /* Leaders save messages here, but no bytes. */
         return total <= SMALL_TOTAL && total * (size_t)hierarchy->largest_node <= SCRATCH_BYTES;
     case CALL_ALLGATHER:
-        return hierarchy->layout->size <= SCRATCH_BYTES / LINE_BYTES;
+        return total <= SMALL_GATHERED;
     default:
         return collectives[call->kind] != NULL;
     }

@@ -2,8 +2,6 @@
 #include "host/kernels.h"
 #include "host/shm.h"
 
-#include <string.h>
-
 static inline int rank_after(const struct channel *channel, int rank)
 {
     return rank + 1 < channel->size ? rank + 1 : 0;
@@ -32,7 +30,7 @@ static inline bool post_parts(struct channel *channel, const struct call *call, 
         peer = rank_after(channel, peer);
         const struct block part = block_part(call_block(call, SEND, peer), offset, bytes);
         if (part.bytes)
-            memcpy(out + i * bytes, part.data, part.bytes);
+            copy_for_peers(&channel->habit, out + i * bytes, part.data, part.bytes);
     }
     channel_publish(channel, step);
     return true;
@@ -92,7 +90,7 @@ bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, si
         const char *part = await_part(channel, call, peer, step, bytes);
         if (!part)
             return false;
-        memcpy(to.data, part, to.bytes);
+        copy_bytes(to.data, part, to.bytes);
         heard++;
     }
     if (heard == channel->size - 1)

@@ -1,8 +1,6 @@
 #include "host/kernels.h"
 #include "host/shm.h"
 
-#include <string.h>
-
 bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
 {
     struct channel *channel = &shm->channel;
@@ -19,7 +17,7 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
     if (!prefix)
         return false;
     if (!before)
-        memcpy(prefix, own, bytes);
+        copy_for_peers(&channel->habit, prefix, own, bytes);
     else if (!is_last || inclusive)
         kernel_for(call->type, call->op)(prefix, (const void *[]){before, own}, 2,
                                          type_count(call->type, bytes));
@@ -28,7 +26,7 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
 
     const char *result = !inclusive ? before : before ? prefix : own;
     if (result && result != (char *)call->recv + offset)
-        memcpy((char *)call->recv + offset, result, bytes);
+        copy_bytes((char *)call->recv + offset, result, bytes);
     channel_finish(channel);
     return true;
 }

@@ -1,8 +1,6 @@
 #include "host/kernels.h"
 #include "host/shm.h"
 
-#include <string.h>
-
 /* Rank r combines slice r of every rank's chunk. Slices are whole cache lines, so the last ranks
  * may have none. */
 struct slicing {
@@ -26,8 +24,8 @@ static bool post_others_slices(struct channel *channel, uint64_t step, const cha
     if (!out)
         return false;
     const size_t after = slice_start(slicing, channel->rank + 1);
-    memcpy(out, send, slice_start(slicing, channel->rank));
-    memcpy(out + after, send + after, slicing.bytes - after);
+    copy_for_peers(&channel->habit, out, send, slice_start(slicing, channel->rank));
+    copy_for_peers(&channel->habit, out + after, send + after, slicing.bytes - after);
     channel_publish(channel, step);
     return true;
 }
@@ -43,7 +41,7 @@ static bool collect_slices(struct channel *channel, uint64_t step, char *recv,
         const char *slice = channel_await(channel, peer, step, bytes);
         if (!slice)
             return false;
-        memcpy(recv + slice_start(slicing, peer), slice, bytes);
+        copy_bytes(recv + slice_start(slicing, peer), slice, bytes);
     }
     return true;
 }
@@ -79,7 +77,7 @@ bool shm_reduce_by_slices(struct shm *shm, const struct call *call, size_t offse
                                          type_count(call->type, own_bytes));
         channel_publish(channel, collect);
         if (receives)
-            memcpy(recv + start, out, own_bytes);
+            copy_bytes(recv + start, out, own_bytes);
     }
     if (receives) {
         if (!collect_slices(channel, collect, recv, slicing))

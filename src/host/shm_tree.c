@@ -1,8 +1,6 @@
 #include "host/kernels.h"
 #include "host/shm.h"
 
-#include <string.h>
-
 static inline void combine(const struct call *call, void *out, const void **inputs, int count,
                            size_t bytes)
 {
@@ -20,7 +18,7 @@ static inline const void *post_subtree(struct shm *shm, const struct call *call,
     if (!out)
         return NULL;
     if (tree->child_count == 0) {
-        memcpy(out, own, bytes);
+        copy_for_peers(&channel->habit, out, own, bytes);
         channel_publish(channel, step);
         return own;
     }
@@ -63,7 +61,7 @@ bool shm_reduce_by_tree(struct shm *shm, const struct call *call, size_t offset,
         const char *from_parent = channel_await(channel, tree->parent, down, bytes);
         if (!from_parent)
             return false;
-        memcpy(result, from_parent, bytes);
+        copy_bytes(result, from_parent, bytes);
     }
     if (to_all || is_root)
         channel_heard_from_all(channel, up);
@@ -72,7 +70,7 @@ bool shm_reduce_by_tree(struct shm *shm, const struct call *call, size_t offset,
         char *out = channel_claim(channel, down, bytes);
         if (!out)
             return false;
-        memcpy(out, result, bytes);
+        copy_for_peers(&channel->habit, out, result, bytes);
         channel_publish(channel, down);
     }
     channel_finish(channel);

@@ -44,6 +44,23 @@ enum { NEARBY_PEERS = 3 };
 /* Looks at the board for a mismatch with the next `peers` ranks of the node. */
 cohort_status bracket_compare(cohort_group *group, int peers);
 
+/* The cheapest look, at the next rank alone. */
+static inline cohort_status bracket_glance(cohort_group *group)
+{
+    return board_next_may_differ(&group->board, group->sequence)
+               ? bracket_compare(group, NEARBY_PEERS)
+               : COHORT_OK;
+}
+
+/* Shared memory has compared the calls on its way. MPI notices most mismatches in what it only
+ * moves, but not a different op. */
+static inline cohort_status bracket_compare_after_host(cohort_group *group, const struct call *call)
+{
+    if (group->last_route == ROUTE_SHM)
+        return COHORT_OK;
+    return shape_of(call)->reduces ? bracket_compare(group, NEARBY_PEERS) : bracket_glance(group);
+}
+
 void bracket_name_presence(cohort_group *group);
 void bracket_observe_begin(cohort_group *group);
 void bracket_observe_end(cohort_group *group, const struct call *call, struct record record);

@@ -9,21 +9,12 @@
 #include "runtime/bracket.h"
 #include "runtime/router.h"
 
-static inline cohort_status express_compare(cohort_group *group)
-{
-    return board_next_may_differ(&group->board, group->sequence)
-               ? bracket_compare(group, NEARBY_PEERS)
-               : COHORT_OK;
-}
-
 static ALWAYS_INLINE cohort_status express_on_host(cohort_group *group, const struct call *call)
 {
-    const bool reduces = shape_of(call)->reduces;
     bracket_open(group, call);
     cohort_status status = host_run(&group->host, call, &group->last_route);
-    /* MPI itself notices most mismatches in what is only moved, but not a different op. */
-    if (status == COHORT_OK && group->last_route != ROUTE_SHM)
-        status = reduces ? bracket_compare(group, NEARBY_PEERS) : express_compare(group);
+    if (status == COHORT_OK)
+        status = bracket_compare_after_host(group, call);
     return bracket_end(group, call, status);
 }
 
@@ -41,7 +32,7 @@ static ALWAYS_INLINE cohort_status express_on_stream(cohort_group *group, const 
     const uint64_t label = bracket_publish_draft(group, draft);
     bracket_enter(group, label, bytes);
     group->last_route = ROUTE_NCCL;
-    cohort_status status = express_compare(group);
+    cohort_status status = bracket_glance(group);
     if (status == COHORT_OK)
         status = nccl_run_on_stream(group->nccl, call, label);
     watch_note_stream_call(&group->watch);

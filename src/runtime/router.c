@@ -15,8 +15,7 @@ static inline cohort_status run_on_host(cohort_group *group, const struct call *
 {
     TRY(call->kind == CALL_SUM_EXACT ? exact_sum_on_host(group, call)
                                      : host_run(&group->host, call, &group->last_route));
-    /* Shared memory has compared the calls on its way. */
-    return group->last_route == ROUTE_SHM ? COHORT_OK : bracket_compare(group, NEARBY_PEERS);
+    return bracket_compare_after_host(group, call);
 }
 
 static inline cohort_status run_on_nccl(cohort_group *group, const struct call *call,

@@ -123,7 +123,8 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     if (plan->timing != NOW || !team->shm || plan->collective == EXCHANGE)
         return "mpi";
     /* For the other collectives, going through node leaders pays only at some sizes. */
-    const bool leaders_pay = plan->collective <= REDUCE || plan->collective == ALLGATHER;
+    const bool leaders_pay = plan->collective <= REDUCE || (plan->collective == ALLGATHER &&
+                                                            plan->count * plan->type->size <= 1024);
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
     /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */

@@ -17,7 +17,18 @@ static void sum(void *out, const void *const *inputs, int input_count, size_t co
     }
 }
 
-/* Stands in for the vector kernels, whose reads the sanitizer would not see. */
+/* These stand in for the vector code, whose accesses the sanitizer would not see. */
+void copy_large(char *to, const char *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
+void copy_large_for_peers(struct copy_habit *habit, char *to, const char *from, size_t bytes)
+{
+    (void)habit;
+    memcpy(to, from, bytes);
+}
+
 combine_kernel *kernel_for(cohort_type type, cohort_op op)
 {
     return type == COHORT_U64 && op == COHORT_SUM ? sum : NULL;

@@ -23,6 +23,7 @@ static _Thread_local struct {
 
 void count_read(const volatile void *data, size_t bytes);
 void *counted_memcpy(void *to, const void *from, size_t bytes);
+void counted_copy_large(char *to, const char *from, size_t bytes);
 combine_kernel *counted_kernel_for(cohort_type type, cohort_op op);
 
 static void count_line(uintptr_t line, int owner)
@@ -53,6 +54,11 @@ void *counted_memcpy(void *to, const void *from, size_t bytes)
 {
     count_read(from, bytes);
     return memcpy(to, from, bytes);
+}
+
+void counted_copy_large(char *to, const char *from, size_t bytes)
+{
+    counted_memcpy(to, from, bytes);
 }
 
 static void counted_sum(void *out, const void *const *inputs, int input_count, size_t count)
