@@ -193,13 +193,14 @@ static inline bool involves_device(const cohort_group *group, const struct call 
     return call->when.kind == WHEN_ON_STREAM || (kinds[SEND] | kinds[RECV]) & IN_DEVICE;
 }
 
-cohort_status runtime_run(cohort_group *group, const struct call *call)
+/* `admission` is the verdict on the call's arguments. */
+static ALWAYS_INLINE cohort_status run_if_admitted(cohort_group *group, const struct call *call,
+                                                   enum memory_kind kinds[2],
+                                                   cohort_status admission, int previous_device)
 {
-    enum memory_kind kinds[2] = {0, 0};
-    int previous_device = -1;
-    cohort_status status = admit(group, call, kinds, &previous_device);
-    if (status != COHORT_OK) {
-        status = bracket_refuse(group, call, status);
+    cohort_status status = COHORT_OK;
+    if (admission != COHORT_OK) {
+        status = bracket_refuse(group, call, admission);
     } else {
         const bool is_marked = group->device && involves_device(group, call, kinds);
         if (is_marked)
@@ -216,25 +217,20 @@ cohort_status runtime_run(cohort_group *group, const struct call *call)
     return status;
 }
 
+cohort_status runtime_run(cohort_group *group, const struct call *call)
+{
+    enum memory_kind kinds[2] = {0, 0};
+    int previous_device = -1;
+    const cohort_status status = admit(group, call, kinds, &previous_device);
+    return run_if_admitted(group, call, kinds, status, previous_device);
+}
+
 cohort_status runtime_run_located(cohort_group *group, const struct call *call,
                                   enum memory_kind kinds[2])
 {
     int previous_device = -1;
     cohort_status status = bracket_check_group(group);
-    const bool on_device = kinds[SEND] == IN_DEVICE || kinds[RECV] == IN_DEVICE;
-    if (status == COHORT_OK && on_device)
+    if (status == COHORT_OK && (kinds[SEND] | kinds[RECV]) & IN_DEVICE)
         status = device_select(group->device, &previous_device);
-    if (status != COHORT_OK)
-        return bracket_refuse(group, call, status);
-    if (on_device)
-        device_range_begin(shape_of(call)->name);
-    status = bracket_begin(group, call);
-    if (status == COHORT_OK)
-        status = route(group, call, kinds);
-    status = bracket_end(group, call, status);
-    if (on_device) {
-        device_range_end();
-        device_restore(previous_device);
-    }
-    return status;
+    return run_if_admitted(group, call, kinds, status, previous_device);
 }

@@ -31,8 +31,7 @@ static cohort_status open_child(cohort_group *parent, MPI_Comm comm, cohort_grou
     return COHORT_OK;
 }
 
-/* `status` is this rank's verdict on its arguments. Every rank of the parent gets the same result.
- */
+/* `status` is this rank's verdict on its arguments. One rank's bad argument fails on all. */
 static cohort_status make(cohort_group *parent, cohort_status status, int color, int key,
                           const char *text, cohort_group **group)
 {
