@@ -23,6 +23,9 @@ static const double CONT_TO_TERM = 2;
 /* Python closes its connections long before it exits, so a peer that fails for that reason may exit
  * sooner. The order of their tracebacks is the true one. */
 static const double PYTHON_TEARDOWN = 2;
+/* The kernel closes a crashed program's connections before it reports the death, so a peer's
+ * traceback may come sooner. */
+static const double CRASH_LAG = 1;
 /* For what a program that succeeded leaves behind, such as a `tee`, to finish by itself. */
 static const double AFTERMATH = 1;
 
@@ -153,6 +156,14 @@ static double traceback_age(const struct keeper *self)
     return age < 2 * PYTHON_TEARDOWN ? age : 0;
 }
 
+/* Not SIGABRT, which is often a library's answer to a lost connection. */
+static bool has_crashed(const struct keeper *self)
+{
+    const int signal = exit_code_of(self->status) - EXIT_SIGNAL;
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
+           signal == SIGKILL;
+}
+
 /* The supervisor compares the failures' ages, so it must hear of one that is under way too. */
 static bool failed_under_supervisor(struct keeper *self)
 {
@@ -189,7 +200,7 @@ static int keep(struct keeper *self)
         struct failure *failure = &self->channel->message.about;
         failure->started = true;
         failure->wait_status = self->status;
-        failure->age = traceback_age(self);
+        failure->age = fmax(traceback_age(self), has_crashed(self) ? CRASH_LAG : 0);
         memcpy(failure->text, self->output.recent, sizeof failure->text);
         keeper_announce(self->options, self->launcher, self->channel);
     }
