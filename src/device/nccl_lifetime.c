@@ -7,8 +7,8 @@
 enum { GROUPED_ABORT_VERSION = 22200 };
 static const double teardown_seconds = 5;
 
-/* With a thread left inside NCCL, no further communicator is started beside it. */
-static _Atomic bool has_stuck_thread;
+/* With a thread left inside a launch, no further communicator is started beside it. */
+static _Atomic bool has_stuck_launch;
 
 /* ---- Errands, which run on a thread of their own ---- */
 
@@ -73,7 +73,7 @@ static cohort_status prepare(struct nccl_route *route)
 {
     int version = 0;
     TRY(nccl_load(&version));
-    if (has_stuck_thread)
+    if (has_stuck_launch)
         return FAIL(COHORT_ERR_DEVICE, "an earlier start of NCCL has failed");
     const char *blocking = getenv("NCCL_COMM_BLOCKING");
     route->must_settle = blocking && strcmp(blocking, "1") != 0;
@@ -121,7 +121,8 @@ static cohort_status run_together(errand_work *work, struct nccl_route *route, M
     if (errand) {
         atomic_store(&route->cancelled, true);
         *stuck = !errand_finish_within(errand, 1);
-        has_stuck_thread = has_stuck_thread || *stuck;
+        if (*stuck && work == prove)
+            has_stuck_launch = true;
     }
     return error_agree(status, comm);
 }

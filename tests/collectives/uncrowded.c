@@ -10,13 +10,13 @@
 static bool pretends;
 
 /* Replaces the C library's. */
-int sched_getaffinity(pid_t pid, size_t bytes, cpu_set_t *cpus)
+int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
 {
-    memset(cpus, 0, bytes);
-    if (syscall(SYS_sched_getaffinity, pid, bytes, cpus) < 0)
+    memset(cpuset, 0, cpusetsize);
+    if (syscall(SYS_sched_getaffinity, pid, cpusetsize, cpuset) < 0)
         return -1;
     for (size_t cpu = 0; pretends && cpu < 64; cpu++)
-        CPU_SET_S(cpu, bytes, cpus);
+        CPU_SET_S(cpu, cpusetsize, cpuset);
     return 0;
 }
 
