@@ -2,7 +2,7 @@
 
 #include "host/kernels.h"
 
-enum { WIDE_ELEMENTS = 32 << 10 };
+enum { WIDE_ELEMENTS = 32 << 10, HUGE_BLOCK_BYTES = 2 << 20 };
 
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                struct waiter *waiter)
@@ -97,11 +97,15 @@ static void narrow(const struct layout *layout, const struct call *call, size_t 
 
 /* ---- Running ---- */
 
-/* In shared memory these start by agreeing on the longest block, which is dear when ranks must
- * take turns on a core. */
+/* Where ranks take turns on a core, MPI wins at a huge alltoall, which it copies only once, and at
+ * uneven calls, which in shared memory start by agreeing on the longest block. */
 static inline bool suits_one_node(const struct host *host, const struct call *call)
 {
-    return !host->is_crowded || !shape_of(call)->is_uneven || call->kind == CALL_ALLGATHERV;
+    if (!host->is_crowded)
+        return true;
+    if (call->kind == CALL_ALLTOALL)
+        return call->count * type_size(call->type) < HUGE_BLOCK_BYTES;
+    return !shape_of(call)->is_uneven || call->kind == CALL_ALLGATHERV;
 }
 
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)

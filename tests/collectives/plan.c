@@ -127,7 +127,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
                                                             plan->count * plan->type->size <= 1024);
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
-    /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
+    if (plan->collective == ALLTOALL && plan->count * plan->type->size >= 2 << 20)
+        return NULL;
+    /* These, like a huge alltoall, leave shared memory where ranks outnumber cores; uncrowded.c
+     * holds them to it. */
     return shapes[plan->collective].uneven && plan->collective != ALLGATHERV ? NULL : "shm";
 }
 
