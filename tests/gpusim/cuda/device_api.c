@@ -153,6 +153,7 @@ static struct error_text describe(cudaError_t error)
         {NAMED(cudaSuccess), "no error"},
         {NAMED(cudaErrorInvalidValue), "invalid argument"},
         {NAMED(cudaErrorMemoryAllocation), "out of memory"},
+        {NAMED(cudaErrorCudartUnloading), "CUDA has shut down"},
         {NAMED(cudaErrorInsufficientDriver), "the CUDA driver is missing or too old"},
         {NAMED(cudaErrorNoDevice), "no CUDA-capable device is detected"},
         {NAMED(cudaErrorInvalidDevice), "invalid device ordinal"},

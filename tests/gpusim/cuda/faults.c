@@ -6,9 +6,9 @@
 #include <string.h>
 
 static const char *const names[FAULT_COUNT] = {
-    [FAULT_ASYNC] = "async",     [FAULT_STICKY] = "sticky", [FAULT_STALL] = "stall",
-    [FAULT_SLOW] = "slow",       [FAULT_INIT] = "init",     [FAULT_CONNECT] = "connect",
-    [FAULT_ABORT] = "abort-hang"};
+    [FAULT_ASYNC] = "async",      [FAULT_STICKY] = "sticky",   [FAULT_STALL] = "stall",
+    [FAULT_SLOW] = "slow",        [FAULT_INIT] = "init",       [FAULT_CONNECT] = "connect",
+    [FAULT_ABORT] = "abort-hang", [FAULT_QUERY] = "query-hang"};
 
 /* 0 is unarmed; otherwise the fault strikes once this has counted down to 1. */
 static atomic_long chances[FAULT_COUNT];
@@ -26,8 +26,8 @@ static void arm_one(char *entry)
             return;
         }
     }
-    sim_violation("unknown fault \"%s\": use async, sticky, stall, slow, init, connect or "
-                  "abort-hang",
+    sim_violation("unknown fault \"%s\": use async, sticky, stall, slow, init, connect, "
+                  "abort-hang or query-hang",
                   name);
 }
 

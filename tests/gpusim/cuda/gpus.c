@@ -148,13 +148,22 @@ static cudaError_t find_gpus(void)
     return error == cudaSuccess && visible_count == 0 ? cudaErrorNoDevice : error;
 }
 
+static _Atomic bool unloaded;
+
+static void unload(void)
+{
+    unloaded = true;
+}
+
 cudaError_t sim_start_driver(void)
 {
     static cudaError_t outcome;
-    if (!started)
+    if (!started) {
         outcome = find_gpus();
+        atexit(unload);
+    }
     started = true;
-    return outcome;
+    return unloaded ? cudaErrorCudartUnloading : outcome;
 }
 
 bool sim_driver_started(void)

@@ -45,6 +45,7 @@ enum fault {
     FAULT_INIT,
     FAULT_CONNECT,
     FAULT_ABORT,
+    FAULT_QUERY,
     FAULT_COUNT
 };
 /* Counts one chance for the fault, and says whether it strikes. */

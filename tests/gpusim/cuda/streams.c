@@ -160,6 +160,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaEventQuery(cudaEvent_t event)
 {
+    while (sim_fault(FAULT_QUERY))
+        sim_sleep(SECOND);
     CUDA_CALL(NEEDS_CONTEXT);
     TRY_SIM(sim_allow_mark_wait(&event_of(event)->mark));
     return sim_task_query(event_of(event)->mark.task);

@@ -1,6 +1,7 @@
 /* The life of a communicator: init, split, finalize, destroy and abort. */
 #include "gpusim/nccl/calls.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { GROUPED_TEARDOWN_SINCE = 22200 };
@@ -16,6 +17,20 @@ static ncclResult_t start_cuda(void)
 {
     LOCKED;
     return nccl_of_cuda(sim_require(NEEDS_CONTEXT));
+}
+
+/* As NCCL does, it adds the file's settings to the environment, and only when it first starts. */
+static void read_conf_file(void)
+{
+    const char *path = getenv("NCCL_CONF_FILE");
+    FILE *file = path ? fopen(path, "r") : NULL;
+    if (!file)
+        return;
+    char name[64];
+    char value[256];
+    while (fscanf(file, " %63[^=]=%255[^\n]", name, value) == 2)
+        setenv(name, value, 0);
+    fclose(file);
 }
 
 /* *blocking is left as it is unless the configuration or the environment says otherwise. */
@@ -77,6 +92,8 @@ static ncclResult_t run_init(struct job *job)
 static ncclResult_t begin_init(ncclComm_t *handle, int size, const ncclUniqueId *id, int rank,
                                const ncclConfig_t *config)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_conf_file);
     bool blocking = true;
     TRY_NCCL(start_cuda());
     if (!handle || rank < 0 || rank >= size)

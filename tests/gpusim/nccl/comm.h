@@ -54,6 +54,7 @@ struct slot {
 
 struct channel {
     atomic_bool send_issued, recv_issued;
+    atomic_bool opened_both_ways; /* by the sender's first group with the receiver */
     _Atomic uint64_t posted, taken;
     struct signature signature;
     _Alignas(64) char bytes[CHANNEL_BYTES];

@@ -37,6 +37,40 @@ static bool announce(const struct call *call)
     return nccl_version() >= LAZY_CONNECT_SINCE && sim_number("NCCL_RUNTIME_CONNECT", 1);
 }
 
+static bool has_both_ways(const struct job *job, const struct call *call)
+{
+    for (const struct call *other = job->calls; other < job->calls + job->call_count; other++)
+        if (other->comm == call->comm && is_message(other) && other->is.root == call->is.root &&
+            other->is.operation != call->is.operation)
+            return true;
+    return false;
+}
+
+/* NCCL connects both directions of a pair in one handshake, which the peer must mirror. */
+static void note_openings(const struct job *job)
+{
+    for (const struct call *call = job->calls; call < job->calls + job->call_count; call++) {
+        if (!is_message(call))
+            continue;
+        struct channel *out = channel_of(call->comm, call->comm->rank, call->is.root);
+        const struct channel *in = channel_of(call->comm, call->is.root, call->comm->rank);
+        if (!out->send_issued && !in->recv_issued)
+            out->opened_both_ways = has_both_ways(job, call);
+    }
+}
+
+static void compare_openings(const struct job *job)
+{
+    for (const struct call *call = job->calls; call < job->calls + job->call_count; call++) {
+        const struct ncclComm *comm = call->comm;
+        const int peer = call->is.root;
+        if (is_message(call) && channel_of(comm, comm->rank, peer)->opened_both_ways !=
+                                    channel_of(comm, peer, comm->rank)->opened_both_ways)
+            sim_violation("ranks %d and %d grouped their first messages differently", comm->rank,
+                          peer);
+    }
+}
+
 static bool has_issued_as_much(const struct ncclComm *comm, int rank)
 {
     return member_of(comm, rank)->issued >= member_of(comm, comm->rank)->issued;
@@ -55,6 +89,7 @@ static ncclResult_t connect_peers(const struct job *job)
     for (int i = 0; i < job->comm_count; i++)
         if (!job->comms[i]->ever_launched && sim_fault(FAULT_CONNECT))
             return nccl_of_cuda(cudaErrorInvalidDevice);
+    note_openings(job);
     bool first_collective = false;
     bool first_message = false;
     for (const struct call *call = job->calls; call < job->calls + job->call_count; call++)
@@ -70,6 +105,8 @@ static ncclResult_t connect_peers(const struct job *job)
         if (first_message)
             TRY_NCCL(board_await(job->comms[i], has_answered_messages));
     }
+    if (first_message)
+        compare_openings(job);
     return ncclSuccess;
 }
 

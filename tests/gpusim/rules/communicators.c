@@ -51,6 +51,18 @@ SCENARIO(sends_are_not_buffered)
     }
 }
 
+SCENARIO(messages_grouped_on_one_end)
+{
+    connect_ranks(2);
+    int *received = device_ints(1, 0);
+    if (rank == 1)
+        OK(ncclGroupStart());
+    OK(ncclSend(cell, 1, ncclInt, 1 - rank, world, NULL));
+    OK(ncclRecv(received, 1, ncclInt, 1 - rank, world, NULL));
+    if (rank == 1)
+        OK(ncclGroupEnd());
+}
+
 SCENARIO(shortcuts)
 {
     connect_ranks(2);

@@ -1,6 +1,9 @@
 /* Mismatches, hangs, injected faults and aborts. */
 #include "gpusim/rules/scenario.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 static void await_async_error(ncclComm_t comm, ncclResult_t expected)
 {
     cudaStreamQuery(NULL);
@@ -147,6 +150,29 @@ SCENARIO(hanging_abort)
     connect_ranks(1);
     gpusim_inject("abort-hang");
     CU_ASSERT(blocks(abort_world));
+}
+
+static void query_an_event(void)
+{
+    cudaEventQuery(new_event());
+}
+
+SCENARIO(hanging_query)
+{
+    gpusim_inject("query-hang");
+    CU_ASSERT(blocks(query_an_event));
+}
+
+static void print_outcome_of_a_call(void)
+{
+    int device = 0;
+    printf("at exit: %s\n", cudaGetErrorName(cudaGetDevice(&device)));
+}
+
+SCENARIO(call_after_shutdown)
+{
+    atexit(print_outcome_of_a_call);
+    OK(cudaSetDevice(0));
 }
 
 static ncclComm_t stall_another_communicator(void)
