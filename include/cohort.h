@@ -266,7 +266,8 @@ typedef struct {
 
 #define COHORT_NO_PEER MPI_PROC_NULL
 
-/** Sends and receives all these messages at once, so their order cannot deadlock. */
+/** Sends and receives all these messages at once, so their order cannot deadlock. On device
+ *  memory, each peer must answer them with a single call, as NCCL demands. */
 cohort_status cohort_exchange(const cohort_outgoing *sends, int send_count,
                               const cohort_incoming *recvs, int recv_count, cohort_type type,
                               cohort_group *group, cohort_when when);
@@ -303,7 +304,8 @@ const char *cohort_last_route(const cohort_group *group);
  *  five seconds. It must not call MPI or cohort. */
 typedef void cohort_fatal_hook(cohort_status status, const char *report, void *context);
 
-/** Sets the instance's hook; NULL removes it. */
+/** Sets the instance's hook; NULL removes it. An error without a group runs the newest instance's.
+ */
 cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook, void *context);
 
 /** The library's version, such as "0.1.0". */

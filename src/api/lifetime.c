@@ -56,7 +56,7 @@ cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook
 
 int cohort_initialized(void)
 {
-    return instance_any_alive();
+    return instance_newest() != NULL;
 }
 
 int cohort_backend_available(const char *backend)

@@ -281,10 +281,8 @@ cohort_status arguments_check(const struct call *call, int rank, int size, size_
         return REFUSE("root is %d, but the group has ranks 0 to %d", call->root, size - 1);
 
     /* By the root's blocks, so that all ranks refuse together. */
-    const bool per_rank =
-        shape->extent[SEND] == BLOCK_PER_RANK || shape->extent[RECV] == BLOCK_PER_RANK;
     size_t bytes = 0;
-    if (overflows(call->count, element * (size_t)(per_rank ? size : 1), &bytes))
+    if (overflows(call->count, element * (size_t)(shape->has_block_per_rank ? size : 1), &bytes))
         return REFUSE("count is %zu, which overflows the address space", call->count);
     if (shape->is_uneven)
         return check_uneven(call, rank, size, packed);

@@ -43,15 +43,16 @@ struct call_shape {
     const char *name;
     unsigned char extent[2];
     bool root_only[2];
-    bool reduces, in_place, is_message, has_data, is_rooted, is_uneven;
+    bool reduces, in_place, is_message, has_data, is_rooted, is_uneven, has_block_per_rank;
 };
 
-#define SHAPE(label, send, senders, recv, receivers, reducing, own_block_in_place)  \
-    {                                                                               \
-        .name = (label), .extent = {send, recv}, .root_only = {senders, receivers}, \
-        .reduces = (reducing), .in_place = (own_block_in_place), .has_data = true,  \
-        .is_rooted = (senders) + (receivers) > 0,                                   \
-        .is_uneven = ((send) == UNEVEN_BLOCKS) + ((recv) == UNEVEN_BLOCKS) > 0      \
+#define SHAPE(label, send, senders, recv, receivers, reducing, own_block_in_place)        \
+    {                                                                                     \
+        .name = (label), .extent = {send, recv}, .root_only = {senders, receivers},       \
+        .reduces = (reducing), .in_place = (own_block_in_place), .has_data = true,        \
+        .is_rooted = (senders) + (receivers) > 0,                                         \
+        .is_uneven = ((send) == UNEVEN_BLOCKS) + ((recv) == UNEVEN_BLOCKS) > 0,           \
+        .has_block_per_rank = ((send) == BLOCK_PER_RANK) + ((recv) == BLOCK_PER_RANK) > 0 \
     }
 
 /* clang-format off */

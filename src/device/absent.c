@@ -25,6 +25,7 @@ cohort_status device_copy(struct device *device, void *to, const void *from, siz
 cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
 bool device_holds(const struct device *device, const void *first, const void *second) GIVES(false)
+bool device_has_shut_down(void) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
 void device_close(struct device *device) {}
 void device_free_closed(void) {}

@@ -117,6 +117,14 @@ void device_restore(int previous)
         cuda_disregard(cuda.cudaSetDevice(previous));
 }
 
+bool device_has_shut_down(void)
+{
+    int current = -1;
+    const cudaError_t code = cuda.cudaGetDevice(&current);
+    cuda_disregard(code);
+    return code == cudaErrorCudartUnloading;
+}
+
 /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
 union found {
     struct cudaPointerAttributes attributes;

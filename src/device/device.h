@@ -21,6 +21,9 @@ cohort_status device_select(const struct device *device, int *previous);
 cohort_status device_select_ordinal(int ordinal, int *previous);
 void device_restore(int previous);
 
+/* CUDA shuts down early in exit, perhaps before a handler or a destructor that finalizes. */
+bool device_has_shut_down(void);
+
 /* Memory on another GPU is refused, in words that follow the argument's name. */
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind);
 

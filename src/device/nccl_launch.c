@@ -1,9 +1,9 @@
 /* Launches calls in one order, and follows them to their end. */
 #include "base/errand.h"
+#include "device/device.h"
 #include "device/nccl_state.h"
 
 #include <sched.h>
-#include <time.h>
 
 struct launches launches = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -217,12 +217,12 @@ static cohort_status poll_locked(struct nccl_route *route)
 
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
 {
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_nsec = (long)min_size((size_t)limit.tv_nsec + 5000000, 999999999);
-    if (pthread_mutex_timedlock(&launches.lock, &limit) != 0)
-        return COHORT_OK;
-    const cohort_status status = poll_locked(route);
+    pthread_mutex_lock(&launches.lock);
+    cohort_status status = poll_locked(route);
+    if (status != COHORT_OK && device_has_shut_down()) {
+        route->completed = route->launched;
+        status = COHORT_OK;
+    }
     *progress = (struct stream_progress){route->launched, route->completed,
                                          route->labels[route->completed % TRACKED_CALLS],
                                          route->was_captured};

@@ -75,8 +75,6 @@ static cohort_status prepare(struct nccl_route *route)
     TRY(nccl_load(&version));
     if (has_stuck_launch)
         return FAIL(COHORT_ERR_DEVICE, "an earlier start of NCCL has failed");
-    const char *blocking = getenv("NCCL_COMM_BLOCKING");
-    route->must_settle = blocking && strcmp(blocking, "1") != 0;
     route->used_peers = calloc((size_t)route->size, 1);
     if (!route->used_peers)
         return fail_for_memory((size_t)route->size);
@@ -137,6 +135,9 @@ static cohort_status start(struct nccl_route *route, MPI_Comm comm, bool *stuck)
     TRY(error_agree(route->rank == 0 ? CALL_NCCL(ncclGetUniqueId, &route->id) : COHORT_OK, comm));
     TRY_MPI(MPI_Bcast, &route->id, sizeof route->id, MPI_BYTE, 0, comm);
     TRY(run_together(connect_ranks, route, comm, stuck));
+    /* Not earlier: NCCL adds the settings of its nccl.conf to the environment as it starts. */
+    const char *blocking = getenv("NCCL_COMM_BLOCKING");
+    route->must_settle = blocking && strcmp(blocking, "1") != 0;
     return run_together(prove, route, comm, stuck);
 }
 

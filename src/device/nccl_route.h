@@ -51,7 +51,7 @@ struct stream_progress {
     bool has_graphs; /* whose replays cannot be seen, but can fail */
 };
 
-/* For the watchdog's thread. Leaves `progress` as it was while a launch is under way. */
+/* For a thread of cohort's own. It can block. */
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress);
 
 /* Ends the kernels of a failed call. The route can then only be closed. */

@@ -4,6 +4,7 @@
 #include "device/pointers.h"
 #include "pmpi/layer.h"
 #include "runtime/adopt.h"
+#include "runtime/bracket.h"
 #include "runtime/subgroups.h"
 
 #include <stdio.h>
@@ -125,8 +126,7 @@ static void name_after(cohort_group *group, MPI_Comm comm)
     else
         snprintf(group->settings.name, NAME_CAPACITY, "%d ranks from world rank %d",
                  group->layout.size, group->world_ranks[0]);
-    const cohort_group *named = group;
-    atomic_compare_exchange_strong(&group->instance->in_presence, &named, NULL);
+    bracket_forget_presence(group);
 }
 
 enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slot)

@@ -15,7 +15,7 @@ cohort_status bracket_fail(const cohort_group *group, const char *call_name, coh
     else
         error_set("cohort_%s: %s", call_name, error_text());
     if (group ? group->settings.errors == ERRORS_ABORT : !instance_any_returns_errors())
-        fatal_end(group ? group->instance : NULL, status, error_text());
+        fatal_end(group ? group->instance : instance_newest(), status, error_text());
     return status;
 }
 
@@ -103,6 +103,8 @@ cohort_status bracket_inspect(void *context)
         watch_await_peers(&group->watch, &peer, 1, true);
         atomic_store_explicit(&group->presence->awaited, group->world_ranks[peer] + 1,
                               memory_order_relaxed);
+    } else {
+        watch_doubt_peers(&group->watch);
     }
     /* There the audit finds a mismatch, with the calls of all nodes to tell the odd one by. */
     TRY(group->settings.check == CHECK_ALL ? roll_call_poll(group)
@@ -150,6 +152,12 @@ void bracket_name_presence(cohort_group *group)
         atomic_store_explicit(&group->presence->group_name[i], name[i], memory_order_relaxed);
     while (name[i++]);
     atomic_store_explicit(&group->instance->in_presence, group, memory_order_relaxed);
+}
+
+void bracket_forget_presence(const cohort_group *group)
+{
+    const cohort_group *named = group;
+    atomic_compare_exchange_strong(&group->instance->in_presence, &named, NULL);
 }
 
 void bracket_observe_begin(cohort_group *group)

@@ -62,6 +62,8 @@ static inline cohort_status bracket_compare_after_host(cohort_group *group, cons
 }
 
 void bracket_name_presence(cohort_group *group);
+/* Call it when the group is renamed or destroyed. */
+void bracket_forget_presence(const cohort_group *group);
 void bracket_observe_begin(cohort_group *group);
 void bracket_observe_end(cohort_group *group, const struct call *call, struct record record);
 cohort_status bracket_audit(cohort_group *group, const struct call *call);
@@ -127,8 +129,8 @@ static ALWAYS_INLINE size_t bracket_bytes(const cohort_group *group, const struc
     const struct layout *layout = &group->layout;
     if (shape->extent[SEND] == NO_BLOCK || shape->is_uneven || call->kind == CALL_SUM_EXACT)
         return call->kind == CALL_BARRIER ? 0 : call_bytes(call, layout->rank, layout->size);
-    const bool per_rank = shape->extent[SEND] != ONE_BLOCK || shape->extent[RECV] != ONE_BLOCK;
-    return call->count * type_size(call->type) * (size_t)(per_rank ? layout->size : 1);
+    return call->count * type_size(call->type) *
+           (size_t)(shape->has_block_per_rank ? layout->size : 1);
 }
 
 /* All of bracket_begin for a group that is neither observed nor audited. Returns the label. */

@@ -79,7 +79,7 @@ static void check_for_hope(const cohort_group *group, struct stall *stall, uint6
         check_for_mismatch(group);
 
     const struct notice *failure = board_notice(&group->board, NOTICE_FAILURE);
-    const int departed = departed_peer(group, label);
+    const int departed = stall == &group->watch.call ? departed_peer(group, label) : -1;
     const bool is_hopeless =
         failure || departed >= 0 || board_find_mismatch(&group->board, group->board.size);
     stall->hopeless_seconds = is_hopeless ? stall->hopeless_seconds + elapsed : 0;
@@ -162,30 +162,31 @@ static bool is_stalled(struct stall *stall, bool is_waiting, uint64_t progress, 
     return false;
 }
 
+/* The oldest call that is known to be unfinished, or else the latest. */
+static uint64_t stream_label(const struct watch *watch)
+{
+    const struct stream_progress *progress = &watch->streams.progress;
+    return progress->completed < progress->launched ? progress->label : watch_label(watch);
+}
+
 /* False once no call is left on a stream. */
 static bool poll_streams(cohort_group *group)
 {
     struct watch *watch = &group->watch;
-    struct stream_progress *progress = &watch->stream_progress;
     const uint64_t calls = watch->stream_calls;
-    if (calls != watch->stream_calls_seen && progress->launched == progress->completed)
-        progress->launched++; /* until a poll shows otherwise */
-    watch->stream_calls_seen = calls;
-    if (!group->nccl || (progress->launched == progress->completed && !progress->has_graphs))
+    if (!group->nccl)
         return false;
-
-    const uint64_t label = watch_label(watch);
-    const cohort_status status = nccl_poll(group->nccl, progress);
+    const cohort_status status = stream_watch_update(&watch->streams, group->nccl, calls);
     if (status != COHORT_OK) {
         /* Even with errors=return: no call is left to return it, and the stream holds garbage. */
+        const struct stream_progress *progress = &watch->streams.progress;
         check_for_mismatch(group);
         if (progress->completed == progress->launched && progress->has_graphs)
             error_set("in the replay of a graph, %s", error_text());
-        report_failure(group, progress->completed < progress->launched ? progress->label : label,
-                       status);
+        report_failure(group, stream_label(watch), status);
         end_job(group, status);
     }
-    return progress->completed < progress->launched;
+    return stream_watch_is_waiting(&watch->streams, calls);
 }
 
 bool deadline_check(cohort_group *group, double elapsed)
@@ -199,13 +200,13 @@ bool deadline_check(cohort_group *group, double elapsed)
 
     const bool call_stalled = is_stalled(&watch->call, is_inside, progress, elapsed);
     const bool stream_stalled =
-        is_stalled(&watch->stream, is_streaming, watch->stream_progress.completed, elapsed);
+        is_stalled(&watch->stream, is_streaming, watch->streams.progress.completed, elapsed);
     if (stream_stalled)
-        check_stall(group, &watch->stream, watch->stream_progress.label, elapsed);
+        check_stall(group, &watch->stream, stream_label(watch), elapsed);
     if (call_stalled)
         check_stall(group, &watch->call, label, elapsed);
     if (!call_stalled && !stream_stalled)
         watch->is_overdue = false;
     return is_inside || has_moved || is_streaming ||
-           (group->nccl && watch->stream_progress.has_graphs);
+           (group->nccl && watch->streams.progress.has_graphs);
 }

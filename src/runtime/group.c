@@ -291,9 +291,7 @@ void group_destroy(cohort_group *group)
 {
     group_close(group);
     watchdog_remove(group);
-    /* A later group may get this address. */
-    const cohort_group *named = group;
-    atomic_compare_exchange_strong(&group->instance->in_presence, &named, NULL);
+    bracket_forget_presence(group); /* a later group may get this address */
     board_close(&group->board);
     layout_free(&group->layout);
     roll_call_free(&group->roll_call);

@@ -17,12 +17,12 @@ static struct {
     bool started_mpi;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-bool instance_any_alive(void)
+struct instance *instance_newest(void)
 {
     pthread_mutex_lock(&process.lock);
-    const bool any = process.instances != NULL;
+    struct instance *newest = process.instances;
     pthread_mutex_unlock(&process.lock);
-    return any;
+    return newest;
 }
 
 bool instance_any_returns_errors(void)

@@ -17,7 +17,8 @@ cohort_status instance_stop(struct instance *instance);
 /* An error if the program runs on another MPI than cohort was built with. */
 cohort_status instance_check_mpi_family(void);
 
-bool instance_any_alive(void);
+/* NULL if none is alive. */
+struct instance *instance_newest(void);
 
 /* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */
 bool instance_any_returns_errors(void);

@@ -25,5 +25,6 @@ src_libcore_la_SOURCES += \
     src/runtime/staging.c src/runtime/staging.h \
     src/runtime/staging_transfers.c \
     src/runtime/stats.c src/runtime/stats.h \
+    src/runtime/stream_watch.c src/runtime/stream_watch.h \
     src/runtime/subgroups.c src/runtime/subgroups.h \
     src/runtime/watchdog.c src/runtime/watchdog.h

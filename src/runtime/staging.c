@@ -107,8 +107,8 @@ static cohort_status run_even(cohort_group *group, const struct call *call,
 {
     const struct layout *layout = &group->layout;
     const struct call_shape *shape = shape_of(call);
-    const bool per_rank = shape->extent[SEND] != ONE_BLOCK || shape->extent[RECV] != ONE_BLOCK;
-    const size_t share = STAGING_SLOT_BYTES / (size_t)(per_rank ? layout->size : 1);
+    const size_t share =
+        STAGING_SLOT_BYTES / (size_t)(shape->has_block_per_rank ? layout->size : 1);
     struct staged staged = {group, call, kinds, .step = share - share % LARGEST_REDUCIBLE};
     if (staged.step == 0)
         return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", layout->size);

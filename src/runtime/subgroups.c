@@ -155,9 +155,12 @@ static struct call farewell_call(const cohort_group *group)
     return (struct call){.kind = is_world(group) ? CALL_FINALIZE : CALL_FREE};
 }
 
+/* It is the last chance to find a mismatch between nodes, but waits for the peers, which the
+ * drop-in layer must not. */
 static bool audits_farewell(const cohort_group *group)
 {
-    return is_world(group) || group->settings.check == CHECK_ALL || group->stats;
+    return is_world(group) || group->settings.check == CHECK_ALL || group->stats ||
+           (group->layout.node_count > 1 && !group->instance->is_drop_in);
 }
 
 cohort_status group_say_farewell(cohort_group *group)
@@ -177,6 +180,8 @@ cohort_status group_say_farewell(cohort_group *group)
 
 static cohort_status drain_streams(cohort_group *group)
 {
+    if (device_has_shut_down())
+        return COHORT_OK;
     int previous = -1;
     TRY(device_select(group->device, &previous));
     const cohort_status status = nccl_drain(group->nccl);

@@ -136,5 +136,6 @@ struct nccl_route *watch_take_nccl(cohort_group *group)
     struct nccl_route *route = group->nccl;
     group->nccl = NULL;
     pthread_mutex_unlock(&watchdog.lock);
+    stream_watch_stop(&group->watch.streams);
     return route;
 }

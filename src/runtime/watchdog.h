@@ -3,8 +3,8 @@
 #ifndef RUNTIME_WATCHDOG_H
 #define RUNTIME_WATCHDOG_H
 
-#include "device/nccl_route.h"
 #include "runtime/record.h"
+#include "runtime/stream_watch.h"
 
 enum { WATCHED_PEERS = 8 };
 
@@ -33,8 +33,7 @@ struct watch {
     /* Under the watchdog's lock. */
     bool shows_ranks; /* the group's layout and board may be read */
     struct stall call, stream;
-    uint64_t stream_calls_seen;
-    struct stream_progress stream_progress;
+    struct stream_watch streams;
     int next_suspect;
     cohort_group *next, *previous;
 };
@@ -89,6 +88,11 @@ static inline void watch_await_peers(struct watch *watch, const int *peers, int 
         atomic_store_explicit(&watch->peers[i], peers[i], memory_order_relaxed);
     atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
     atomic_store_explicit(&watch->peer_is_certain, is_certain, memory_order_relaxed);
+}
+
+static inline void watch_doubt_peers(struct watch *watch)
+{
+    atomic_store_explicit(&watch->peer_is_certain, false, memory_order_relaxed);
 }
 
 #endif

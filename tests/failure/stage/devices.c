@@ -86,6 +86,54 @@ static void stranded(void)
     await_stream();
 }
 
+/* No rank can learn from CUDA how far its stream is. */
+static void blinded(void)
+{
+    EXPECT(!sum(stage.world, cohort_on_stream(stage.stream)));
+    EXPECT(!cudaStreamSynchronize(stage.stream));
+    if (stage.is_culprit)
+        stay_away();
+    gpusim_inject("query-hang");
+    EXPECT(!sum(stage.world, cohort_on_stream(stage.stream)));
+    await_stream();
+}
+
+static void work_for_long(void *unused)
+{
+    (void)unused;
+    nap(6);
+}
+
+/* The message has come and its sender has left, but its copy waits behind the program's work. */
+static void slow_copy(void)
+{
+    if (stage.rank == 0) {
+        EXPECT(!cudaLaunchHostFunc(NULL, work_for_long, NULL));
+        EXPECT(!cohort_recv(stage.recv, 1, COHORT_F64, stage.culprit, stage.world, cohort_now()));
+    } else if (stage.is_culprit) {
+        nap(0.5);
+        EXPECT(!cohort_send(stage.send, 1, COHORT_F64, 0, stage.world, cohort_now()));
+    }
+}
+
+/* Slow enough for the watchdog to look at the streams once more. */
+static void finalize_slowly(void)
+{
+    nap(0.5);
+    EXPECT(!cohort_finalize(&stage.world));
+    printf("stage: rank %d is through\n", stage.rank);
+}
+
+/* As a C++ singleton that is older than CUDA does. */
+static void finalizes_at_exit(void)
+{
+    atexit(finalize_slowly);
+    start();
+    EXPECT(!sum(stage.world, cohort_on_stream(stage.stream)));
+    EXPECT(!cudaStreamSynchronize(stage.stream));
+    exit(0);
+}
+
 static void starts(void)
 {
     strike();
@@ -132,6 +180,9 @@ const struct scene device_scenes[] = {
     {"fault-on-stream", fault_on_stream, false},
     {"fault-in-replay", fault_in_replay, false},
     {"stranded", stranded, false},
+    {"blinded", blinded, false},
+    {"slow-copy", slow_copy, false},
+    {"finalizes-at-exit", finalizes_at_exit, true},
     {"starts", starts, true},
     {"slow-kernel", slow_kernel, false},
     {"shows-nccl-debug", shows_nccl_debug, false},

@@ -57,6 +57,14 @@ static cohort_group *copy_of_world(const char *settings)
     return group;
 }
 
+static void in_a_subgroup(void)
+{
+    cohort_group *copy = copy_of_world("name=copy");
+    differ(copy, "op");
+    if (variant_is("group_free"))
+        cohort_group_free(&copy);
+}
+
 static void expect_mismatch_and_free(cohort_group *group, cohort_status status, const char *words)
 {
     EXPECT(status == COHORT_ERR_MISMATCH);
@@ -144,9 +152,23 @@ static void hooked(void)
     sum(stage.world, cohort_now());
 }
 
+static void hooked_without_group(void)
+{
+    EXPECT(!cohort_set_fatal_hook(stage.world, hook, &stage.rank));
+    if (stage.is_culprit)
+        sum(NULL, cohort_now());
+    stay_away();
+}
+
 const struct scene mismatch_scenes[] = {
-    {"mismatch", mismatch, false}, {"uneven", uneven, false},
-    {"returned", returned, false}, {"returned-late", returned_late, false},
-    {"refused", refused, false},   {"short-message", short_message, false},
-    {"hooked", hooked, false},     {0},
+    {"mismatch", mismatch, false},
+    {"uneven", uneven, false},
+    {"returned", returned, false},
+    {"returned-late", returned_late, false},
+    {"refused", refused, false},
+    {"short-message", short_message, false},
+    {"hooked", hooked, false},
+    {"hooked-without-group", hooked_without_group, false},
+    {"in-a-subgroup", in_a_subgroup, false},
+    {0},
 };
