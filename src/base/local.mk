@@ -2,6 +2,7 @@ src_libcore_la_SOURCES += \
     src/base/arguments.c src/base/arguments.h \
     src/base/buffer.h \
     src/base/call.c src/base/call.h \
+    src/base/clock.c src/base/clock.h \
     src/base/errand.c src/base/errand.h \
     src/base/error.c src/base/error.h \
     src/base/layout.c src/base/layout.h \

@@ -48,3 +48,11 @@ void text_add_ranks(struct text *text, const bool *chosen, int size)
     if (unlisted > 0)
         text_add(text, " and %d more", unlisted);
 }
+
+uint64_t text_hash(const char *string)
+{
+    uint64_t hash = 0;
+    for (; string && *string; string++)
+        hash = hash * 131 + (unsigned char)*string;
+    return hash;
+}

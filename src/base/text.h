@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct text {
     char *data;
@@ -21,5 +22,8 @@ __attribute__((format(printf, 2, 0))) void text_add_list(struct text *text, cons
 
 /* Adds "rank 2" or "ranks 0-1,3" for the r < size with chosen[r]; a long list ends with a count. */
 void text_add_ranks(struct text *text, const bool *chosen, int size);
+
+/* The same in every process. NULL is as empty. */
+uint64_t text_hash(const char *string);
 
 #endif

@@ -2,27 +2,10 @@
 
 #include "base/error.h"
 
-#include <errno.h>
 #include <sched.h>
-#include <time.h>
 
 enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64 };
 static const double inspection_interval = 0.002;
-
-double clock_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-void clock_sleep(double seconds)
-{
-    struct timespec left = {.tv_sec = (time_t)seconds};
-    left.tv_nsec = (long)(1e9 * (seconds - (double)left.tv_sec));
-    while (nanosleep(&left, &left) != 0 && errno == EINTR)
-        continue;
-}
 
 /* Call it after every yield: on a busy node each can take a whole time slice. */
 static cohort_status inspect_if_due(struct waiter *waiter, struct wait *wait)

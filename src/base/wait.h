@@ -3,6 +3,7 @@
 #ifndef BASE_WAIT_H
 #define BASE_WAIT_H
 
+#include "base/clock.h"
 #include "cohort.h"
 
 #include <stdatomic.h>
@@ -26,9 +27,6 @@ struct wait {
     unsigned polls;
     double next_inspection;
 };
-
-double clock_seconds(void);
-void clock_sleep(double seconds);
 
 cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait);
 

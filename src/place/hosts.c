@@ -17,7 +17,8 @@ void hosts_free(struct hosts *hosts)
     *hosts = (struct hosts){0};
 }
 
-int hosts_find(const struct hosts *hosts, const char *name)
+/* The index of `name`, or -1. */
+static int hosts_find(const struct hosts *hosts, const char *name)
 {
     int index = hosts->count - 1;
     while (index >= 0 && strcasecmp(hosts->at[index].name, name) != 0)

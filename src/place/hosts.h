@@ -25,9 +25,6 @@ void hosts_free(struct hosts *hosts);
 /* Names go on to ssh's command line, so none may look like an option or a piece of shell. */
 bool hosts_is_name(const char *name);
 
-/* The index of `name`, or -1. */
-int hosts_find(const struct hosts *hosts, const char *name);
-
 /* `slots` is 0 for a mention without a count. */
 cohort_status hosts_add(struct hosts *hosts, const char *name, int slots);
 

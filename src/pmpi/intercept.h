@@ -6,7 +6,7 @@
 
 int intercept(const struct mpi_call *given);
 
-/* A barrier or a broadcast, or a call that only moves blocks. */
+/* A broadcast, or a call that only moves blocks. */
 static inline int intercept_move(enum call_kind kind, struct operand send, struct operand recv,
                                  int root, MPI_Comm comm)
 {

@@ -14,8 +14,8 @@ static cohort_status refuse_host_memory(const cohort_group *group, const void *d
                                                       : "");
 }
 
-cohort_status locate_buffer(const cohort_group *group, const void *data, const char *name,
-                            cohort_when when, enum memory_kind *kind)
+static cohort_status locate_buffer(const cohort_group *group, const void *data, const char *name,
+                                   cohort_when when, enum memory_kind *kind)
 {
     *kind = group->device ? IN_DEVICE : IN_HOST;
     if (group->device && group->settings.memory == MEMORY_ANY) {

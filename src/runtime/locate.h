@@ -11,8 +11,4 @@ cohort_status locate_buffers(const cohort_group *group, const struct call *call,
 /* Fills the group's lists of host and device messages. */
 cohort_status locate_messages(cohort_group *group, const struct call *call);
 
-/* One buffer, which the error calls `name`. */
-cohort_status locate_buffer(const cohort_group *group, const void *data, const char *name,
-                            cohort_when when, enum memory_kind *kind);
-
 #endif

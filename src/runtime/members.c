@@ -8,14 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = 0;
-    for (; text && *text; text++)
-        hash = record_sign(hash, (unsigned char)*text, 0, 0);
-    return hash;
-}
-
 /* Open MPI yields when it is told to, or else when mpirun knows the node to be oversubscribed. */
 static bool mpi_yields(void)
 {
@@ -48,8 +40,8 @@ static cohort_status describe_self(struct member *self, const struct settings *s
     self->pid_namespace = pid_namespace();
     int job_rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &job_rank);
-    self->process = record_sign(hash_of(self->host), (uint64_t)self->pid, (uint64_t)job_rank, 0);
-    self->nccl_host = hash_of(getenv("NCCL_HOSTID"));
+    self->process = record_sign(text_hash(self->host), (uint64_t)self->pid, (uint64_t)job_rank, 0);
+    self->nccl_host = text_hash(getenv("NCCL_HOSTID"));
     self->mpi_yields = mpi_yields();
 
     MPI_Comm node = MPI_COMM_NULL;

@@ -23,7 +23,9 @@ TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS) $(CUDA_
 
 if HAVE_CUDA
 tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
-check_PROGRAMS += tests/collectives/streams
+check_PROGRAMS += tests/collectives/large_device tests/collectives/streams
+tests_collectives_large_device_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_large_device_LDADD = $(TRIAL_LIBS)
 tests_collectives_streams_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_streams_LDADD = $(TRIAL_LIBS)
 else

@@ -1,10 +1,10 @@
-# It links the public library, as a user's program would, and shares three helpers as source.
+# It links the public library, as a user's program would, and shares a few helpers as source.
 bin_PROGRAMS += src/tools/bench/cohort-bench
 dist_man_MANS += src/tools/bench/cohort-bench.1
 src_tools_bench_cohort_bench_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_tools_bench_cohort_bench_LDADD = src/libcohort.la
 src_tools_bench_cohort_bench_SOURCES = \
-    src/base/text.c src/base/types.c \
+    src/base/clock.c src/base/text.c src/base/types.c \
     src/tools/bench/collectives.c src/tools/bench/collectives.h \
     src/tools/bench/contenders.h \
     src/tools/bench/fatal.c src/tools/bench/fatal.h \

@@ -3,12 +3,12 @@
  * outside the timed part. A batch's time is that of its slowest rank. */
 #include "measure.h"
 
+#include "base/clock.h"
 #include "fatal.h"
 #include "values.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MOST_CALLS = 128,
@@ -32,13 +32,6 @@ struct batch {
     struct values values;
     struct call calls[MOST_CALLS];
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
 {
@@ -95,12 +88,12 @@ static void write_inputs(struct batch *batch, size_t calls_made)
 static double time_calls(const struct batch *batch, contender *run)
 {
     MPI_Barrier(MPI_COMM_WORLD);
-    const double start = now();
+    const double start = clock_seconds();
     for (size_t i = 0; i < batch->count; i++)
         run(&batch->calls[i]);
     if (batch->job->stream)
         batch->gpu->wait();
-    const double elapsed = now() - start;
+    const double elapsed = clock_seconds() - start;
     /* On a crowded node, an early rank's checking would take the core from a rank still timing. */
     MPI_Barrier(MPI_COMM_WORLD);
     return elapsed / (double)batch->count;
@@ -152,14 +145,14 @@ static double median_of_slowest(const struct entrant *entrant)
 
 static bool is_past(double deadline)
 {
-    int past = now() > deadline;
+    int past = clock_seconds() > deadline;
     MPI_Bcast(&past, 1, MPI_INT, 0, MPI_COMM_WORLD);
     return past;
 }
 
 struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds)
 {
-    const double deadline = now() + seconds;
+    const double deadline = clock_seconds() + seconds;
     struct batch *batch = batch_make(job, gpu);
     struct entrant entrants[SIDE_COUNT] = {
         [SIDE_COHORT] = {.run = contender_cohort(job)},

@@ -77,7 +77,7 @@ static void print_help(void)
             column = column + (int)strlen(word) < 80 ? column + printf(" %s", word)
                                                      : printf("\n  %s", word);
     }
-    puts("\n\nThe exit status is 1 if any element was wrong, and 2 for other errors.");
+    puts("\n\nThe exit status is 1 if any element was wrong, and 2 for a bad option.");
 }
 
 static bool spells(const char *word, size_t length, const char *name)

@@ -77,11 +77,11 @@ void family_signal(int signal)
 
 void family_kill(void)
 {
-    const double deadline = seconds_now() + PATIENCE_SECONDS;
+    const double deadline = clock_seconds() + PATIENCE_SECONDS;
     for (pid_t reaped = 0; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0;) {
         if (reaped > 0)
             continue;
-        if (seconds_now() > deadline) {
+        if (clock_seconds() > deadline) {
             say("a process on %s has outlived SIGKILL by %d s", this_host(), PATIENCE_SECONDS);
             return;
         }

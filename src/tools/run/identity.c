@@ -1,6 +1,7 @@
 #include "tools/run/identity.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "place/network.h"
 #include "place/number.h"
 
@@ -143,14 +144,6 @@ static cohort_status find_place(struct identity *identity, const struct options 
     return check_below("local ", local_rank, local_size);
 }
 
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = 0;
-    for (; *text; text++)
-        hash = hash * 131 + (unsigned char)*text;
-    return hash;
-}
-
 /* A number that all ranks of this job share and other jobs do not. Returns its source, or NULL. */
 static const char *job_number(const struct identity *identity, uint64_t *number)
 {
@@ -165,7 +158,7 @@ static const char *job_number(const struct identity *identity, uint64_t *number)
         return "SLURM_JOB_ID and SLURM_STEP_ID";
     }
     if (space) {
-        *number = hash_of(space);
+        *number = text_hash(space);
         return "PMIX_NAMESPACE";
     }
     if (identity->map.names.count == 1 &&

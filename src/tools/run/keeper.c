@@ -86,7 +86,7 @@ static void take_signals(struct keeper *self)
         const int signal = (int)info.ssi_signo;
         self->asked_to_stop |= asks_to_stop(signal);
         if (signal == SIGCONT && self->launcher->name && !self->launcher->is_slurm)
-            self->continued_at = seconds_now();
+            self->continued_at = clock_seconds();
         /* A launcher signals the program too. */
         if ((signal == SIGUSR1 || signal == SIGUSR2) && !self->launcher->name && self->program)
             kill(self->program, signal);
@@ -110,9 +110,9 @@ static void reap(struct keeper *self)
 /* Carries output and takes note of events, until `done` holds or `seconds` have passed. */
 static void serve(struct keeper *self, bool (*done)(const struct keeper *), double seconds)
 {
-    const double deadline = seconds_now() + seconds;
+    const double deadline = clock_seconds() + seconds;
     while (!done(self)) {
-        const double left = deadline - seconds_now();
+        const double left = deadline - clock_seconds();
         if (left <= 0)
             break;
         struct pollfd watched[] = {
@@ -131,7 +131,7 @@ static void serve(struct keeper *self, bool (*done)(const struct keeper *), doub
 
 static bool is_stopping(const struct keeper *self)
 {
-    return self->asked_to_stop || seconds_now() < self->continued_at + CONT_TO_TERM;
+    return self->asked_to_stop || clock_seconds() < self->continued_at + CONT_TO_TERM;
 }
 
 static bool has_ended(const struct keeper *self)
@@ -152,7 +152,7 @@ static bool is_over(const struct keeper *self)
 /* The time since a traceback that is recent enough to be the start of the failure, or 0. */
 static double traceback_age(const struct keeper *self)
 {
-    const double age = seconds_now() - self->output.traceback_at;
+    const double age = clock_seconds() - self->output.traceback_at;
     return age < 2 * PYTHON_TEARDOWN ? age : 0;
 }
 

@@ -123,7 +123,7 @@ static void deliver(struct output *output, struct stream *stream, const char *da
 {
     static const char traceback[] = "Traceback (most recent call last)";
     if (memmem(data, size, traceback, strlen(traceback)))
-        output->traceback_at = seconds_now();
+        output->traceback_at = clock_seconds();
     remember(output, data, size);
     if (output->log >= 0 && !write_all(output->log, data, size)) {
         say("rank %d cannot write its log (%s), so its output goes here", output->rank,

@@ -136,7 +136,7 @@ static void greet(struct roster *roster, struct member *member)
 
 static void note_failure(struct roster *roster, const struct failure *failure)
 {
-    const double began_at = seconds_now() - failure->age;
+    const double began_at = clock_seconds() - failure->age;
     if (roster->failed && roster->failed_at <= began_at)
         return;
     roster->first_failure = *failure;

@@ -34,7 +34,7 @@ struct supervisor {
 static void enter(struct supervisor *self, enum phase phase)
 {
     self->phase = phase;
-    self->deadline = seconds_now() + PATIENCE_SECONDS;
+    self->deadline = clock_seconds() + PATIENCE_SECONDS;
     if (phase == STOPPING_RANKS) {
         self->deadline += self->options->number[OPTION_GRACE];
         roster_order_stop(&self->roster);
@@ -88,7 +88,7 @@ static bool advance(struct supervisor *self)
     }
     if (self->phase == STOPPING_RANKS && roster->busy == 0)
         enter(self, RANKS_RELEASED);
-    if (seconds_now() < self->deadline)
+    if (clock_seconds() < self->deadline)
         return true;
     if (self->phase == ENDING_LAUNCHER) {
         family_kill();

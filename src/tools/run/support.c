@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 void *must(void *allocated)
@@ -102,13 +101,6 @@ void print_command(FILE *file, char *const *command)
         print_quoted(file, *command);
         fputc(command[1] ? ' ' : '\n', file);
     }
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 const char *this_host(void)

@@ -3,6 +3,7 @@
 #ifndef RUN_SUPPORT_H
 #define RUN_SUPPORT_H
 
+#include "base/clock.h"
 #include "base/util.h"
 
 #include <signal.h>
@@ -31,7 +32,6 @@ void words_free(struct words *words);
 void print_quoted(FILE *file, const char *word);
 void print_command(FILE *file, char *const *command);
 
-double seconds_now(void);
 const char *this_host(void);
 const char *this_program(void);
 
