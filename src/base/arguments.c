@@ -82,8 +82,8 @@ static struct label message_label(const struct call *call, enum side side, int i
     return label;
 }
 
-static inline cohort_status check_message(const struct call *call, enum side side, int index,
-                                          int size, struct block *block)
+static ALWAYS_INLINE cohort_status check_message(const struct call *call, enum side side, int index,
+                                                 int size, struct block *block)
 {
     const struct message message = call_message(call, side, index);
     *block = (struct block){message.data, 0};
@@ -154,8 +154,10 @@ static inline cohort_status check_even_side(const struct call *call, enum side s
     return COHORT_OK;
 }
 
-static cohort_status check_uneven_side(const struct call *call, enum side side, int blocks,
-                                       size_t *packed, struct block *whole)
+/* `*ascends` if each block starts after the one before it ends. */
+static ALWAYS_INLINE cohort_status check_uneven_side(const struct call *call, enum side side,
+                                                     int blocks, size_t *packed,
+                                                     struct block *whole, bool *ascends)
 {
     const char *prefix = call->kind != CALL_ALLTOALLV ? "" : side == SEND ? "send_" : "recv_";
     const size_t *counts = call->uneven->counts[side];
@@ -163,17 +165,19 @@ static cohort_status check_uneven_side(const struct call *call, enum side side, 
     if (blocks && !counts)
         return REFUSE("%scounts is NULL", prefix);
 
+    const size_t element = type_size(call->type);
     size_t end = 0;
     size_t total = 0;
+    *ascends = true;
     for (int peer = 0; peer < blocks; peer++) {
         const size_t offset = packed[peer] = offsets ? offsets[peer] : total;
         size_t bytes = 0;
         if (counts[peer] == 0)
             continue;
-        if (offset + counts[peer] < offset ||
-            overflows(offset + counts[peer], type_size(call->type), &bytes))
+        if (offset + counts[peer] < offset || overflows(offset + counts[peer], element, &bytes))
             return REFUSE("%scounts[%d] is %zu at offset %zu, which overflows the address space",
                           prefix, peer, counts[peer], offset);
+        *ascends = *ascends && offset * element >= end;
         end = max_size(end, bytes);
         total += counts[peer];
     }
@@ -192,13 +196,15 @@ static inline bool is_in_place(const struct call *call, int rank)
 
 static cohort_status check_uneven(const struct call *call, int rank, int size, size_t *packed)
 {
-    struct block whole[2];
+    struct block whole[2] = {{0}};
     int blocks[2];
+    bool ascends[2] = {true, true};
+#pragma GCC unroll 2
     for (enum side side = SEND; side <= RECV; side++) {
         blocks[side] = call_block_count(call, side, rank, size);
         if (shape_of(call)->extent[side] == UNEVEN_BLOCKS)
             TRY(check_uneven_side(call, side, blocks[side], packed + side * (size_t)size,
-                                  &whole[side]));
+                                  &whole[side], &ascends[side]));
         else
             TRY(check_even_side(call, side, blocks[side], &whole[side]));
     }
@@ -214,6 +220,8 @@ static cohort_status check_uneven(const struct call *call, int rank, int size, s
 
     /* The sides' blocks may interleave in one array, so only blocks can clash. */
     const bool sides_meet = overlap(whole[SEND], whole[RECV]) && !(sent && is_in_place(call, rank));
+    if (!sides_meet && ascends[RECV])
+        return COHORT_OK;
     const bool few = size <= MOST_COMPARED;
     for (int i = 0; i < blocks[RECV]; i++) {
         const struct block in = call_block(call, RECV, i);

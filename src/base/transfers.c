@@ -27,8 +27,8 @@ static inline void add_messages(struct transfers *list, const struct call *call,
     list->count += (int)(end - first);
 }
 
-static inline void add_blocks(struct transfers *list, const struct call *call, enum side side,
-                              int rank, int size)
+static ALWAYS_INLINE void add_blocks(struct transfers *list, const struct call *call,
+                                     enum side side, int rank, int size)
 {
     if (shape_of(call)->root_only[side] && rank != call->root)
         return;
@@ -53,11 +53,11 @@ cohort_status transfers_list(struct transfers *list, const struct call *call, in
     list->items = list->memory.data;
     list->count = 0;
     if (is_message) {
-        add_messages(list, call, RECV);
         add_messages(list, call, SEND);
+        add_messages(list, call, RECV);
     } else {
-        add_blocks(list, call, RECV, rank, size);
         add_blocks(list, call, SEND, rank, size);
+        add_blocks(list, call, RECV, rank, size);
     }
     return COHORT_OK;
 }

@@ -19,7 +19,8 @@ struct transfers {
     struct buffer memory;
 };
 
-/* Receives come first. Empty transfers are left out, and so is a collective's own block. */
+/* Sends come first, to be on their way sooner. Empty transfers are left out, and so is a
+ * collective's own block. */
 cohort_status transfers_list(struct transfers *list, const struct call *call, int rank, int size);
 
 cohort_status transfers_add(struct transfers *list, struct transfer transfer);

@@ -2,7 +2,7 @@
 
 #include "host/kernels.h"
 
-enum { WIDE_ELEMENTS = 32 << 10, HUGE_BLOCK_BYTES = 2 << 20 };
+enum { WIDE_ELEMENTS = 32 << 10, HUGE_BLOCK_BYTES = 512 << 10 };
 
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                struct waiter *waiter)
@@ -97,23 +97,29 @@ static void narrow(const struct layout *layout, const struct call *call, size_t 
 
 /* ---- Running ---- */
 
-/* Where ranks take turns on a core, MPI wins at a huge alltoall, which it copies only once, and at
- * uneven calls, which in shared memory start by agreeing on the longest block. */
-static inline bool suits_one_node(const struct host *host, const struct call *call)
+/* In shared memory these start by waiting for all ranks, to agree on the longest block. That costs
+ * too much where ranks take turns on a core. */
+static inline bool must_agree(const struct call *call)
 {
-    if (!host->is_crowded)
-        return true;
-    if (call->kind == CALL_ALLTOALL)
-        return call->count * type_size(call->type) < HUGE_BLOCK_BYTES;
-    return !shape_of(call)->is_uneven || call->kind == CALL_ALLGATHERV;
+    return call->kind == CALL_GATHERV || call->kind == CALL_ALLTOALLV;
+}
+
+/* MPI copies a huge block only once. That wins where every rank is busy sending. */
+static inline bool is_huge_alltoall(const struct call *call, size_t longest)
+{
+    return longest >= HUGE_BLOCK_BYTES &&
+           (call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV);
 }
 
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)
 {
     *route = ROUTE_SHM;
     const bool is_one_node = host->layout->node_count == 1;
-    if (host->uses_shm && is_one_node && suits_one_node(host, call))
-        return shm_run(&host->shm, call);
+    if (host->uses_shm && is_one_node && !(host->is_crowded && must_agree(call))) {
+        const size_t longest = shm_longest_block(&host->shm, call);
+        if (!is_huge_alltoall(call, longest))
+            return shm_run_blocks(&host->shm, call, longest);
+    }
     if (host->uses_shm && !is_one_node && hierarchy_suits(&host->hierarchy, call))
         return call->count || call->kind == CALL_BARRIER ? hierarchy_run(&host->hierarchy, call)
                                                          : COHORT_OK;

@@ -39,23 +39,27 @@ bool shm_combines_at_once(const struct shm *shm, const struct call *call)
            !suits_tree(shm, call->count * type_size(call->type));
 }
 
-/* All ranks must take the same number of steps, so they need the longest block of any of them. */
-static size_t longest_block(struct shm *shm, const struct call *call)
+size_t shm_agree_on_longest_block(struct shm *shm, const struct call *call)
 {
     const struct channel *channel = &shm->channel;
     const enum side side = shape_of(call)->extent[RECV] == UNEVEN_BLOCKS ? RECV : SEND;
     uint64_t longest = 0;
     for (int peer = call_block_count(call, side, channel->rank, channel->size); peer-- > 0;)
         longest = max_size(longest, call->uneven->counts[side][peer]);
-    if (call->kind != CALL_ALLGATHERV) {
-        const struct call agree = {.kind = CALL_ALLREDUCE,
-                                   .type = COHORT_U64,
-                                   .op = COHORT_MAX,
-                                   .send = &longest,
-                                   .recv = &longest};
-        if (!shm_reduce_by_tree(shm, &agree, 0, sizeof longest))
-            return 0;
-    }
+    if (call->kind == CALL_ALLGATHERV || channel->size == 1)
+        return longest * type_size(call->type);
+
+    /* A scatter's root knows every count, and so need not wait. */
+    const bool root_tells = call->kind == CALL_SCATTERV;
+    const struct call agree = {.kind = root_tells ? CALL_BROADCAST : CALL_ALLREDUCE,
+                               .type = COHORT_U64,
+                               .op = COHORT_MAX,
+                               .root = call->root,
+                               .send = &longest,
+                               .recv = &longest,
+                               .count = 1};
+    if (!(root_tells ? shm_move_blocks : shm_reduce_by_tree)(shm, &agree, 0, sizeof longest))
+        return 0;
     return longest * type_size(call->type);
 }
 
@@ -84,7 +88,7 @@ static size_t step_bytes(const struct shm *shm, const struct call *call)
     return share & ~(size_t)((share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE) - 1);
 }
 
-cohort_status shm_run(struct shm *shm, const struct call *call)
+cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest)
 {
     struct channel *channel = &shm->channel;
     if (channel->size == 1) {
@@ -97,12 +101,10 @@ cohort_status shm_run(struct shm *shm, const struct call *call)
         return channel->status;
     }
 
-    const size_t bytes =
-        shape_of(call)->is_uneven ? longest_block(shm, call) : call->count * type_size(call->type);
-    algorithm *const run = algorithm_for(shm, call, bytes);
-    const size_t step = bytes <= LARGEST_REDUCIBLE ? bytes : step_bytes(shm, call);
-    for (size_t offset = 0; offset < bytes; offset += step)
-        if (!run(shm, call, offset, min_size(step, bytes - offset)))
+    algorithm *const run = algorithm_for(shm, call, longest);
+    const size_t step = longest <= LARGEST_REDUCIBLE ? longest : step_bytes(shm, call);
+    for (size_t offset = 0; offset < longest; offset += step)
+        if (!run(shm, call, offset, min_size(step, longest - offset)))
             break;
     return channel->status;
 }

@@ -19,7 +19,22 @@ cohort_status shm_open_route(struct shm *shm, const struct window *window, int r
 void shm_close_route(struct shm *shm);
 
 /* Ranks and the root are local ones. A rank may pass a NULL `recv` to skip a broadcast. */
-cohort_status shm_run(struct shm *shm, const struct call *call);
+cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest);
+
+/* 0 if the channel fails. */
+size_t shm_agree_on_longest_block(struct shm *shm, const struct call *call);
+
+/* In bytes, on any rank: all must take the same number of steps. Collective for an uneven call. */
+static inline size_t shm_longest_block(struct shm *shm, const struct call *call)
+{
+    return shape_of(call)->is_uneven ? shm_agree_on_longest_block(shm, call)
+                                     : call->count * type_size(call->type);
+}
+
+static inline cohort_status shm_run(struct shm *shm, const struct call *call)
+{
+    return shm_run_blocks(shm, call, shm_longest_block(shm, call));
+}
 
 /* Does one pass of a kernel see all inputs, so that F16 and BF16 are rounded once? */
 bool shm_combines_at_once(const struct shm *shm, const struct call *call);

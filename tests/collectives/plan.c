@@ -127,11 +127,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
                                                             plan->count * plan->type->size <= 1024);
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
-    if (plan->collective == ALLTOALL && plan->count * plan->type->size >= 2 << 20)
-        return NULL;
-    /* These, like a huge alltoall, leave shared memory where ranks outnumber cores; uncrowded.c
-     * holds them to it. */
-    return shapes[plan->collective].uneven && plan->collective != ALLGATHERV ? NULL : "shm";
+    if (plan->collective == ALLTOALL && plan->count * plan->type->size >= 512 << 10)
+        return "mpi";
+    /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
+    return plan->collective == GATHERV || plan->collective == ALLTOALLV ? NULL : "shm";
 }
 
 struct plan_text plan_text(const struct plan *plan, const struct team *team)

@@ -22,7 +22,7 @@ int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
 
 static void uneven_calls_stay_in_shared_memory(void)
 {
-    static const size_t sizes[] = {0, 1, 7, 56, 57, 500, 3000, 7300, 32769, 65537, 600000};
+    static const size_t sizes[] = {0, 1, 7, 56, 57, 500, 3000, 7300, 32769, 65537, 500000};
     const struct team team = team_of(world, "");
     for (enum collective collective = ALLGATHERV; collective < EXCHANGE; collective++)
         for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
@@ -38,9 +38,31 @@ static void uneven_calls_stay_in_shared_memory(void)
         }
 }
 
+/* Only two ranks know of the huge block, yet all must leave shared memory for it. */
+static void one_huge_block_takes_an_alltoallv_to_mpi(void)
+{
+    enum { HUGE = 512 << 10 };
+    const int rank = cohort_rank(world);
+    const int last = cohort_size(world) - 1;
+    size_t *sent = calloc((size_t)last + 1, sizeof *sent);
+    size_t *received = calloc((size_t)last + 1, sizeof *received);
+    static unsigned char send[HUGE], recv[HUGE];
+    for (size_t bytes = HUGE - 1; bytes <= HUGE; bytes++) {
+        sent[last] = rank == 0 ? bytes : 0;
+        received[0] = rank == last ? bytes : 0;
+        memset(send, (int)(bytes % 7) + 1, bytes);
+        cohort_alltoallv(send, sent, NULL, recv, received, NULL, COHORT_U8, world, cohort_now());
+        EXPECT_ROUTE(world, bytes == HUGE ? "mpi" : "shm");
+        CU_ASSERT(memcmp(recv, send, received[0]) == 0);
+    }
+    free(sent);
+    free(received);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct test tests[] = {TEST(uneven_calls_stay_in_shared_memory)};
+    static const struct test tests[] = {TEST(uneven_calls_stay_in_shared_memory),
+                                        TEST(one_huge_block_takes_an_alltoallv_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
     MPI_Init(&argc, &argv);
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
