@@ -43,6 +43,7 @@ struct channel {
     struct window window; /* of mailboxes */
     int rank, size;
     uint64_t step;
+    size_t claimed; /* bytes, in the latest post */
     /* Part of every stamp, so that ranks in different calls never take each other's data. */
     uint64_t signature;
     uint64_t all_finished; /* every rank is known to be past this step */
@@ -78,6 +79,7 @@ static inline char *channel_claim(struct channel *channel, uint64_t step, size_t
     if (step > channel->all_finished + SLOT_COUNT &&
         !channel_wait_for_readers(channel, step - SLOT_COUNT / 2))
         return NULL;
+    channel->claimed = bytes;
     if (bytes > SLOT_DATA) {
         uint64_t *last_use = &channel->chunk_steps[step % CHUNK_COUNT];
         if (*last_use > channel->all_finished && !channel_wait_for_readers(channel, *last_use))
@@ -87,11 +89,27 @@ static inline char *channel_claim(struct channel *channel, uint64_t step, size_t
     return mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
 }
 
+/* The next post is likely to be as long as the last, so its lines are fetched during the wait. Not
+ * the stamp's, which readers will be polling. */
+static inline void channel_prepare(struct channel *channel, uint64_t step)
+{
+    enum { MOST_PREPARED = 4096, BESIDE_STAMP = LINE_BYTES - sizeof(uint64_t) };
+    const size_t bytes = channel->claimed;
+    const bool is_in_slot = bytes <= SLOT_DATA;
+    if (bytes > MOST_PREPARED ||
+        (!is_in_slot && channel->chunk_steps[step % CHUNK_COUNT] > channel->all_finished))
+        return;
+    const char *data = mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
+    for (size_t at = is_in_slot ? BESIDE_STAMP : 0; at < bytes; at += LINE_BYTES)
+        copy_reclaim_line(data + at);
+}
+
 static inline void channel_publish(struct channel *channel, uint64_t step)
 {
     /* Release: the data is written before a reader can see the stamp. */
     atomic_store_explicit(&channel_mailbox(channel, channel->rank)->slots[step % SLOT_COUNT].stamp,
                           channel->signature + step, memory_order_release);
+    channel_prepare(channel, step + 1);
 }
 
 /* What `peer` posted in the step; `bytes` is what it claimed. */

@@ -1,24 +1,29 @@
 #include "host/copy.h"
 
 #ifdef __x86_64__
-#include "base/wait.h"
+#include "base/clock.h"
 
 #include <immintrin.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MOST_VOTES = 3 };
 
-/* Streaming also slows the reader, so it must win clearly. */
-static const double streaming_handicap = 1.3;
+/* Streaming slows the reader, and leaves the target uncached for the next trial. So it looks up to
+ * 4 times faster between cores that share a cache, where it loses; and 6 to 18 where it wins. */
+static const double streaming_handicap = 5;
 
-__attribute__((target("avx2"))) static void copy_by_vectors(char *to, const char *from,
-                                                            size_t bytes)
+__attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, const char *from,
+                                                                   size_t bytes)
 {
     size_t done = -(uintptr_t)to % LINE;
     memcpy(to, from, LINE);
     for (; done + LINE <= bytes; done += LINE) {
         /* Not past the end, where a peer may be writing. */
-        if (done + PREFETCH_AHEAD < bytes)
+        if (done + PREFETCH_AHEAD < bytes) {
             __builtin_prefetch(from + done + PREFETCH_AHEAD);
+            __builtin_prefetch(to + done + PREFETCH_AHEAD, 1);
+        }
         const __m256i low = _mm256_loadu_si256((const void *)(from + done));
         const __m256i high = _mm256_loadu_si256((const void *)(from + done + sizeof low));
         _mm256_store_si256((void *)(to + done), low);
@@ -29,9 +34,10 @@ __attribute__((target("avx2"))) static void copy_by_vectors(char *to, const char
 
 void copy_large(char *to, const char *from, size_t bytes)
 {
-    /* On AMD's processors memcpy can be ten times slower when the target lies a few bytes further
-     * into its page than the source, which is just where malloc puts large buffers. */
-    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
+    /* memcpy waits for each line that another core holds. On AMD's processors it can also be ten
+     * times slower when the target lies a few bytes further into its page than the source, which
+     * is just where malloc puts large buffers. */
+    if (__builtin_cpu_supports("avx2"))
         copy_by_vectors(to, from, bytes);
     else
         memcpy(to, from, bytes);

@@ -26,6 +26,17 @@ static inline void copy_bytes(void *to, const void *from, size_t bytes)
         copy_large(to, from, bytes);
 }
 
+/* Starts taking a line back from its readers, ahead of a write. */
+static inline void copy_reclaim_line(const char *line)
+{
+#ifdef __x86_64__
+    /* The builtin would need -mprfchw. Processors without it take it as a no-op. */
+    __asm__("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* For data that only other ranks will read. A release store then publishes it as usual. */
 static inline void copy_for_peers(struct copy_habit *habit, void *to, const void *from,
                                   size_t bytes)

@@ -154,6 +154,16 @@ INLINE void combine_four(struct job job, size_t at)
     store(job.out + at + 3 * span, d, job.format);
 }
 
+/* Stores to memory that is in no cache would otherwise stall the loop. */
+INLINE void prefetch_output(struct job job, size_t at, size_t bytes)
+{
+    enum { AHEAD = 2048, LINE = 64 };
+    const size_t stride = 4 * span_of(job.format);
+    if (at + AHEAD + stride <= bytes)
+        for (size_t line = 0; line < stride; line += LINE)
+            __builtin_prefetch(job.out + at + AHEAD + line, 1);
+}
+
 INLINE void combine_one(struct job job, size_t at)
 {
     vector x = load(input_at(job, 0, at), job.format);
@@ -183,8 +193,10 @@ INLINE void combine(struct job job, size_t count, size_t size)
         return;
     }
     size_t at = 0;
-    for (; at + 4 * span <= bytes; at += 4 * span)
+    for (; at + 4 * span <= bytes; at += 4 * span) {
+        prefetch_output(job, at, bytes);
         combine_four(job, at);
+    }
     for (; at + span <= bytes; at += span)
         combine_one(job, at);
     while (at < bytes) {
