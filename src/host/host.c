@@ -2,7 +2,7 @@
 
 #include "host/kernels.h"
 
-enum { WIDE_ELEMENTS = 32 << 10, HUGE_BLOCK_BYTES = 512 << 10 };
+enum { WIDE_ELEMENTS = 32 << 10 };
 
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                struct waiter *waiter)
@@ -104,11 +104,15 @@ static inline bool must_agree(const struct call *call)
     return call->kind == CALL_GATHERV || call->kind == CALL_ALLTOALLV;
 }
 
-/* MPI copies a huge block only once. That wins where every rank is busy sending. */
-static inline bool is_huge_alltoall(const struct call *call, size_t longest)
+/* MPI copies a large block only once. That wins where two copies cannot overlap, because every rank
+ * is busy sending, or because sender and receiver share a core. */
+static inline bool is_better_copied_once(const struct host *host, const struct call *call,
+                                         size_t longest)
 {
-    return longest >= HUGE_BLOCK_BYTES &&
-           (call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV);
+    if (call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV)
+        return longest >= (host->is_crowded ? 80U << 10 : 512U << 10);
+    return longest >= 256U << 10 && host->is_crowded &&
+           (call->kind == CALL_SCATTER || call->kind == CALL_SCATTERV);
 }
 
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)
@@ -117,7 +121,7 @@ static inline cohort_status dispatch(struct host *host, const struct call *call,
     const bool is_one_node = host->layout->node_count == 1;
     if (host->uses_shm && is_one_node && !(host->is_crowded && must_agree(call))) {
         const size_t longest = shm_longest_block(&host->shm, call);
-        if (!is_huge_alltoall(call, longest))
+        if (!is_better_copied_once(host, call, longest))
             return shm_run_blocks(&host->shm, call, longest);
     }
     if (host->uses_shm && !is_one_node && hierarchy_suits(&host->hierarchy, call))

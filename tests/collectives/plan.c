@@ -127,10 +127,14 @@ const char *plan_route(const struct plan *plan, const struct team *team)
                                                             plan->count * plan->type->size <= 1024);
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
-    if (plan->collective == ALLTOALL && plan->count * plan->type->size >= 512 << 10)
+    const size_t bytes = plan->count * plan->type->size;
+    if (plan->collective == ALLTOALL && bytes >= 512 << 10)
         return "mpi";
     /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
-    return plan->collective == GATHERV || plan->collective == ALLTOALLV ? NULL : "shm";
+    const bool may_leave =
+        plan->collective == GATHERV || plan->collective == ALLTOALLV ||
+        (plan_has_each(plan, SEND) && !shapes[plan->collective].reduces && bytes >= 80 << 10);
+    return may_leave ? NULL : "shm";
 }
 
 struct plan_text plan_text(const struct plan *plan, const struct team *team)

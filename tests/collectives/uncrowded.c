@@ -20,18 +20,18 @@ int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
     return 0;
 }
 
-static void uneven_calls_stay_in_shared_memory(void)
+static void blocks_stay_in_shared_memory(void)
 {
     static const size_t sizes[] = {0, 1, 7, 56, 57, 500, 3000, 7300, 32769, 65537, 500000};
     const struct team team = team_of(world, "");
-    for (enum collective collective = ALLGATHERV; collective < EXCHANGE; collective++)
+    for (enum collective collective = ALLTOALL; collective < EXCHANGE; collective++)
         for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
             struct plan plan = plan_for(collective, 0, NOW, HOST);
             plan.seed = mix(collective, i);
             plan.type = type_of(plan.seed % 2 ? COHORT_U8 : COHORT_BYTES(7));
             plan.count = sizes[i / 2] / plan.type->size;
             plan.root = (int)(i % (size_t)team.size);
-            plan.in_place = i % 2 && collective != ALLTOALLV;
+            plan.in_place = i % 2 && collective != ALLTOALL && collective != ALLTOALLV;
             plan.unaligned = i % 3 == 0;
             trial_run(&team, &plan);
             EXPECT_ROUTE(world, "shm");
@@ -61,7 +61,7 @@ static void one_huge_block_takes_an_alltoallv_to_mpi(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test tests[] = {TEST(uneven_calls_stay_in_shared_memory),
+    static const struct test tests[] = {TEST(blocks_stay_in_shared_memory),
                                         TEST(one_huge_block_takes_an_alltoallv_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
     MPI_Init(&argc, &argv);
