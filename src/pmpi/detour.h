@@ -4,13 +4,14 @@
 
 #include "device/pointers.h"
 #include "pmpi/plan.h"
-#include "runtime/router.h"
+#include "runtime/express.h"
 
 /* `gpus` says where each side lies. One that is not dense lies on the host. */
 cohort_status detour_run(cohort_group *group, struct plan *plan, const int gpus[2]);
 
 /* For a call whose buffers cohort can take. */
-static inline cohort_status run_direct(cohort_group *group, struct call *call, const int gpus[2])
+static ALWAYS_INLINE cohort_status run_direct(cohort_group *group, struct call *call,
+                                              const int gpus[2])
 {
     enum memory_kind kinds[2] = {0, 0};
     for (enum side side = SEND; side <= RECV; side++)
@@ -20,7 +21,8 @@ static inline cohort_status run_direct(cohort_group *group, struct call *call, c
         call->send = call->recv = call->recv ? call->recv : (void *)call->send;
         kinds[SEND] = kinds[RECV] = kinds[SEND] | kinds[RECV];
     }
-    return runtime_run_located(group, call, kinds);
+    return !group->has_gpus && express_admits(group) ? express_on_host(group, call)
+                                                     : runtime_run_located(group, call, kinds);
 }
 
 #endif

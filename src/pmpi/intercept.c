@@ -1,20 +1,12 @@
 #include "pmpi/intercept.h"
 
-#include "pmpi/comms.h"
 #include "pmpi/detour.h"
 #include "pmpi/mirror.h"
 #include "runtime/adopt.h"
 
 static const int on_host[2] = {NO_GPU, NO_GPU};
 
-static inline int forward(const struct mpi_call *given, enum reason reason)
-{
-    if (layer.keeps_stats)
-        reasons_count(given->kind, reason);
-    return mpi_call_forward(given);
-}
-
-static inline int route(const struct comm_state *state, struct plan *plan, const int gpus[2])
+static ALWAYS_INLINE int route(const struct comm_state *state, struct plan *plan, const int gpus[2])
 {
     cohort_group *group = state->slot->group;
     const cohort_status status =
@@ -31,9 +23,9 @@ static int run_mirrored(const struct mpi_call *given, const struct comm_state *s
     int code = MPI_SUCCESS;
     cohort_status status = mirror_open(&mirror, given, plan, gpus);
     if (status == COHORT_OK && reason == REASON_NONE)
-        reason = plan_buffers(plan, &mirror.call, state->rank, state->size);
+        reason = plan_buffers(given->kind, plan, &mirror.call, state->rank, state->size);
     if (status == COHORT_OK)
-        code = reason ? forward(&mirror.call, reason) : route(state, plan, on_host);
+        code = reason ? intercept_forward(&mirror.call, reason) : route(state, plan, on_host);
     if (status == COHORT_OK && code == MPI_SUCCESS)
         status = mirror_return(&mirror);
     mirror_close(&mirror);
@@ -104,41 +96,33 @@ static int run_lopsided(const struct mpi_call *given, const struct plan *plan)
     return layer_raise(given->comm, mpi_call_alone(&part));
 }
 
-int intercept(const struct mpi_call *given)
+static ALWAYS_INLINE int run_as(enum call_kind kind, const struct mpi_call *given,
+                                struct comm_state *state, struct plan *plan, enum reason reason)
 {
-    if (!layer.is_running)
-        return mpi_call_forward(given);
-    struct comm_state *state = comm_find(given->comm);
-    if (!state)
-        return layer_fail(given->comm, COHORT_ERR_MEMORY);
-    struct plan plan;
-    enum reason reason = plan_begin(&plan, given);
-    if (reason_is_lasting(state->reason) && state->reason > reason)
-        reason = state->reason;
-    if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
-        return forward(given, reason);
-
-    if (!state->slot && !layer.has_driver) {
-        /* A call that cannot earn its communicator a group needs no plan. */
-        const size_t bytes = plan_guess_bytes(given, state->rank);
-        if ((bytes || given->kind == CALL_BARRIER) &&
-            comm_use_after(state, bytes) < state->next_attempt)
-            return forward(given, comm_note_use(state, bytes));
-    }
-
-    const enum reason of_buffers = plan_buffers(&plan, given, state->rank, state->size);
+    const enum reason of_buffers = plan_buffers(kind, plan, given, state->rank, state->size);
     if (reason_leaves_untouched(of_buffers))
-        return forward(given, of_buffers);
+        return intercept_forward(given, of_buffers);
     reason = reason ? reason : of_buffers;
-    if (plan.is_lopsided)
-        return reason ? forward(given, REASON_ERRONEOUS) : run_lopsided(given, &plan);
+    if (plan->is_lopsided)
+        return reason ? intercept_forward(given, REASON_ERRONEOUS) : run_lopsided(given, plan);
     if (reason == REASON_NONE && !state->slot)
-        reason = comm_note_use(state, plan.block_bytes);
+        reason = comm_note_use(state, plan->block_bytes);
 
     int gpus[2];
-    if (layer.has_driver && locate(&plan, gpus))
-        return run_on_device(given, state, &plan, reason, gpus);
-    return reason ? forward(given, reason) : route(state, &plan, on_host);
+    if (layer.has_driver && locate(plan, gpus))
+        return run_on_device(given, state, plan, reason, gpus);
+    plan->call.kind = kind; /* as it was, but now the compiler knows */
+    return reason ? intercept_forward(given, reason) : route(state, plan, on_host);
+}
+
+/* With a constant kind, most of the work folds away, which shows in the quickest calls. */
+int intercept_buffers(const struct mpi_call *given, struct comm_state *state, struct plan *plan,
+                      enum reason reason)
+{
+    return given->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, given, state, plan, reason)
+           : given->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, given, state, plan, reason)
+           : given->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, given, state, plan, reason)
+                                           : run_as(given->kind, given, state, plan, reason);
 }
 
 /* NOLINTEND(misc-no-recursion) */

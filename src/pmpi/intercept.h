@@ -2,20 +2,58 @@
 #ifndef PMPI_INTERCEPT_H
 #define PMPI_INTERCEPT_H
 
-#include "pmpi/mpi_call.h"
+#include "pmpi/comms.h"
+#include "pmpi/plan.h"
 
-int intercept(const struct mpi_call *given);
+static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given, enum reason reason)
+{
+    if (layer.keeps_stats)
+        reasons_count(given->kind, reason);
+    return mpi_call_forward(given);
+}
+
+/* The rest of the path, for a call that may be routed or may have device buffers. */
+int intercept_buffers(const struct mpi_call *given, struct comm_state *state, struct plan *plan,
+                      enum reason reason);
+
+/* Inlined where the kind is a constant, so that a forwarded call costs little. */
+/* NOLINTNEXTLINE(misc-no-recursion): a call in place is never lopsided. */
+static ALWAYS_INLINE int intercept(const struct mpi_call *given)
+{
+    if (!layer.is_running)
+        return mpi_call_forward(given);
+    struct comm_state *state = comm_find(given->comm);
+    if (!state)
+        return layer_fail(given->comm, COHORT_ERR_MEMORY);
+    struct plan plan;
+    enum reason reason = plan_begin(&plan, given);
+    if (reason_is_lasting(state->reason) && state->reason > reason)
+        reason = state->reason;
+    if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
+        return intercept_forward(given, reason);
+
+    if (!state->slot && !layer.has_driver) {
+        /* A call that cannot earn its communicator a group needs no plan. */
+        const size_t bytes = plan_guess_bytes(given, state->rank);
+        if ((bytes || given->kind == CALL_BARRIER) &&
+            comm_use_after(state, bytes) < state->next_attempt) {
+            state->use = comm_use_after(state, bytes);
+            return intercept_forward(given, state->reason);
+        }
+    }
+    return intercept_buffers(given, state, &plan, reason);
+}
 
 /* A broadcast, or a call that only moves blocks. */
-static inline int intercept_move(enum call_kind kind, struct operand send, struct operand recv,
-                                 int root, MPI_Comm comm)
+static ALWAYS_INLINE int intercept_move(enum call_kind kind, struct operand send,
+                                        struct operand recv, int root, MPI_Comm comm)
 {
     const struct mpi_call call = {.kind = kind, .root = root, .comm = comm, .sides = {send, recv}};
     return intercept(&call);
 }
 
-static inline int intercept_reduce(enum call_kind kind, const void *send, struct operand recv,
-                                   MPI_Op op, int root, MPI_Comm comm)
+static ALWAYS_INLINE int intercept_reduce(enum call_kind kind, const void *send,
+                                          struct operand recv, MPI_Op op, int root, MPI_Comm comm)
 {
     const struct mpi_call call = {
         kind, root, comm, op, {{(char *)send, recv.count, recv.type}, recv}};

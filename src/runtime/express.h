@@ -9,6 +9,11 @@
 #include "runtime/bracket.h"
 #include "runtime/router.h"
 
+static ALWAYS_INLINE bool express_admits(const cohort_group *group)
+{
+    return !group->broken && !group->must_audit && !group->is_observed;
+}
+
 static ALWAYS_INLINE cohort_status express_on_host(cohort_group *group, const struct call *call)
 {
     bracket_open(group, call);
@@ -43,7 +48,7 @@ static ALWAYS_INLINE cohort_status express_on_stream(cohort_group *group, const 
 static ALWAYS_INLINE cohort_status express_run(cohort_group *group, const struct call *call)
 {
     const void *data[2];
-    if (!group || group->broken || group->must_audit || group->is_observed ||
+    if (!group || !express_admits(group) ||
         !arguments_are_plain(call, group->layout.rank, group->layout.size, data))
         return runtime_run(group, call);
     if (call->when.kind == WHEN_NOW && !group->has_gpus)
