@@ -2,7 +2,7 @@
 
 cohort_status cohort_barrier(cohort_group *group, cohort_when when)
 {
-    const struct call call = {.kind = CALL_BARRIER, .when = when};
+    const struct call call = {.kind = CALL_BARRIER, .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -15,7 +15,7 @@ cohort_status cohort_broadcast(void *data, size_t count, cohort_type type, int r
                               .count = count,
                               .type = type,
                               .root = root,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -28,7 +28,7 @@ cohort_status cohort_allreduce(const void *send, void *recv, size_t count, cohor
                               .count = count,
                               .type = type,
                               .op = op,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -42,7 +42,7 @@ cohort_status cohort_reduce(const void *send, void *recv, size_t count, cohort_t
                               .type = type,
                               .op = op,
                               .root = root,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -55,7 +55,7 @@ cohort_status cohort_reduce_scatter(const void *send, void *recv, size_t count, 
                               .count = count,
                               .type = type,
                               .op = op,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -68,7 +68,7 @@ cohort_status cohort_scan(const void *send, void *recv, size_t count, cohort_typ
                               .count = count,
                               .type = type,
                               .op = op,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -81,7 +81,7 @@ cohort_status cohort_exscan(const void *send, void *recv, size_t count, cohort_t
                               .count = count,
                               .type = type,
                               .op = op,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -93,7 +93,7 @@ cohort_status cohort_allgather(const void *send, void *recv, size_t count, cohor
                               .recv = recv,
                               .count = count,
                               .type = type,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -105,7 +105,7 @@ cohort_status cohort_alltoall(const void *send, void *recv, size_t count, cohort
                               .recv = recv,
                               .count = count,
                               .type = type,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -118,7 +118,7 @@ cohort_status cohort_gather(const void *send, void *recv, size_t count, cohort_t
                               .count = count,
                               .type = type,
                               .root = root,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -131,7 +131,7 @@ cohort_status cohort_scatter(const void *send, void *recv, size_t count, cohort_
                               .count = count,
                               .type = type,
                               .root = root,
-                              .when = when};
+                              .when = when_copy(when)};
     return express_run(group, &call);
 }
 
@@ -146,7 +146,7 @@ cohort_status cohort_allgatherv(const void *send, size_t count, void *recv, cons
                               .count = count,
                               .type = type,
                               .uneven = &uneven,
-                              .when = when};
+                              .when = when_copy(when)};
     return runtime_run(group, &call);
 }
 
@@ -162,7 +162,7 @@ cohort_status cohort_gatherv(const void *send, size_t count, void *recv, const s
                               .type = type,
                               .root = root,
                               .uneven = &uneven,
-                              .when = when};
+                              .when = when_copy(when)};
     return runtime_run(group, &call);
 }
 
@@ -178,7 +178,7 @@ cohort_status cohort_scatterv(const void *send, const size_t *counts, const size
                               .type = type,
                               .root = root,
                               .uneven = &uneven,
-                              .when = when};
+                              .when = when_copy(when)};
     return runtime_run(group, &call);
 }
 
@@ -193,6 +193,6 @@ cohort_status cohort_alltoallv(const void *send, const size_t *send_counts,
                               .recv = recv,
                               .type = type,
                               .uneven = &uneven,
-                              .when = when};
+                              .when = when_copy(when)};
     return runtime_run(group, &call);
 }

@@ -9,6 +9,6 @@ cohort_status cohort_sum_exact(const double *terms, size_t count, size_t stride,
                               .count = fields,
                               .type = COHORT_F64,
                               .terms = &(const struct terms){count, stride},
-                              .when = when};
+                              .when = when_copy(when)};
     return runtime_run(group, &call);
 }

@@ -3,7 +3,8 @@
 static cohort_status run(enum call_kind kind, struct messages messages, cohort_type type,
                          cohort_group *group, cohort_when when)
 {
-    const struct call call = {.kind = kind, .type = type, .messages = &messages, .when = when};
+    const struct call call = {
+        .kind = kind, .type = type, .messages = &messages, .when = when_copy(when)};
     return runtime_run(group, &call);
 }
 

@@ -51,6 +51,12 @@ static inline const struct call_shape *shape_of(const struct call *call)
     return &call_shapes[call->kind];
 }
 
+/* Field by field, as the caller has just pushed them: one wide load would stall. */
+static ALWAYS_INLINE cohort_when when_copy(cohort_when when)
+{
+    return (cohort_when){when.kind, when.target};
+}
+
 /* How many blocks `rank` has on a side: 0, 1 or `size`. */
 static inline int call_block_count(const struct call *call, enum side side, int rank, int size)
 {

@@ -66,7 +66,7 @@ static inline struct board_page *board_page(const struct board *board, int rank)
     return window_part(&board->window, rank);
 }
 
-static inline void board_publish(const struct board *board, const struct record *record)
+static ALWAYS_INLINE void board_publish(const struct board *board, const struct record *record)
 {
     const uint64_t sequence = label_sequence(record->label);
     _Atomic uint64_t *words = board->own->records[sequence % BOARD_HISTORY];

@@ -11,7 +11,7 @@
 
 static ALWAYS_INLINE bool express_admits(const cohort_group *group)
 {
-    return !group->broken && !group->must_audit && !group->is_observed;
+    return __builtin_expect(!group->broken && !group->must_audit && !group->is_observed, true);
 }
 
 static ALWAYS_INLINE cohort_status express_on_host(cohort_group *group, const struct call *call)

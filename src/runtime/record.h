@@ -47,7 +47,8 @@ struct record {
 };
 
 /* `count` is what all ranks must agree on. */
-static inline struct record record_make(const struct call *call, uint64_t sequence, uint64_t count)
+static ALWAYS_INLINE struct record record_make(const struct call *call, uint64_t sequence,
+                                               uint64_t count)
 {
     const uint64_t op = shape_of(call)->reduces ? (uint64_t)(call->op - COHORT_SUM) : 0;
     return (struct record){.label = label_make(call->kind, sequence) | op << LABEL_OP_SHIFT |
@@ -57,8 +58,8 @@ static inline struct record record_make(const struct call *call, uint64_t sequen
                                (uint64_t)(uint32_t)call->type << 32 | (uint32_t)call->root};
 }
 
-static inline uint64_t record_sign(uint64_t before, uint64_t label, uint64_t count,
-                                   uint64_t type_and_root)
+static ALWAYS_INLINE uint64_t record_sign(uint64_t before, uint64_t label, uint64_t count,
+                                          uint64_t type_and_root)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
     const uint64_t sum = (((type_and_root * odd + count) * odd + label) * odd + before) * odd;
