@@ -23,7 +23,7 @@ enum {
     LINE_PAIR = 128, /* processors fetch lines in pairs */
     SLOT_COUNT = 64,
     SLOT_DATA = 504,
-    CHUNK_COUNT = 8,
+    CHUNK_COUNT = 14, /* so that a chunk has left its readers' caches before its next use */
     CHUNK_BYTES = 64 << 10
 };
 

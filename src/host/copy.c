@@ -9,9 +9,9 @@
 
 enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MOST_VOTES = 3 };
 
-/* Streaming slows the reader, and leaves the target uncached for the next trial. So it looks up to
- * 4 times faster between cores that share a cache, where it loses; and 6 to 18 where it wins. */
-static const double streaming_handicap = 5;
+/* Seconds per byte that streaming must save the writer, since it slows the reader. It saves up to
+ * 0.1 ns between cores that share a cache, and loses overall; and from 0.3 ns where it wins. */
+static const double least_saving = 0.2e-9;
 
 __attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, const char *from,
                                                                    size_t bytes)
@@ -67,7 +67,8 @@ static void copy_on_trial(struct copy_habit *habit, char *to, const char *from, 
     _mm_mfence();
     const double middle = clock_seconds();
     copy_streaming(to + half, from + half, bytes - half);
-    const bool streaming_won = (clock_seconds() - middle) * streaming_handicap < middle - start;
+    const double saving = (middle - start) - (clock_seconds() - middle);
+    const bool streaming_won = saving > least_saving * (double)half;
     const int votes = habit->votes_for_streaming + (streaming_won ? 1 : -1);
     if (votes >= 0 && votes <= MOST_VOTES)
         habit->votes_for_streaming = votes;
