@@ -109,10 +109,10 @@ static inline bool must_agree(const struct call *call)
 static inline bool is_better_copied_once(const struct host *host, const struct call *call,
                                          size_t longest)
 {
-    if (call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV)
-        return longest >= (host->is_crowded ? 80U << 10 : 512U << 10);
-    return longest >= 256U << 10 && host->is_crowded &&
-           (call->kind == CALL_SCATTER || call->kind == CALL_SCATTERV);
+    if (longest < (host->is_crowded ? 64U << 10 : 512U << 10))
+        return false;
+    return call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV ||
+           (host->is_crowded && (call->kind == CALL_SCATTER || call->kind == CALL_SCATTERV));
 }
 
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)

@@ -133,7 +133,7 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
     const bool may_leave =
         plan->collective == GATHERV || plan->collective == ALLTOALLV ||
-        (plan_has_each(plan, SEND) && !shapes[plan->collective].reduces && bytes >= 80 << 10);
+        (plan_has_each(plan, SEND) && !shapes[plan->collective].reduces && bytes >= 64 << 10);
     return may_leave ? NULL : "shm";
 }
 
