@@ -171,7 +171,8 @@ static void random_calls_match_the_formula(void)
         return;
     printf("rank %d: mean resident KiB by quarter: %zu %zu %zu %zu\n", world_rank, means[0],
            means[1], means[2], means[3]);
-    EXPECT(means[3] <= means[0] + options.growth);
+    /* The first quarter includes the warm-up of MPI and of the windows. */
+    EXPECT(means[3] <= means[1] + options.growth);
 }
 
 static bool read_options(int argc, char **argv)
