@@ -152,11 +152,16 @@ void fatal_end_quietly(cohort_status status)
     end(&(struct farewell){.status = status}, false);
 }
 
-static void on_last_step_of_exit(int status, void *unused)
+static void on_last_step_of_exit(int status, void *spans_nodes)
 {
-    (void)unused;
     errand_try(flush_output, NULL, flush_seconds);
-    end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
+    if (*(const bool *)spans_nodes)
+        end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
+    /* MPICH's launcher would kill the other ranks, and then report this one's success. */
+    int is_finalized = 0;
+    MPI_Finalized(&is_finalized);
+    if (status == 0 && !is_finalized)
+        _exit(COHORT_ERR_MISMATCH);
 }
 
 void fatal_note_exit(const cohort_group *world)
@@ -176,6 +181,7 @@ void fatal_note_exit(const cohort_group *world)
         return;
     log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
     /* Registered now, it runs after the other libraries' destructors have written their files. */
-    if (world->layout.node_count > 1)
-        on_exit(on_last_step_of_exit, NULL);
+    static bool spans_nodes; /* one of those may free the group */
+    spans_nodes = world->layout.node_count > 1;
+    on_exit(on_last_step_of_exit, &spans_nodes);
 }
