@@ -15,7 +15,7 @@ static struct record records[SIZE];
 static struct record sum_of(uint64_t sequence, uint64_t count)
 {
     const struct call call = {
-        .kind = CALL_ALLREDUCE, .type = COHORT_F64, .op = COHORT_SUM, .when = {WHEN_NOW}};
+        .kind = CALL_ALLREDUCE, .type = COHORT_F64, .op = COHORT_SUM, .when = {WHEN_NOW, NULL}};
     return record_make(&call, sequence, count);
 }
 
