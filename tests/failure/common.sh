@@ -63,7 +63,10 @@ conclude() {
 
 # Open MPI 4 does, once in a few hundred starts under srun.
 crashed_in_mpi_init() {
-    [[ -e in-mpi-init-$(sed -n 's/^\[.*:0*\([0-9]*\)\] Signal: Segmentation.*/\1/p' out | head -n 1) ]]
+    local pid
+    pid=$(sed -nE -e 's/^\[.*:0*([0-9]+)\] Signal: Segmentation.*/\1/p' \
+        -e 's/^==([0-9]+)==ERROR: AddressSanitizer: SEGV.*/\1/p' out | head -n 1)
+    [[ -e in-mpi-init-$pid ]]
 }
 
 # play [VARIABLE=VALUE]... SCENE [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
