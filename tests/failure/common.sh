@@ -61,14 +61,6 @@ conclude() {
     finish
 }
 
-# Open MPI 4 does, once in a few hundred starts under srun.
-crashed_in_mpi_init() {
-    local pid
-    pid=$(sed -nE -e 's/^\[.*:0*([0-9]+)\] Signal: Segmentation.*/\1/p' \
-        -e 's/^==([0-9]+)==ERROR: AddressSanitizer: SEGV.*/\1/p' out | head -n 1)
-    [[ -e in-mpi-init-$pid ]]
-}
-
 # play [VARIABLE=VALUE]... SCENE [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
 # `wrapper` change the job.
 play() {
@@ -84,14 +76,11 @@ play() {
     [[ $place != srun/* ]] || launcher+=(--jobid "$allocation" --overlap --mpi=pmix)
     # A killed Open MPI leaves files of its own behind.
     export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD
-    for _ in 1 2; do
-        status=0
-        rm -f cast
-        LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
-            "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
-        cat out
-        crashed_in_mpi_init || break
-    done
+    status=0
+    rm -f cast
+    LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
+        "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
+    cat out
     [[ -e struck ]]
     seconds=$(($(date +%s) - $(stat -c %Y struck)))
     echo "status $status, $seconds s after the fault"

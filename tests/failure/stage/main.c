@@ -37,26 +37,10 @@ void stay_away(void)
         nap(60);
 }
 
-static void touch(const char *name)
-{
-    FILE *file = fopen(name, "a");
-    EXPECT(file && fclose(file) == 0);
-}
-
 void strike(void)
 {
-    touch("struck");
-}
-
-/* Lets the scripts tell a crash of MPI's own start from one of cohort's. */
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    char name[32];
-    snprintf(name, sizeof name, "in-mpi-init-%d", (int)getpid());
-    touch(name);
-    const int code = PMPI_Init_thread(argc, argv, required, provided);
-    unlink(name);
-    return code;
+    FILE *file = fopen("struck", "a");
+    EXPECT(file && fclose(file) == 0);
 }
 
 cohort_status sum(cohort_group *group, cohort_when when)
