@@ -111,8 +111,8 @@ struct comm_state *comm_find_slowly(MPI_Comm comm)
 
 enum reason comm_note_use(struct comm_state *state, size_t bytes)
 {
-    state->use = comm_use_after(state, bytes);
-    if (state->use >= state->next_attempt) {
+    if (!comm_note_slight_use(state, bytes)) {
+        state->use = comm_use_after(state, bytes);
         state->next_attempt = 2 * state->use;
         state->reason = slot_take(state->comm, state->rank, state->size, &state->slot);
     }

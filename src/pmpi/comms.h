@@ -34,15 +34,24 @@ static inline struct comm_state *comm_find(MPI_Comm comm)
     return comm_find_slowly(comm);
 }
 
-/* Collective, for a call that could be routed but has no group. It may give the communicator one.
- */
-enum reason comm_note_use(struct comm_state *state, size_t bytes);
-
 static inline uint64_t comm_use_after(const struct comm_state *state, size_t bytes)
 {
     enum { BYTES_PER_USE = 64 << 10 };
     return state->use + 1 + bytes / BYTES_PER_USE;
 }
+
+/* Counts a call that could be routed but has no group, unless it is the one that earns a group. */
+static inline bool comm_note_slight_use(struct comm_state *state, size_t bytes)
+{
+    const uint64_t use = comm_use_after(state, bytes);
+    if (use >= state->next_attempt)
+        return false;
+    state->use = use;
+    return true;
+}
+
+/* Counts any such call. Collective, since it may give the communicator a group. */
+enum reason comm_note_use(struct comm_state *state, size_t bytes);
 
 /* Frees or disconnects a communicator, by `release`. */
 int comm_release(MPI_Comm *comm, int (*release)(MPI_Comm *comm));

@@ -35,11 +35,8 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     if (!state->slot && !layer.has_driver) {
         /* A call that cannot earn its communicator a group needs no plan. */
         const size_t bytes = plan_guess_bytes(given, state->rank);
-        if ((bytes || given->kind == CALL_BARRIER) &&
-            comm_use_after(state, bytes) < state->next_attempt) {
-            state->use = comm_use_after(state, bytes);
+        if ((bytes || given->kind == CALL_BARRIER) && comm_note_slight_use(state, bytes))
             return intercept_forward(given, state->reason);
-        }
     }
     return intercept_buffers(given, state, &plan, reason);
 }
