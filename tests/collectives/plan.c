@@ -130,7 +130,7 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     const size_t bytes = plan->count * plan->type->size;
     if (plan->collective == ALLTOALL && bytes >= 512 << 10)
         return "mpi";
-    /* These leave shared memory where ranks outnumber cores; uncrowded.c holds them to it. */
+    /* These leave shared memory where ranks outnumber cores; crowding.c checks both cases. */
     const bool may_leave =
         plan->collective == GATHERV || plan->collective == ALLTOALLV ||
         (plan_has_each(plan, SEND) && !shapes[plan->collective].reduces && bytes >= 64 << 10);

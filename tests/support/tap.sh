@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced by every test script:
 #
-#   check "what must hold" [needs cuda|testbed|PROGRAM]... COMMAND [ARG...]
+#   check "what must hold" [needs cuda|mpifort|testbed|PROGRAM]... COMMAND [ARG...]
 #
 # COMMAND, often a function, runs under `set -e` in an empty folder; its output is shown if it
 # fails. End the script with `finish`. ONLY=regex picks checks by their description.
@@ -20,6 +20,7 @@ checks=0
 unmet() {
     case $1 in
     cuda) [[ ${have_cuda:-} == yes ]] || echo "built without CUDA and NCCL" ;;
+    mpifort) command -v "${mpifort:-}" >/dev/null || echo "built without a Fortran compiler" ;;
     testbed)
         if ! hash slurmd munged ip 2>/dev/null; then
             echo "Slurm is not installed"

@@ -1,4 +1,4 @@
-/* The choices that the library makes when every rank has a core, on a machine of any size. */
+/* The choices that the library makes with and without a core for each rank, on any machine. */
 #include "trial.h"
 
 #include <sched.h>
@@ -7,15 +7,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool pretends;
+static size_t pretended_cores; /* 0 for the truth */
 
 /* Replaces the C library's. */
 int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
 {
     memset(cpuset, 0, cpusetsize);
-    if (syscall(SYS_sched_getaffinity, pid, cpusetsize, cpuset) < 0)
-        return -1;
-    for (size_t cpu = 0; pretends && cpu < 64; cpu++)
+    if (!pretended_cores)
+        return syscall(SYS_sched_getaffinity, pid, cpusetsize, cpuset) < 0 ? -1 : 0;
+    for (size_t cpu = 0; cpu < pretended_cores; cpu++)
         CPU_SET_S(cpu, cpusetsize, cpuset);
     return 0;
 }
@@ -44,8 +44,8 @@ static void one_huge_block_takes_an_alltoallv_to_mpi(void)
     enum { HUGE = 512 << 10 };
     const int rank = cohort_rank(world);
     const int last = cohort_size(world) - 1;
-    size_t *sent = calloc((size_t)last + 1, sizeof *sent);
-    size_t *received = calloc((size_t)last + 1, sizeof *received);
+    size_t *sent = allocate((size_t)last + 1, sizeof *sent);
+    size_t *received = allocate((size_t)last + 1, sizeof *received);
     static unsigned char send[HUGE], recv[HUGE];
     for (size_t bytes = HUGE - 1; bytes <= HUGE; bytes++) {
         sent[last] = rank == 0 ? bytes : 0;
@@ -59,14 +59,38 @@ static void one_huge_block_takes_an_alltoallv_to_mpi(void)
     free(received);
 }
 
+static void on_one_core_large_scattered_blocks_go_to_mpi(void)
+{
+    enum { LARGE = 64 << 10 };
+    static const struct {
+        enum collective collective;
+        size_t bytes;
+        const char *route;
+    } cases[] = {{SCATTER, LARGE - 1, "shm"}, {SCATTER, LARGE, "mpi"}, {ALLTOALL, LARGE - 1, "shm"},
+                 {ALLTOALL, LARGE, "mpi"},    {SCATTERV, 100, "shm"},  {SCATTERV, 8 * LARGE, "mpi"},
+                 {GATHERV, 100, "mpi"},       {ALLTOALLV, 100, "mpi"}, {GATHER, LARGE, "shm"}};
+    pretended_cores = 1;
+    cohort_group *crowd = NULL;
+    EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &crowd));
+    const struct team team = team_of(crowd, "");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct plan plan = plan_for(cases[i].collective, cases[i].bytes, NOW, HOST);
+        plan.type = type_of(COHORT_U8);
+        trial_run(&team, &plan);
+        EXPECT_ROUTE(crowd, cases[i].route);
+    }
+    EXPECT_OK(cohort_finalize(&crowd));
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {TEST(blocks_stay_in_shared_memory),
-                                        TEST(one_huge_block_takes_an_alltoallv_to_mpi)};
+                                        TEST(one_huge_block_takes_an_alltoallv_to_mpi),
+                                        TEST(on_one_core_large_scattered_blocks_go_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
     MPI_Init(&argc, &argv);
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);
-    pretends = true;
+    pretended_cores = 64;
     const int status = RUN_IN_WORLD(tests, argc, argv);
     MPI_Finalize();
     return status;
