@@ -1,11 +1,11 @@
-#include "runtime/router.h"
+#include "runtime/express.h"
 
-static cohort_status run(enum call_kind kind, struct messages messages, cohort_type type,
-                         cohort_group *group, cohort_when when)
+static ALWAYS_INLINE cohort_status run(enum call_kind kind, struct messages messages,
+                                       cohort_type type, cohort_group *group, cohort_when when)
 {
     const struct call call = {
         .kind = kind, .type = type, .messages = &messages, .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return express_run_messages(group, &call);
 }
 
 cohort_status cohort_exchange(const cohort_outgoing *sends, int send_count,

@@ -7,9 +7,6 @@
 
 #define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
 
-/* Comparing every pair of blocks or messages costs too much beyond this many. */
-enum { MOST_COMPARED = 64 };
-
 struct label {
     char text[40];
 };
@@ -21,12 +18,6 @@ const char *arguments_buffer_name(const struct call *call, enum side side)
     if (call->kind == CALL_SUM_EXACT)
         return side == SEND ? "terms" : "sums";
     return side == SEND ? "send" : "recv";
-}
-
-static inline bool overlap(struct block a, struct block b)
-{
-    return a.bytes && b.bytes && (uintptr_t)a.data < (uintptr_t)b.data + b.bytes &&
-           (uintptr_t)b.data < (uintptr_t)a.data + a.bytes;
 }
 
 static inline bool overflows(size_t count, size_t unit, size_t *bytes)
@@ -125,7 +116,7 @@ static cohort_status check_messages(const struct call *call, int size)
         const int place = few ? sends + i : 0;
         TRY(check_message(call, RECV, i, size, &blocks[place]));
         for (int j = 0; j < place; j++)
-            if (overlap(blocks[place], blocks[j]))
+            if (blocks_overlap(blocks[place], blocks[j]))
                 return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", i, (void *)blocks[place].data,
                               j < sends ? message_label(call, SEND, j, "data").text
                                         : message_label(call, RECV, j - sends, "data").text,
@@ -219,17 +210,18 @@ static cohort_status check_uneven(const struct call *call, int rank, int size, s
                       rank, sent, expected, rank);
 
     /* The sides' blocks may interleave in one array, so only blocks can clash. */
-    const bool sides_meet = overlap(whole[SEND], whole[RECV]) && !(sent && is_in_place(call, rank));
+    const bool sides_meet =
+        blocks_overlap(whole[SEND], whole[RECV]) && !(sent && is_in_place(call, rank));
     if (!sides_meet && ascends[RECV])
         return COHORT_OK;
     const bool few = size <= MOST_COMPARED;
     for (int i = 0; i < blocks[RECV]; i++) {
         const struct block in = call_block(call, RECV, i);
         for (int j = 0; sides_meet && j < blocks[SEND]; j++)
-            if (overlap(in, call_block(call, SEND, j)))
+            if (blocks_overlap(in, call_block(call, SEND, j)))
                 return refuse_overlap(call);
         for (int j = few || i == 0 ? 0 : i - 1; j < i; j++)
-            if (overlap(in, call_block(call, RECV, j)))
+            if (blocks_overlap(in, call_block(call, RECV, j)))
                 return REFUSE("offsets %zu and %zu make the blocks from ranks %d and %d overlap",
                               packed[size + j], packed[size + i], j, i);
     }
@@ -260,9 +252,9 @@ static cohort_status check_exact_sum(const struct call *call)
         return refuse_buffer("terms", terms.data, count);
 
     /* The sums may lie in a gap between fields. */
-    for (size_t field = 0; overlap(terms, sums) && field < fields; field++) {
+    for (size_t field = 0; blocks_overlap(terms, sums) && field < fields; field++) {
         char *const first = terms.data + field * stride * sizeof(double);
-        if (overlap((struct block){first, count * sizeof(double)}, sums))
+        if (blocks_overlap((struct block){first, count * sizeof(double)}, sums))
             return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call->recv, field,
                           (void *)first);
     }
@@ -299,7 +291,7 @@ cohort_status arguments_check(const struct call *call, int rank, int size, size_
     struct block recv = {0};
     TRY(check_even_side(call, SEND, call_block_count(call, SEND, rank, size), &send));
     TRY(check_even_side(call, RECV, call_block_count(call, RECV, rank, size), &recv));
-    if (overlap(send, recv) && !is_in_place(call, rank))
+    if (blocks_overlap(send, recv) && !is_in_place(call, rank))
         return refuse_overlap(call);
     return COHORT_OK;
 }

@@ -2,7 +2,16 @@
 #ifndef BASE_ARGUMENTS_H
 #define BASE_ARGUMENTS_H
 
-#include "base/call.h"
+#include "base/transfers.h"
+
+/* Comparing every pair of blocks or messages costs too much beyond this many. */
+enum { MOST_COMPARED = 64 };
+
+/* A count that overflows no product, whatever the named type and the number of ranks. Not 0. */
+static inline bool arguments_count_is_plain(size_t count)
+{
+    return count - 1 < UINT32_MAX / LARGEST_REDUCIBLE && sizeof(size_t) >= sizeof(uint64_t);
+}
 
 /* `packed` has room for 2 * size offsets, and stands in for those that an uneven call left NULL. */
 cohort_status arguments_check(const struct call *call, int rank, int size, size_t *packed);
@@ -16,9 +25,8 @@ static ALWAYS_INLINE bool arguments_are_plain(const struct call *call, int rank,
     data[SEND] = data[RECV] = NULL;
     if (!shape->has_data)
         return true;
-    /* Below these limits no product overflows. */
-    if (!type_is_named(call->type) || call->count - 1 >= UINT32_MAX / LARGEST_REDUCIBLE ||
-        sizeof(size_t) < sizeof(uint64_t) || (shape->reduces && !op_suits(call->op, call->type)) ||
+    if (!type_is_named(call->type) || !arguments_count_is_plain(call->count) ||
+        (shape->reduces && !op_suits(call->op, call->type)) ||
         (shape->is_rooted && (unsigned)call->root >= (unsigned)size))
         return false;
 
@@ -37,6 +45,44 @@ static ALWAYS_INLINE bool arguments_are_plain(const struct call *call, int rank,
     return send + sent <= recv || recv + received <= send ||
            (shape->in_place && send + (shape->extent[SEND] == ONE_BLOCK ? 0 : own) ==
                                    recv + (shape->extent[RECV] == ONE_BLOCK ? 0 : own));
+}
+
+/* The same test for messages, which it lists on its way, as transfers_list would. `list` must have
+ * room for 2 * MOST_COMPARED. `*bytes` gets call_bytes. */
+static ALWAYS_INLINE bool arguments_list_plain_messages(const struct call *call, int size,
+                                                        struct transfers *list, size_t *bytes)
+{
+    const struct messages *messages = call->messages;
+    if (!type_is_named(call->type))
+        return false;
+    const size_t element = type_table[call->type].size;
+    struct transfer *const items = list->items, *end = items;
+    size_t totals[2] = {0, 0};
+#pragma GCC unroll 2
+    for (enum side side = SEND; side <= RECV; side++) {
+        const int count = messages->counts[side];
+        if ((unsigned)count > MOST_COMPARED ||
+            (count && (side == SEND ? !messages->sends : !messages->recvs)))
+            return false;
+        const struct transfer *const first = end;
+        for (int i = 0; i < count; i++) {
+            const struct message message = call_message(call, side, i);
+            if (message.peer == COHORT_NO_PEER)
+                continue;
+            if ((unsigned)message.peer >= (unsigned)size || !message.data ||
+                message.data == MPI_IN_PLACE || !arguments_count_is_plain(message.count))
+                return false;
+            const struct block block = {message.data, message.count * element};
+            for (const struct transfer *other = items; side == RECV && other < end; other++)
+                if (blocks_overlap(block, (struct block){other->data, other->bytes}))
+                    return false;
+            transfers_insert(first, end++, message, element, side);
+            totals[side] += block.bytes;
+        }
+    }
+    list->count = (int)(end - items);
+    *bytes = max_size(totals[SEND], totals[RECV]);
+    return true;
 }
 
 /* The name that the public header gives to a side's buffer. */

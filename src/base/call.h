@@ -73,6 +73,12 @@ struct block {
     size_t bytes;
 };
 
+static inline bool blocks_overlap(struct block a, struct block b)
+{
+    return (uintptr_t)a.data < (uintptr_t)b.data + b.bytes &&
+           (uintptr_t)b.data < (uintptr_t)a.data + a.bytes && a.bytes && b.bytes;
+}
+
 static inline char *call_buffer(const struct call *call, enum side side)
 {
     return side == SEND ? (char *)call->send : call->recv;

@@ -11,20 +11,13 @@ cohort_status transfers_add(struct transfers *list, struct transfer transfer)
 static inline void add_messages(struct transfers *list, const struct call *call, enum side side)
 {
     const size_t element = type_size(call->type);
-    struct transfer *const first = list->items + list->count;
-    struct transfer *end = first;
+    const int first = list->count;
     for (int i = 0, count = call->messages->counts[side]; i < count; i++) {
         const struct message message = call_message(call, side, i);
-        if (message_is_skipped(message))
-            continue;
-        /* An insertion sort keeps equal tags in the caller's order. */
-        struct transfer *place = end++;
-        for (; place > first && place[-1].tag > message.tag; place--)
-            *place = place[-1];
-        *place = (struct transfer){message.data, message.count * element, message.peer, message.tag,
-                                   side};
+        if (!message_is_skipped(message))
+            transfers_insert(list->items + first, list->items + list->count++, message, element,
+                             side);
     }
-    list->count += (int)(end - first);
 }
 
 static ALWAYS_INLINE void add_blocks(struct transfers *list, const struct call *call,

@@ -25,4 +25,14 @@ cohort_status transfers_list(struct transfers *list, const struct call *call, in
 
 cohort_status transfers_add(struct transfers *list, struct transfer transfer);
 
+/* Puts a message among [first, end) by its tag. Equal tags keep the caller's order. */
+static ALWAYS_INLINE void transfers_insert(const struct transfer *first, struct transfer *end,
+                                           struct message message, size_t element, enum side side)
+{
+    for (; end > first && end[-1].tag > message.tag; end--)
+        *end = end[-1];
+    *end =
+        (struct transfer){message.data, message.count * element, message.peer, message.tag, side};
+}
+
 #endif

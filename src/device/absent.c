@@ -25,6 +25,7 @@ cohort_status device_copy(struct device *device, void *to, const void *from, siz
 cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
 bool device_holds(const struct device *device, const void *first, const void *second) GIVES(false)
+bool device_holds_all(const struct device *device, const struct transfer *transfers, int count) GIVES(false)
 bool device_has_shut_down(void) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
 void device_close(struct device *device) {}
@@ -38,6 +39,7 @@ cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, s
 cohort_status nccl_drain(struct nccl_route *route) FAILS
 cohort_status nccl_run(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
 cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label) FAILS
+cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)

@@ -140,12 +140,24 @@ static ALWAYS_INLINE bool is_usable(const struct device *device, const void *dat
                 : found.attributes.type == cudaMemoryTypeManaged);
 }
 
-bool device_holds(const struct device *device, const void *first, const void *second)
+static ALWAYS_INLINE bool is_current(const struct device *device)
 {
     int current = -1;
-    return cuda.cudaGetDevice(&current) == cudaSuccess && current == device->ordinal &&
-           (!first || is_usable(device, first)) &&
+    return cuda.cudaGetDevice(&current) == cudaSuccess && current == device->ordinal;
+}
+
+bool device_holds(const struct device *device, const void *first, const void *second)
+{
+    return is_current(device) && (!first || is_usable(device, first)) &&
            (!second || second == first || is_usable(device, second));
+}
+
+bool device_holds_all(const struct device *device, const struct transfer *transfers, int count)
+{
+    bool holds = is_current(device);
+    for (const struct transfer *end = transfers + count; holds && transfers < end; transfers++)
+        holds = is_usable(device, transfers->data);
+    return holds;
 }
 
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)

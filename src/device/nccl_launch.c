@@ -166,6 +166,12 @@ cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *ca
                                       : launch_on_stream(route, call, NULL, label);
 }
 
+cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call,
+                                      const struct transfers *transfers, uint64_t label)
+{
+    return launch_on_stream(route, call, transfers, label);
+}
+
 cohort_status nccl_run(struct nccl_route *route, const struct call *call,
                        const struct transfers *transfers, uint64_t label)
 {

@@ -41,8 +41,10 @@ static inline bool nccl_serves(const struct call *call)
 cohort_status nccl_run(struct nccl_route *route, const struct call *call,
                        const struct transfers *transfers, uint64_t label);
 
-/* nccl_run for a collective on a stream, in fewer instructions. */
+/* nccl_run on a stream, in fewer instructions: for a collective, and for messages. */
 cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label);
+cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call,
+                                      const struct transfers *transfers, uint64_t label);
 
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {

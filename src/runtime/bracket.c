@@ -100,7 +100,7 @@ cohort_status bracket_inspect(void *context)
         return COHORT_OK;
     const int peer = group->waiter.peer;
     if (peer >= 0) {
-        watch_await_peers(&group->watch, &peer, 1, true);
+        watch_await_peer(&group->watch, peer);
         atomic_store_explicit(&group->presence->awaited, group->world_ranks[peer] + 1,
                               memory_order_relaxed);
     } else {

@@ -1,7 +1,7 @@
-/* A short cut through the router for the two commonest calls, both with even blocks and plain
- * arguments: host buffers now, and NCCL on a stream. Inlined where the kind of call is a constant,
- * it takes a third of the instructions. It decides nothing that the router would not, and hands it
- * every call in any doubt. */
+/* A short cut through the router for the commonest calls: even collectives and messages with plain
+ * arguments, on host buffers now or on NCCL in a stream. Inlined where the kind of call is a
+ * constant, it takes a third of the instructions. It decides nothing that the router would not, and
+ * hands it every call in any doubt. */
 #ifndef RUNTIME_EXPRESS_H
 #define RUNTIME_EXPRESS_H
 
@@ -58,6 +58,53 @@ static ALWAYS_INLINE cohort_status express_run(cohort_group *group, const struct
     if (group->settings.memory == MEMORY_DEVICE)
         data[SEND] = data[RECV] = NULL;
     return express_on_stream(group, call, data);
+}
+
+/* ---- Messages ---- */
+
+static ALWAYS_INLINE cohort_status express_messages_on_host(cohort_group *group,
+                                                            const struct transfers *list)
+{
+    group->last_route = ROUTE_MPI;
+    TRY(pending_post(&group->messages, list, TAG_MESSAGE, group->control));
+    return pending_wait(&group->messages, &group->waiter);
+}
+
+static ALWAYS_INLINE cohort_status express_messages_on_stream(cohort_group *group,
+                                                              const struct call *call,
+                                                              const struct transfers *list,
+                                                              uint64_t label)
+{
+    device_range_begin(shape_of(call)->name);
+    group->last_route = ROUTE_NCCL;
+    watch_await_transfers(&group->watch, list);
+    const cohort_status status = nccl_transfer_on_stream(group->nccl, call, list, label);
+    watch_note_stream_call(&group->watch);
+    device_range_end();
+    return status;
+}
+
+static ALWAYS_INLINE cohort_status express_run_messages(cohort_group *group,
+                                                        const struct call *call)
+{
+    struct transfer items[2 * MOST_COMPARED];
+    struct transfers list = {.items = items};
+    size_t bytes = 0;
+    const enum call_kind kind = call->kind;
+    if (!group || !express_admits(group) ||
+        !arguments_list_plain_messages(call, group->layout.size, &list, &bytes) || !list.count)
+        return runtime_run(group, call);
+    const bool on_host = call->when.kind == WHEN_NOW && !group->has_gpus;
+    if (!on_host && (call->when.kind != WHEN_ON_STREAM || !group->nccl ||
+                     !device_holds_all(group->device, items,
+                                       group->settings.memory == MEMORY_DEVICE ? 0 : list.count)))
+        return runtime_run(group, call);
+
+    const uint64_t label = label_make(kind, group->sequence);
+    bracket_enter(group, label, bytes);
+    return bracket_end(group, call,
+                       on_host ? express_messages_on_host(group, &list)
+                               : express_messages_on_stream(group, call, &list, label));
 }
 
 #endif

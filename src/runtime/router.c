@@ -125,21 +125,6 @@ static inline cohort_status route_with_gpus(cohort_group *group, const struct ca
     return nccl_can ? run_on_nccl(group, call, NULL) : run_staged(group, call, kinds, is_mixed);
 }
 
-static void show_device_peers(cohort_group *group)
-{
-    const struct transfers *list = &group->device_messages;
-    int peers[WATCHED_PEERS];
-    int count = 0;
-    for (int i = 0; i < list->count && count < WATCHED_PEERS; i++) {
-        int known = 0;
-        while (known < count && peers[known] != list->items[i].peer)
-            known++;
-        if (known == count)
-            peers[count++] = list->items[i].peer;
-    }
-    watch_await_peers(&group->watch, peers, count, false);
-}
-
 static cohort_status route_messages(cohort_group *group, const struct call *call)
 {
     static const enum memory_kind on_device[2] = {IN_DEVICE, IN_DEVICE};
@@ -148,7 +133,7 @@ static cohort_status route_messages(cohort_group *group, const struct call *call
     if (group->host_messages.count > 0)
         TRY(pending_post(&group->messages, &group->host_messages, TAG_MESSAGE, group->control));
     if (device->count > 0 && group->nccl) {
-        show_device_peers(group);
+        watch_await_transfers(&group->watch, device);
         TRY(run_on_nccl(group, call, device));
     } else if (device->count > 0) {
         TRY(refuse_under_capture(group, call));

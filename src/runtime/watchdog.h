@@ -3,6 +3,7 @@
 #ifndef RUNTIME_WATCHDOG_H
 #define RUNTIME_WATCHDOG_H
 
+#include "base/transfers.h"
 #include "runtime/record.h"
 #include "runtime/stream_watch.h"
 
@@ -80,19 +81,33 @@ static inline void watch_note_stream_call(struct watch *watch)
     atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_relaxed);
 }
 
-/* `is_certain` unless some of these may have done their part already. */
-static inline void watch_await_peers(struct watch *watch, const int *peers, int count,
-                                     bool is_certain)
+static inline void watch_await_peer(struct watch *watch, int peer)
 {
-    for (int i = 0; i < count; i++)
-        atomic_store_explicit(&watch->peers[i], peers[i], memory_order_relaxed);
-    atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
-    atomic_store_explicit(&watch->peer_is_certain, is_certain, memory_order_relaxed);
+    atomic_store_explicit(&watch->peers[0], peer, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_count, 1, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_is_certain, true, memory_order_relaxed);
 }
 
 static inline void watch_doubt_peers(struct watch *watch)
 {
     atomic_store_explicit(&watch->peer_is_certain, false, memory_order_relaxed);
+}
+
+/* For NCCL, which does not tell which of the peers have done their part. */
+static inline void watch_await_transfers(struct watch *watch, const struct transfers *list)
+{
+    int count = 0;
+    for (int i = 0; i < list->count && count < WATCHED_PEERS; i++) {
+        const int peer = list->items[i].peer;
+        int known = 0;
+        while (known < count &&
+               atomic_load_explicit(&watch->peers[known], memory_order_relaxed) != peer)
+            known++;
+        if (known == count)
+            atomic_store_explicit(&watch->peers[count++], peer, memory_order_relaxed);
+    }
+    atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
+    watch_doubt_peers(watch);
 }
 
 #endif
