@@ -97,11 +97,21 @@ static void narrow(const struct layout *layout, const struct call *call, size_t 
 
 /* ---- Running ---- */
 
-/* In shared memory these start by waiting for all ranks, to agree on the longest block. That costs
- * too much where ranks take turns on a core. */
-static inline bool must_agree(const struct call *call)
+/* Agreeing on the longest block means waiting for all ranks first. For a gatherv that pays, unless
+ * they take turns on a core. */
+static inline bool skips_agreement(const struct host *host, const struct call *call)
 {
-    return call->kind == CALL_GATHERV || call->kind == CALL_ALLTOALLV;
+    return call->kind == CALL_ALLTOALLV || (call->kind == CALL_GATHERV && host->is_crowded);
+}
+
+/* Both ends of a block know its size: if it fits one step it takes shared memory, and else MPI. */
+static cohort_status run_pair_by_pair(struct host *host, const struct call *call)
+{
+    const size_t limit = shm_step_bytes(&host->shm, call);
+    TRY(mpi_route_start_long_blocks(&host->mpi, call, limit));
+    if (!shm_move_short_blocks(&host->shm, call, limit))
+        return host->shm.channel.status;
+    return pending_wait(&host->mpi.pending, host->mpi.waiter);
 }
 
 /* MPI copies a large block only once. That wins where two copies cannot overlap, because every rank
@@ -111,7 +121,7 @@ static inline bool is_better_copied_once(const struct host *host, const struct c
 {
     if (longest < (host->is_crowded ? 64U << 10 : 512U << 10))
         return false;
-    return call->kind == CALL_ALLTOALL || call->kind == CALL_ALLTOALLV ||
+    return call->kind == CALL_ALLTOALL ||
            (host->is_crowded && (call->kind == CALL_SCATTER || call->kind == CALL_SCATTERV));
 }
 
@@ -119,7 +129,9 @@ static inline cohort_status dispatch(struct host *host, const struct call *call,
 {
     *route = ROUTE_SHM;
     const bool is_one_node = host->layout->node_count == 1;
-    if (host->uses_shm && is_one_node && !(host->is_crowded && must_agree(call))) {
+    if (host->uses_shm && is_one_node) {
+        if (skips_agreement(host, call))
+            return run_pair_by_pair(host, call);
         const size_t longest = shm_longest_block(&host->shm, call);
         if (!is_better_copied_once(host, call, longest))
             return shm_run_blocks(&host->shm, call, longest);

@@ -203,6 +203,19 @@ cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
     return issue_call(&(struct issue){route, call, pending, false});
 }
 
+cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct call *call,
+                                          size_t limit)
+{
+    struct transfers *list = &route->transfers;
+    TRY(transfers_list(list, call, route->rank, route->size));
+    int kept = 0;
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].bytes > limit)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+    return pending_post(&route->pending, list, TAG_MESSAGE, route->comm);
+}
+
 cohort_status mpi_route_run(struct mpi_route *route, const struct call *call)
 {
     TRY(issue_call(&(struct issue){route, call, &route->pending, !route->polls}));

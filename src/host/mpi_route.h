@@ -23,4 +23,8 @@ cohort_status mpi_route_run(struct mpi_route *route, const struct call *call);
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending);
 
+/* Starts only the blocks between ranks that are over `limit` bytes, on `route->pending`. */
+cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct call *call,
+                                          size_t limit);
+
 #endif

@@ -79,8 +79,7 @@ static algorithm *algorithm_for(const struct shm *shm, const struct call *call, 
     }
 }
 
-/* How much of each block goes in one step. */
-static size_t step_bytes(const struct shm *shm, const struct call *call)
+size_t shm_step_bytes(const struct shm *shm, const struct call *call)
 {
     if (shape_of(call)->extent[SEND] == ONE_BLOCK)
         return CHUNK_BYTES;
@@ -102,7 +101,7 @@ cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t lo
     }
 
     algorithm *const run = algorithm_for(shm, call, longest);
-    const size_t step = longest <= LARGEST_REDUCIBLE ? longest : step_bytes(shm, call);
+    const size_t step = longest <= LARGEST_REDUCIBLE ? longest : shm_step_bytes(shm, call);
     for (size_t offset = 0; offset < longest; offset += step)
         if (!run(shm, call, offset, min_size(step, longest - offset)))
             break;

@@ -21,6 +21,9 @@ void shm_close_route(struct shm *shm);
 /* Ranks and the root are local ones. A rank may pass a NULL `recv` to skip a broadcast. */
 cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest);
 
+/* How much of each block goes in one step. */
+size_t shm_step_bytes(const struct shm *shm, const struct call *call);
+
 /* 0 if the channel fails. */
 size_t shm_agree_on_longest_block(struct shm *shm, const struct call *call);
 
@@ -53,5 +56,8 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
 /* One part of every block of reduce_scatter, or of a collective that only moves data. */
 bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* A rank's own block, and all others of at most `limit` bytes, in one step. */
+bool shm_move_short_blocks(struct shm *shm, const struct call *call, size_t limit);
 
 #endif

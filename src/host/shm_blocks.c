@@ -18,8 +18,16 @@ static inline size_t part_count(const struct channel *channel, const struct call
     return is_personal(call) ? (size_t)channel->size - 1 : 1;
 }
 
-static inline bool post_parts(struct channel *channel, const struct call *call, uint64_t step,
-                              size_t offset, size_t bytes)
+/* What a step moves of a block. */
+typedef struct block cutter(struct block block, size_t offset, size_t bytes);
+
+static inline struct block whole_or_nothing(struct block block, size_t offset, size_t bytes)
+{
+    return block_part(block, offset, block.bytes <= bytes ? bytes : 0);
+}
+
+static ALWAYS_INLINE bool post_parts(struct channel *channel, const struct call *call,
+                                     uint64_t step, size_t offset, size_t bytes, cutter *cut)
 {
     const size_t parts = part_count(channel, call);
     char *out = channel_claim(channel, step, parts * bytes);
@@ -28,7 +36,7 @@ static inline bool post_parts(struct channel *channel, const struct call *call, 
     int peer = channel->rank;
     for (size_t i = 0; i < parts; i++) {
         peer = rank_after(channel, peer);
-        const struct block part = block_part(call_block(call, SEND, peer), offset, bytes);
+        const struct block part = cut(call_block(call, SEND, peer), offset, bytes);
         if (part.bytes)
             copy_for_peers(&channel->habit, out + i * bytes, part.data, part.bytes);
     }
@@ -50,7 +58,7 @@ bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, 
 {
     struct channel *channel = &shm->channel;
     const uint64_t step = channel_next(channel);
-    if (!post_parts(channel, call, step, offset, bytes))
+    if (!post_parts(channel, call, step, offset, bytes, block_part))
         return false;
     const char *own = call_block(call, SEND, channel->rank).data + offset;
     for (int peer = 0; peer < channel->size; peer++) {
@@ -66,7 +74,8 @@ bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, 
     return true;
 }
 
-bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, size_t offset,
+                                      size_t bytes, size_t own_bytes, cutter *cut)
 {
     struct channel *channel = &shm->channel;
     const int rank = channel->rank;
@@ -75,16 +84,16 @@ bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, si
     const uint64_t step = channel_next(channel);
 
     const bool sends = is_root ? !root_only[RECV] : !root_only[SEND];
-    if (sends && !post_parts(channel, call, step, offset, bytes))
+    if (sends && !post_parts(channel, call, step, offset, bytes, cut))
         return false;
-    call_copy_own_block(call, rank, offset, bytes);
+    call_copy_own_block(call, rank, offset, own_bytes);
 
     const bool receives = is_root ? !root_only[SEND] : !root_only[RECV];
     const int senders = !receives ? 0 : root_only[SEND] ? 1 : channel->size - 1;
     int heard = 0;
     for (int i = 0, peer = rank; i < senders; i++) {
         peer = root_only[SEND] ? call->root : rank_after(channel, peer);
-        const struct block to = block_part(call_block(call, RECV, peer), offset, bytes);
+        const struct block to = cut(call_block(call, RECV, peer), offset, bytes);
         if (!to.bytes)
             continue;
         const char *part = await_part(channel, call, peer, step, bytes);
@@ -97,4 +106,14 @@ bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, si
         channel_heard_from_all(channel, step);
     channel_finish(channel);
     return true;
+}
+
+bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+{
+    return move_blocks(shm, call, offset, bytes, bytes, block_part);
+}
+
+bool shm_move_short_blocks(struct shm *shm, const struct call *call, size_t limit)
+{
+    return move_blocks(shm, call, 0, limit, SIZE_MAX, whole_or_nothing);
 }
