@@ -2,7 +2,7 @@
 
 #include "host/kernels.h"
 
-enum { WIDE_ELEMENTS = 32 << 10 };
+enum { WIDE_ELEMENTS = 32 << 10, LARGE_BLOCK = 64 << 10, HUGE_BLOCK = 512 << 10 };
 
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                struct waiter *waiter)
@@ -22,9 +22,9 @@ cohort_status host_add_shm(struct host *host, uint64_t key, const struct localit
 {
     const struct layout *layout = host->layout;
     TRY(window_open(&host->window, sizeof(struct mailbox), key, layout, host->mpi.comm));
-    cohort_status status = COHORT_OK;
-    if (layout->node_count > 1)
-        status = hierarchy_open(&host->hierarchy, layout, &host->shm, &host->mpi);
+    cohort_status status = layout->node_count > 1
+                               ? hierarchy_open(&host->hierarchy, layout, &host->shm, &host->mpi)
+                               : mpi_route_reserve_pairs(&host->mpi);
     if (status == COHORT_OK)
         status = shm_open_route(&host->shm, &host->window, layout->local_rank, localities,
                                 host->mpi.waiter);
@@ -114,15 +114,38 @@ static cohort_status run_pair_by_pair(struct host *host, const struct call *call
     return pending_wait(&host->mpi.pending, host->mpi.waiter);
 }
 
-/* MPI copies a large block only once. That wins where two copies cannot overlap, because every rank
- * is busy sending, or because sender and receiver share a core. */
-static inline bool is_better_copied_once(const struct host *host, const struct call *call,
-                                         size_t longest)
+/* MPI copies a large block only once. That wins where sender and receiver share a core. */
+static inline bool is_better_copied_once(const struct host *host, const struct call *call)
 {
-    if (longest < (host->is_crowded ? 64U << 10 : 512U << 10))
-        return false;
-    return call->kind == CALL_ALLTOALL ||
-           (host->is_crowded && (call->kind == CALL_SCATTER || call->kind == CALL_SCATTERV));
+    return host->is_crowded && (call->kind == CALL_ALLTOALL || call->kind == CALL_SCATTER ||
+                                call->kind == CALL_SCATTERV);
+}
+
+/* With a core each, whether one copy beats two depends on the machine and the number of ranks. */
+static cohort_status run_contested(struct host *host, const struct call *call, size_t block,
+                                   enum route *route)
+{
+    const size_t doublings = (size_t)(__builtin_clzll(HUGE_BLOCK) - __builtin_clzll(block));
+    struct contest *contest = &host->contests[min_size(doublings, COUNT_OF(host->contests) - 1)];
+    const bool is_timed = contest_is_on(contest);
+    if (is_timed)
+        TRY(shm_run(&host->shm, &(struct call){.kind = CALL_BARRIER}));
+    const double start = is_timed ? clock_seconds() : 0;
+    *route = contest_picks_mpi(contest) ? ROUTE_MPI : ROUTE_SHM;
+    TRY(*route == ROUTE_MPI ? mpi_route_run(&host->mpi, call)
+                            : shm_run_blocks(&host->shm, call, block));
+    if (!is_timed)
+        return COHORT_OK;
+    double cost = (clock_seconds() - start) / (double)block;
+    const struct call slowest = {.kind = CALL_ALLREDUCE,
+                                 .type = COHORT_F64,
+                                 .op = COHORT_MAX,
+                                 .send = &cost,
+                                 .recv = &cost,
+                                 .count = 1};
+    TRY(shm_run(&host->shm, &slowest));
+    contest_note(contest, cost);
+    return COHORT_OK;
 }
 
 static inline cohort_status dispatch(struct host *host, const struct call *call, enum route *route)
@@ -133,7 +156,9 @@ static inline cohort_status dispatch(struct host *host, const struct call *call,
         if (skips_agreement(host, call))
             return run_pair_by_pair(host, call);
         const size_t longest = shm_longest_block(&host->shm, call);
-        if (!is_better_copied_once(host, call, longest))
+        if (longest >= HUGE_BLOCK && call->kind == CALL_ALLTOALL && !host->is_crowded)
+            return run_contested(host, call, longest, route);
+        if (longest < LARGE_BLOCK || !is_better_copied_once(host, call))
             return shm_run_blocks(&host->shm, call, longest);
     }
     if (host->uses_shm && !is_one_node && hierarchy_suits(&host->hierarchy, call))

@@ -2,6 +2,7 @@
 #ifndef HOST_HOST_H
 #define HOST_HOST_H
 
+#include "host/contest.h"
 #include "host/hierarchy.h"
 
 struct host {
@@ -12,7 +13,8 @@ struct host {
     struct window window;
     struct mpi_route mpi;
     struct hierarchy hierarchy;
-    struct buffer wide; /* F16 and BF16 as F32 */
+    struct contest contests[6]; /* of huge alltoalls, by the logarithm of their size */
+    struct buffer wide;         /* F16 and BF16 as F32 */
 };
 
 /* A call that was started with host_start. */

@@ -1,5 +1,6 @@
 src_libcore_la_SOURCES += \
     src/host/channel.c src/host/channel.h \
+    src/host/contest.c src/host/contest.h \
     src/host/copy.c src/host/copy.h \
     src/host/hierarchy.c src/host/hierarchy.h \
     src/host/host.c src/host/host.h \

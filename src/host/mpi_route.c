@@ -31,6 +31,13 @@ void mpi_route_close(struct mpi_route *route)
     pending_free(&route->pending);
 }
 
+cohort_status mpi_route_reserve_pairs(struct mpi_route *route)
+{
+    const size_t blocks = 2 * (size_t)route->size;
+    TRY(buffer_reserve(&route->transfers.memory, blocks * sizeof(struct transfer)));
+    return pending_reserve(&route->pending, blocks);
+}
+
 static cohort_status issue_piece(const struct issue *issue, enum call_kind kind, const void *send,
                                  void *recv, size_t bytes, int root)
 {

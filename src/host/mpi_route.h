@@ -17,6 +17,9 @@ struct mpi_route {
 void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct waiter *waiter);
 void mpi_route_close(struct mpi_route *route);
 
+/* Makes room for a block to and from every peer, so that a call need not. */
+cohort_status mpi_route_reserve_pairs(struct mpi_route *route);
+
 cohort_status mpi_route_run(struct mpi_route *route, const struct call *call);
 
 /* Starts the call; MPI then progresses it wherever the program waits. */

@@ -38,25 +38,43 @@ static void blocks_stay_in_shared_memory(void)
         }
 }
 
-/* Only two ranks know of the huge block, yet all must leave shared memory for it. */
-static void one_huge_block_takes_an_alltoallv_to_mpi(void)
+/* Only its two ends know of the block, whose size decides how it travels. */
+static void an_alltoallv_block_arrives_on_either_side_of_the_limit(void)
 {
-    enum { HUGE = 512 << 10 };
+    enum { STEP = 64 << 10 };
     const int rank = cohort_rank(world);
     const int last = cohort_size(world) - 1;
     size_t *sent = allocate((size_t)last + 1, sizeof *sent);
     size_t *received = allocate((size_t)last + 1, sizeof *received);
-    static unsigned char send[HUGE], recv[HUGE];
-    for (size_t bytes = HUGE - 1; bytes <= HUGE; bytes++) {
+    static unsigned char send[STEP + 1], recv[STEP + 1];
+    const size_t share = STEP / (size_t)last;
+    for (size_t bytes = share - 64; bytes <= share + 1; bytes++) {
         sent[last] = rank == 0 ? bytes : 0;
         received[0] = rank == last ? bytes : 0;
         memset(send, (int)(bytes % 7) + 1, bytes);
         cohort_alltoallv(send, sent, NULL, recv, received, NULL, COHORT_U8, world, cohort_now());
-        EXPECT_ROUTE(world, bytes == HUGE ? "mpi" : "shm");
-        CU_ASSERT(memcmp(recv, send, received[0]) == 0);
+        EXPECT(memcmp(recv, send, received[0]) == 0);
     }
     free(sent);
     free(received);
+}
+
+static void huge_alltoalls_try_both_routes_on_all_ranks_together(void)
+{
+    enum { CALLS = 8 };
+    const struct team team = team_of(world, "");
+    int by_mpi = 0;
+    for (int call = 0; call < CALLS; call++) {
+        struct plan plan = plan_for(ALLTOALL, 128 << 10, NOW, HOST);
+        plan.seed = (uint64_t)call;
+        trial_run(&team, &plan);
+        const int own = strcmp(cohort_last_route(world), "mpi") == 0;
+        int all = 0;
+        MPI_Allreduce(&own, &all, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        EXPECT_EQUAL(all, own * team.size);
+        by_mpi += own;
+    }
+    EXPECT(by_mpi > 0 && by_mpi < CALLS);
 }
 
 static void on_one_core_large_scattered_blocks_go_to_mpi(void)
@@ -68,7 +86,7 @@ static void on_one_core_large_scattered_blocks_go_to_mpi(void)
         const char *route;
     } cases[] = {{SCATTER, LARGE - 1, "shm"}, {SCATTER, LARGE, "mpi"}, {ALLTOALL, LARGE - 1, "shm"},
                  {ALLTOALL, LARGE, "mpi"},    {SCATTERV, 100, "shm"},  {SCATTERV, 8 * LARGE, "mpi"},
-                 {GATHERV, 100, "mpi"},       {ALLTOALLV, 100, "mpi"}, {GATHER, LARGE, "shm"}};
+                 {GATHERV, 100, "shm"},       {ALLTOALLV, 100, "shm"}, {GATHER, LARGE, "shm"}};
     pretended_cores = 1;
     cohort_group *crowd = NULL;
     EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &crowd));
@@ -84,9 +102,11 @@ static void on_one_core_large_scattered_blocks_go_to_mpi(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test tests[] = {TEST(blocks_stay_in_shared_memory),
-                                        TEST(one_huge_block_takes_an_alltoallv_to_mpi),
-                                        TEST(on_one_core_large_scattered_blocks_go_to_mpi)};
+    static const struct test tests[] = {
+        TEST(blocks_stay_in_shared_memory),
+        TEST(an_alltoallv_block_arrives_on_either_side_of_the_limit),
+        TEST(huge_alltoalls_try_both_routes_on_all_ranks_together),
+        TEST(on_one_core_large_scattered_blocks_go_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
     MPI_Init(&argc, &argv);
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);

@@ -128,12 +128,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
     const size_t bytes = plan->count * plan->type->size;
-    if (plan->collective == ALLTOALL && bytes >= 512 << 10)
-        return "mpi";
-    /* These leave shared memory where ranks outnumber cores; crowding.c checks both cases. */
+    /* For these it depends on the cores; crowding.c checks each case. */
     const bool may_leave =
-        plan->collective == GATHERV || plan->collective == ALLTOALLV ||
-        (plan_has_each(plan, SEND) && !shapes[plan->collective].reduces && bytes >= 64 << 10);
+        bytes >= 64 << 10 && (plan->collective == ALLTOALL || plan->collective == SCATTER ||
+                              plan->collective == SCATTERV);
     return may_leave ? NULL : "shm";
 }
 
