@@ -121,12 +121,19 @@ static inline bool is_better_copied_once(const struct host *host, const struct c
                                 call->kind == CALL_SCATTERV);
 }
 
-/* With a core each, whether one copy beats two depends on the machine and the number of ranks. */
+/* Where every rank both sends and receives on a core of its own, two copies cannot overlap. Whether
+ * they still beat one depends on the machine and the number of ranks. */
+static inline bool is_contested(const struct host *host, const struct call *call)
+{
+    return !host->is_crowded && (call->kind == CALL_ALLGATHER || call->kind == CALL_ALLTOALL);
+}
+
 static cohort_status run_contested(struct host *host, const struct call *call, size_t block,
                                    enum route *route)
 {
     const size_t doublings = (size_t)(__builtin_clzll(HUGE_BLOCK) - __builtin_clzll(block));
-    struct contest *contest = &host->contests[min_size(doublings, COUNT_OF(host->contests) - 1)];
+    struct contest *contest = &host->contests[call->kind == CALL_ALLTOALL]
+                                             [min_size(doublings, COUNT_OF(*host->contests) - 1)];
     const bool is_timed = contest_is_on(contest);
     if (is_timed)
         TRY(shm_run(&host->shm, &(struct call){.kind = CALL_BARRIER}));
@@ -156,7 +163,7 @@ static inline cohort_status dispatch(struct host *host, const struct call *call,
         if (skips_agreement(host, call))
             return run_pair_by_pair(host, call);
         const size_t longest = shm_longest_block(&host->shm, call);
-        if (longest >= HUGE_BLOCK && call->kind == CALL_ALLTOALL && !host->is_crowded)
+        if (longest >= HUGE_BLOCK && is_contested(host, call))
             return run_contested(host, call, longest, route);
         if (longest < LARGE_BLOCK || !is_better_copied_once(host, call))
             return shm_run_blocks(&host->shm, call, longest);

@@ -13,8 +13,9 @@ struct host {
     struct window window;
     struct mpi_route mpi;
     struct hierarchy hierarchy;
-    struct contest contests[6]; /* of huge alltoalls, by the logarithm of their size */
-    struct buffer wide;         /* F16 and BF16 as F32 */
+    /* Of huge allgathers and alltoalls, by the logarithm of their size. */
+    struct contest contests[2][6];
+    struct buffer wide; /* F16 and BF16 as F32 */
 };
 
 /* A call that was started with host_start. */

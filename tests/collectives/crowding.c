@@ -59,13 +59,13 @@ static void an_alltoallv_block_arrives_on_either_side_of_the_limit(void)
     free(received);
 }
 
-static void huge_alltoalls_try_both_routes_on_all_ranks_together(void)
+static void expect_both_routes(enum collective collective)
 {
     enum { CALLS = 8 };
     const struct team team = team_of(world, "");
     int by_mpi = 0;
     for (int call = 0; call < CALLS; call++) {
-        struct plan plan = plan_for(ALLTOALL, 128 << 10, NOW, HOST);
+        struct plan plan = plan_for(collective, 128 << 10, NOW, HOST);
         plan.seed = (uint64_t)call;
         trial_run(&team, &plan);
         const int own = strcmp(cohort_last_route(world), "mpi") == 0;
@@ -75,6 +75,12 @@ static void huge_alltoalls_try_both_routes_on_all_ranks_together(void)
         by_mpi += own;
     }
     EXPECT(by_mpi > 0 && by_mpi < CALLS);
+}
+
+static void huge_blocks_try_both_routes_on_all_ranks_together(void)
+{
+    expect_both_routes(ALLGATHER);
+    expect_both_routes(ALLTOALL);
 }
 
 static void on_one_core_large_scattered_blocks_go_to_mpi(void)
@@ -105,7 +111,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(blocks_stay_in_shared_memory),
         TEST(an_alltoallv_block_arrives_on_either_side_of_the_limit),
-        TEST(huge_alltoalls_try_both_routes_on_all_ranks_together),
+        TEST(huge_blocks_try_both_routes_on_all_ranks_together),
         TEST(on_one_core_large_scattered_blocks_go_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact crowded. */
     MPI_Init(&argc, &argv);
