@@ -11,7 +11,7 @@ static ALWAYS_INLINE int route(const struct comm_state *state, struct plan *plan
     cohort_group *group = state->slot->group;
     const cohort_status status =
         plan_is_direct(plan) ? run_direct(group, &plan->call, gpus) : detour_run(group, plan, gpus);
-    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
+    return intercept_result(state, status);
 }
 
 /* ---- Device buffers ---- */
@@ -116,13 +116,14 @@ static ALWAYS_INLINE int run_as(enum call_kind kind, const struct mpi_call *give
 }
 
 /* With a constant kind, most of the work folds away, which shows in the quickest calls. */
-int intercept_buffers(const struct mpi_call *given, struct comm_state *state, struct plan *plan,
-                      enum reason reason)
+int intercept_buffers(const struct mpi_call *given, struct comm_state *state, enum reason reason)
 {
-    return given->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, given, state, plan, reason)
-           : given->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, given, state, plan, reason)
-           : given->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, given, state, plan, reason)
-                                           : run_as(given->kind, given, state, plan, reason);
+    struct plan plan;
+    plan_begin(&plan.call, given);
+    return given->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, given, state, &plan, reason)
+           : given->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, given, state, &plan, reason)
+           : given->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, given, state, &plan, reason)
+                                           : run_as(given->kind, given, state, &plan, reason);
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -3,7 +3,7 @@
 #define PMPI_INTERCEPT_H
 
 #include "pmpi/comms.h"
-#include "pmpi/plan.h"
+#include "pmpi/plain.h"
 
 static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given, enum reason reason)
 {
@@ -12,9 +12,13 @@ static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given, enum re
     return mpi_call_forward(given);
 }
 
+static inline int intercept_result(const struct comm_state *state, cohort_status status)
+{
+    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
+}
+
 /* The rest of the path, for a call that may be routed or may have device buffers. */
-int intercept_buffers(const struct mpi_call *given, struct comm_state *state, struct plan *plan,
-                      enum reason reason);
+int intercept_buffers(const struct mpi_call *given, struct comm_state *state, enum reason reason);
 
 /* Inlined where the kind is a constant, so that a forwarded call costs little. */
 /* NOLINTNEXTLINE(misc-no-recursion): a call in place is never lopsided. */
@@ -25,8 +29,7 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     struct comm_state *state = comm_find(given->comm);
     if (!state)
         return layer_fail(given->comm, COHORT_ERR_MEMORY);
-    struct plan plan;
-    enum reason reason = plan_begin(&plan, given);
+    enum reason reason = plan_begin(&(struct call){0}, given);
     if (reason_is_lasting(state->reason) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
@@ -38,7 +41,12 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
         if ((bytes || given->kind == CALL_BARRIER) && comm_note_slight_use(state, bytes))
             return intercept_forward(given, state->reason);
     }
-    return intercept_buffers(given, state, &plan, reason);
+    struct call call;
+    if (state->slot && !layer.has_driver && plain_call(given, state->slot->group, &call))
+        return intercept_result(state, express_on_host(state->slot->group, &call));
+    /* A copy, so that the quicker paths above can keep the original in registers. */
+    const struct mpi_call copy = *given;
+    return intercept_buffers(&copy, state, reason);
 }
 
 /* A broadcast, or a call that only moves blocks. */

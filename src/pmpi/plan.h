@@ -24,14 +24,14 @@ struct plan {
 };
 
 /* The part that needs no look at the buffers, and that most forwarded calls get no further than. */
-static ALWAYS_INLINE enum reason plan_begin(struct plan *plan, const struct mpi_call *given)
+static ALWAYS_INLINE enum reason plan_begin(struct call *call, const struct mpi_call *given)
 {
-    plan->call = (struct call){
+    *call = (struct call){
         .kind = given->kind, .type = COHORT_U8, .root = given->root, .when = {WHEN_NOW, NULL}};
     if (given->kind == CALL_BARRIER)
-        plan->call.type = 0;
+        call->type = 0;
     return call_shapes[given->kind].reduces
-               ? datatype_reduction(given->sides[RECV].type, given->op, &plan->call)
+               ? datatype_reduction(given->sides[RECV].type, given->op, call)
                : REASON_NONE;
 }
 
