@@ -40,7 +40,7 @@ static inline uint64_t comm_use_after(const struct comm_state *state, size_t byt
     return state->use + 1 + bytes / BYTES_PER_USE;
 }
 
-/* Counts a call that could be routed but has no group, unless it is the one that earns a group. */
+/* Counts a call on a communicator without a group, unless it is the one that earns a group. */
 static inline bool comm_note_slight_use(struct comm_state *state, size_t bytes)
 {
     const uint64_t use = comm_use_after(state, bytes);

@@ -17,6 +17,16 @@ static inline int intercept_result(const struct comm_state *state, cohort_status
     return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
+/* True if the call plainly cannot earn its communicator a group. It has then been counted. */
+static ALWAYS_INLINE bool intercept_note_slight_use(const struct mpi_call *given,
+                                                    struct comm_state *state)
+{
+    if (state->slot || reason_is_lasting(state->reason))
+        return false;
+    const size_t bytes = plan_guess_bytes(given, state->rank);
+    return (bytes || given->kind == CALL_BARRIER) && comm_note_slight_use(state, bytes);
+}
+
 /* The rest of the path, for a call that may be routed or may have device buffers. */
 int intercept_buffers(const struct mpi_call *given, struct comm_state *state, enum reason reason);
 
@@ -29,18 +39,15 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     struct comm_state *state = comm_find(given->comm);
     if (!state)
         return layer_fail(given->comm, COHORT_ERR_MEMORY);
+    const bool is_slight = intercept_note_slight_use(given, state);
+    if (is_slight && !layer.has_driver && !layer.keeps_stats)
+        return mpi_call_forward(given);
     enum reason reason = plan_begin(&(struct call){0}, given);
-    if (reason_is_lasting(state->reason) && state->reason > reason)
+    if ((is_slight || reason_is_lasting(state->reason)) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return intercept_forward(given, reason);
 
-    if (!state->slot && !layer.has_driver) {
-        /* A call that cannot earn its communicator a group needs no plan. */
-        const size_t bytes = plan_guess_bytes(given, state->rank);
-        if ((bytes || given->kind == CALL_BARRIER) && comm_note_slight_use(state, bytes))
-            return intercept_forward(given, state->reason);
-    }
     struct call call;
     if (state->slot && !layer.has_driver && plain_call(given, state->slot->group, &call))
         return intercept_result(state, express_on_host(state->slot->group, &call));
