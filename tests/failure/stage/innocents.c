@@ -48,8 +48,14 @@ static void overlapping(void)
     enum { ROUNDS = 40 };
     cohort_group *low = NULL;
     cohort_group *high = NULL;
+    /* On a loaded machine, making a group can truly outlast the tight deadlines. */
+    EXPECT(!cohort_set(stage.world, "warn_after=0 timeout=0"));
     EXPECT(!cohort_group_select(stage.world, (int[]){0, 1}, 2, NULL, &low));
     EXPECT(!cohort_group_select(stage.world, (int[]){3, 2, 1}, 3, NULL, &high));
+    MPI_Barrier(MPI_COMM_WORLD);
+    cohort_group *const groups[] = {stage.world, low, high};
+    for (int i = 0; i < 3; i++)
+        EXPECT(!groups[i] || !cohort_set(groups[i], getenv("DEADLINES")));
     for (int round = 0; round < ROUNDS; round++) {
         nap(long_seconds / ROUNDS);
         EXPECT(!low || !sum(low, cohort_now()));
