@@ -21,8 +21,8 @@ static ALWAYS_INLINE cohort_status run_direct(cohort_group *group, struct call *
         call->send = call->recv = call->recv ? call->recv : (void *)call->send;
         kinds[SEND] = kinds[RECV] = kinds[SEND] | kinds[RECV];
     }
-    return !group->has_gpus && express_admits(group) ? express_on_host(group, call)
-                                                     : runtime_run_located(group, call, kinds);
+    return express_admits_on_host(group) ? express_on_host(group, call)
+                                         : runtime_run_located(group, call, kinds);
 }
 
 #endif

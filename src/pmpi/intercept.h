@@ -42,13 +42,13 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     const bool is_slight = intercept_note_slight_use(given, state);
     if (is_slight && !layer.has_driver && !layer.keeps_stats)
         return mpi_call_forward(given);
-    enum reason reason = plan_begin(&(struct call){0}, given);
+    struct call call;
+    enum reason reason = plan_begin(&call, given);
     if ((is_slight || reason_is_lasting(state->reason)) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return intercept_forward(given, reason);
 
-    struct call call;
     if (state->slot && !layer.has_driver && plain_call(given, state->slot->group, &call))
         return intercept_result(state, express_on_host(state->slot->group, &call));
     /* A copy, so that the quicker paths above can keep the original in registers. */

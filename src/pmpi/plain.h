@@ -6,11 +6,11 @@
 #include "pmpi/plan.h"
 #include "runtime/express.h"
 
-/* If the answer is yes, `call` is ready for express_on_host. */
+/* Takes a call that plan_begin has passed. If true, it is ready for express_on_host. */
 static ALWAYS_INLINE bool plain_call(const struct mpi_call *given, const cohort_group *group,
                                      struct call *call)
 {
-    if (group->has_gpus || !express_admits(group) || plan_begin(call, given) != REASON_NONE)
+    if (!express_admits_on_host(group))
         return false;
     if (given->kind == CALL_BARRIER)
         return true;

@@ -14,6 +14,11 @@ static ALWAYS_INLINE bool express_admits(const cohort_group *group)
     return __builtin_expect(!group->broken && !group->must_audit && !group->is_observed, true);
 }
 
+static ALWAYS_INLINE bool express_admits_on_host(const cohort_group *group)
+{
+    return !group->has_gpus && express_admits(group);
+}
+
 static ALWAYS_INLINE cohort_status express_on_host(cohort_group *group, const struct call *call)
 {
     bracket_open(group, call);
