@@ -14,6 +14,7 @@ enum { ROUNDS = 401, BATCH = 2000, MORE_THAN_THE_CAP = 40 };
 
 static cohort_group *world;
 static MPI_Comm over_cap;
+static MPI_Datatype derived;
 static double in, out;
 static struct {
     double value;
@@ -32,6 +33,8 @@ WAY(sum_layer, MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD))
 WAY(sum_direct, cohort_allreduce(&in, &out, 1, COHORT_F64, COHORT_SUM, world, cohort_now()))
 WAY(sum_plain, PMPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD))
 WAY(bcast_layer, MPI_Bcast(&in, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD))
+WAY(derived_layer, MPI_Bcast(&in, 1, derived, 0, MPI_COMM_WORLD))
+WAY(derived_plain, PMPI_Bcast(&in, 1, derived, 0, MPI_COMM_WORLD))
 WAY(bcast_direct, cohort_broadcast(&in, 1, COHORT_F64, 0, world, cohort_now()))
 WAY(maxloc_layer, MPI_Allreduce(&pair_in, &pair_out, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD))
 WAY(maxloc_plain,
@@ -48,10 +51,12 @@ static const struct contest {
     {"routed barrier", "cohort", {barrier_layer, barrier_direct}},
     {"routed allreduce", "cohort", {sum_layer, sum_direct}},
     {"routed broadcast", "cohort", {bcast_layer, bcast_direct}},
+    {"derived broadcast", "cohort", {derived_layer, bcast_direct}},
     {"forwarded MAXLOC", "MPI", {maxloc_layer, maxloc_plain}},
     {"forwarded, over cap", "MPI", {capped_layer, capped_plain}},
     {"forwarded, one rank", "MPI", {alone_layer, alone_plain}},
     {"routed allreduce", "MPI", {sum_layer, sum_plain}},
+    {"derived broadcast", "MPI", {derived_layer, derived_plain}},
 };
 
 static int compare(const void *a, const void *b)
@@ -87,6 +92,8 @@ static void run(const struct contest *contest)
 int main(void)
 {
     cohort_init(MPI_COMM_WORLD, NULL, &world);
+    MPI_Type_contiguous(1, MPI_DOUBLE, &derived);
+    MPI_Type_commit(&derived);
     for (int i = 0; i < MORE_THAN_THE_CAP; i++) {
         MPI_Comm_dup(MPI_COMM_WORLD, &over_cap);
         capped_layer();
@@ -96,6 +103,7 @@ int main(void)
                "added");
     for (size_t i = 0; i < COUNT_OF(contests); i++)
         run(&contests[i]);
+    MPI_Type_free(&derived);
     cohort_finalize(&world);
     return 0;
 }
