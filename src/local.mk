@@ -14,7 +14,9 @@ include src/api/local.mk
 lib_LTLIBRARIES += src/libcohort.la
 src_libcohort_la_SOURCES =
 src_libcohort_la_LIBADD = src/libcore.la
-src_libcohort_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/cohort.map
+# nodelete: an exit handler and MPI's callbacks outlive a dlclose.
+src_libcohort_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/src/cohort.map \
+    -Wl,-z,nodelete
 EXTRA_src_libcohort_la_DEPENDENCIES = src/cohort.map
 EXTRA_DIST += src/cohort.map
 

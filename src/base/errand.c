@@ -26,7 +26,10 @@ cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argume
     const int code = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (code != 0)
-        return FAIL(COHORT_ERR_MEMORY, "could not start a thread: %s", strerror(code));
+        return FAIL(COHORT_ERR_MEMORY,
+                    "could not start a thread: %s; check ulimit -u, -s and -v, and a container's "
+                    "limit on processes",
+                    strerror(code));
     return COHORT_OK;
 }
 
@@ -86,7 +89,7 @@ cohort_status errand_run(errand_work *work, void *argument, struct waiter *waite
 {
     struct errand *errand = NULL;
     TRY(errand_start(&errand, work, argument));
-    for (struct wait wait = {0}; !errand_is_done(errand);)
+    for (struct wait wait = {.yields = true}; !errand_is_done(errand);)
         (void)waiter_pause(waiter, &wait);
     return errand_finish(errand);
 }

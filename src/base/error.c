@@ -26,7 +26,7 @@ void error_set_mpi(int code, const char *function)
 {
     char reason[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
-    MPI_Error_string(code, reason, &length);
+    PMPI_Error_string(code, reason, &length);
     error_set("%s failed: %s", function, reason);
 }
 
@@ -34,8 +34,8 @@ cohort_status error_agree(cohort_status status, MPI_Comm comm)
 {
     int rank = 0;
     int size = 0;
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &size);
+    PMPI_Comm_rank(comm, &rank);
+    PMPI_Comm_size(comm, &size);
     struct {
         int rank, status;
     } first = {status == COHORT_OK ? size : rank, (int)status};

@@ -23,8 +23,10 @@ static inline cohort_status status_of_mpi(int code, const char *function)
     error_set_mpi(code, function);
     return COHORT_ERR_MPI;
 }
-#define CALL_MPI(function, ...) status_of_mpi(function(__VA_ARGS__), #function)
-#define TRY_MPI(function, ...) TRY(CALL_MPI(function, __VA_ARGS__))
+
+/* cohort's own calls take their PMPI_ names, which the program's profiler does not see. */
+#define CALL_MPI(function, ...) status_of_mpi(P##function(__VA_ARGS__), #function)
+#define TRY_MPI(function, ...) TRY(status_of_mpi(P##function(__VA_ARGS__), #function))
 
 /* Collective: if any rank failed, all get the status and the text of the lowest one that did. */
 cohort_status error_agree(cohort_status status, MPI_Comm comm);

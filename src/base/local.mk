@@ -3,11 +3,12 @@ src_libcore_la_SOURCES += \
     src/base/buffer.h \
     src/base/call.c src/base/call.h \
     src/base/clock.c src/base/clock.h \
+    src/base/comm_topology.c src/base/comm_topology.h \
     src/base/errand.c src/base/errand.h \
     src/base/error.c src/base/error.h \
     src/base/layout.c src/base/layout.h \
     src/base/log.c src/base/log.h \
-    src/base/own_comm.h \
+    src/base/own_comm.c src/base/own_comm.h \
     src/base/refusal.h \
     src/base/settings.c src/base/settings.h \
     src/base/shapes.h \

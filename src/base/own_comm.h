@@ -1,27 +1,25 @@
-/* cohort's own communicators carry a name, by which the drop-in layer knows to leave their calls
- * alone, even those of another copy of the library. */
+/* Makes cohort's own communicators. None is a duplicate of one of the program's, since that would
+ * run the program's attribute callbacks. All return their errors. */
 #ifndef BASE_OWN_COMM_H
 #define BASE_OWN_COMM_H
 
-#include <mpi.h>
-#include <stdbool.h>
-#include <string.h>
+#include "cohort.h"
 
-#define OWN_COMM_NAME "cohort's own"
+/* A communicator of cohort's that holds all ranks of the new ones, and a tag that nothing else
+ * uses on it meanwhile. */
+struct comm_source {
+    MPI_Comm parent;
+    int tag;
+};
 
-/* Call it before the first collective. A copy does not inherit the name. */
-static inline void own_comm_mark(MPI_Comm comm)
-{
-    if (comm != MPI_COMM_NULL)
-        MPI_Comm_set_name(comm, OWN_COMM_NAME);
-}
+/* Collective over the program's `comm`, whose error handler hears of a failure. */
+cohort_status own_comm_first(MPI_Comm comm, MPI_Comm *made);
 
-static inline bool own_comm_is_marked(MPI_Comm comm)
-{
-    char name[MPI_MAX_OBJECT_NAME] = "";
-    int length = 0;
-    MPI_Comm_get_name(comm, name, &length);
-    return strcmp(name, OWN_COMM_NAME) == 0;
-}
+/* Collective over the ranks of `like`, on which it sends nothing. */
+cohort_status own_comm_copy(struct comm_source source, MPI_Comm like, MPI_Comm *made);
+
+/* The same for some of the ranks of `like`, which alone call it. */
+cohort_status own_comm_select(struct comm_source source, MPI_Comm like, const int *ranks, int count,
+                              MPI_Comm *made);
 
 #endif

@@ -155,7 +155,7 @@ const struct setting setting_table[SETTING_COUNT] = {
     SETTING(warn_after, "300", DURATIONS, duration, SCOPE_ANY_TIME, false,
             "Name the late ranks when a call has waited this long."),
     SETTING(check, "node", "node|all|off", choice, SCOPE_GROUP, true,
-            "Compare the ranks' calls within each node, across all nodes, or by name only."),
+            "Compare the ranks' calls within each node, across all nodes, or by size only."),
     SETTING(errors, "abort", "abort|return", choice, SCOPE_GROUP, false,
             "On an error, report it and end the job, or return its status."),
     SETTING(log, "warn", "error|warn|info|debug", choice, SCOPE_ANY_TIME, false,

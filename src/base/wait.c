@@ -4,42 +4,113 @@
 
 #include <sched.h>
 
-enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64 };
+enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64, MAX_CALLS_PER_CLOCK = 16 };
 static const double inspection_interval = 0.002;
+static const double drive_interval = 200e-6;
 
-/* Call it after every yield: on a busy node each can take a whole time slice. */
-static cohort_status inspect_if_due(struct waiter *waiter, struct wait *wait)
+/* Each sleep is a share of the wait so far, so that waking late costs no more than that share. */
+static const double seconds_before_sleep = 0.02;
+static const double sleep_share = 0.01;
+static const double longest_sleep = 0.004;
+/* The polls after a sleep show whether MPI has data to move. While it has, the wait stays awake. */
+static const double seconds_after_sleep = 50e-6;
+static const double seconds_after_work = 300e-6;
+
+static void drive_mpi(const struct waiter *waiter)
 {
-    if (!waiter->inspect)
-        return COHORT_OK;
-    const double now = clock_seconds();
-    if (now < wait->next_inspection)
-        return COHORT_OK;
-    const bool is_first = wait->next_inspection == 0;
-    wait->next_inspection = now + inspection_interval;
-    return is_first ? COHORT_OK : waiter->inspect(waiter->context);
+    int found = 0;
+    if (waiter->comm != MPI_COMM_NULL)
+        PMPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
 }
 
+void waiter_drive_if_due(struct waiter *waiter)
+{
+    /* Even the clock costs too much in a run of quick calls, so those read it ever more rarely. */
+    const double now = clock_seconds();
+    if (now >= waiter->next_drive) {
+        drive_mpi(waiter);
+        waiter->next_drive = clock_seconds() + drive_interval;
+        waiter->calls_per_clock = 1;
+    } else if (waiter->calls_per_clock < MAX_CALLS_PER_CLOCK) {
+        waiter->calls_per_clock *= 2;
+    }
+    waiter->calls_until_clock = waiter->calls_per_clock;
+}
+
+/* MPI does not say whether a poll has moved data, but one that has takes far longer than others. */
+static bool poll_did_work(struct wait *wait)
+{
+    static const double least_work = 4e-6;
+    if (wait->cpu_at_poll == 0)
+        return false;
+    const double spent = clock_thread_seconds() - wait->cpu_at_poll;
+    if (wait->cheapest_poll == 0 || spent < wait->cheapest_poll)
+        wait->cheapest_poll = spent;
+    return spent > 4 * wait->cheapest_poll + least_work;
+}
+
+static void sleep_unless_busy(struct wait *wait, double now)
+{
+    if (poll_did_work(wait))
+        wait->awake_until = now + seconds_after_work;
+    if (now < wait->awake_until) {
+        wait->cpu_at_poll = clock_thread_seconds();
+        return;
+    }
+    const double share = sleep_share * (now - wait->since);
+    clock_sleep(share < longest_sleep ? share : longest_sleep);
+    wait->awake_until = clock_seconds() + seconds_after_sleep;
+    wait->cpu_at_poll = 0; /* the next poll is slow anyway, on cold caches */
+}
+
+static bool is_long(const struct wait *wait)
+{
+    return wait->awake_until > 0;
+}
+
+/* Call it after every yield: on a busy node each can take a whole time slice. */
+static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
+{
+    const double now = clock_seconds();
+    const uint64_t progress = atomic_load_explicit(&waiter->progress, memory_order_relaxed);
+    if (wait->since == 0)
+        wait->next_inspection = now + inspection_interval;
+    if (wait->since == 0 || progress != wait->progress) {
+        wait->since = now;
+        wait->progress = progress;
+        wait->awake_until = wait->cpu_at_poll = 0;
+    }
+    if (waiter->inspect && now >= wait->next_inspection) {
+        wait->next_inspection = now + inspection_interval;
+        wait->cpu_at_poll = 0;
+        TRY(waiter->inspect(waiter->context));
+    }
+    if (now - wait->since > seconds_before_sleep)
+        sleep_unless_busy(wait, now);
+    return COHORT_OK;
+}
+
+/* With a core of its own a rank does not yield: a busy thread would keep it for a time slice. */
 cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
 {
-    const bool probes = wait->polls % POLLS_PER_PROBE == 0 && waiter->comm != MPI_COMM_NULL;
-    int found = 0;
+    const bool yields = waiter->crowded || wait->yields;
+    const bool probes = wait->polls % POLLS_PER_PROBE == 0 || is_long(wait);
     if (probes)
-        MPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
-    /* Even with a core each: another job may share them, and it costs little this late. */
-    if (!probes || !waiter->mpi_yields)
+        drive_mpi(waiter);
+    if (yields && !(probes && waiter->mpi_yields))
         sched_yield();
-    return inspect_if_due(waiter, wait);
+    else
+        spin_once();
+    return yields || probes ? attend_to_clock(waiter, wait) : COHORT_OK;
 }
 
 cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait)
 {
-    enum { POLLS_PER_YIELD = 1024 };
     wait->polls++;
-    if (!waiter->mpi_yields && (waiter->crowded || wait->polls % POLLS_PER_YIELD == 0))
+    if (waiter->crowded && !waiter->mpi_yields)
         sched_yield();
-    const bool looks = waiter->crowded || wait->polls % POLLS_PER_CLOCK == 0;
-    return looks ? inspect_if_due(waiter, wait) : COHORT_OK;
+    const bool looks = waiter->crowded || wait->polls % POLLS_PER_CLOCK == 0 || is_long(wait);
+    return looks ? attend_to_clock(waiter, wait) : COHORT_OK;
 }
 
 cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request)

@@ -1,5 +1,5 @@
-/* How cohort waits: it spins briefly, then drives MPI and yields, and now and then looks for a
- * reason to give up. */
+/* How cohort waits: it spins briefly, then drives MPI, and in a long wait mostly sleeps. Now and
+ * then it looks for a reason to give up. */
 #ifndef BASE_WAIT_H
 #define BASE_WAIT_H
 
@@ -9,24 +9,48 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Tags on a group's control communicator. Nothing is ever sent with TAG_PROGRESS. */
-enum { TAG_MESSAGE, TAG_STAGED_MESSAGE, TAG_STAGED_BLOCK, TAG_ROLL_CALL, TAG_PROGRESS };
+/* Tags on a group's own communicators. Nothing is ever sent with TAG_PROGRESS. */
+enum {
+    TAG_MESSAGE,
+    TAG_STAGED_MESSAGE,
+    TAG_STAGED_BLOCK,
+    TAG_ROLL_CALL,
+    TAG_NEW_COMM,
+    TAG_WINDOW,
+    TAG_TRAILER,
+    TAG_PROGRESS
+};
 
 struct waiter {
     MPI_Comm comm;   /* probed, to drive MPI */
     bool crowded;    /* another rank may need this core */
     bool mpi_yields; /* MPI gives up the core itself when it finds nothing to do */
+    bool flushes;    /* see host/pending.h */
     int peer;        /* whom a transfer is waiting for, or -1 */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
     void *context;
     _Atomic uint64_t progress; /* relaxed: the watchdog only asks whether it has changed */
+    int calls_until_clock, calls_per_clock;
+    double next_drive;
 };
 
-/* One wait's state; start it zeroed. */
+/* One wait's state; start it zeroed, but for `yields`. */
 struct wait {
+    bool yields; /* it is for a thread that may need this core, such as one of NCCL's */
     unsigned polls;
-    double next_inspection;
+    uint64_t progress;
+    double since, next_inspection;
+    double awake_until, cpu_at_poll, cheapest_poll;
 };
+
+static inline void spin_once(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
 
 cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait);
 
@@ -36,12 +60,17 @@ static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wai
     enum { SPINS = 256 };
     if (++wait->polls > SPINS || waiter->crowded)
         return waiter_give_way(waiter, wait);
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
+    spin_once();
     return COHORT_OK;
+}
+
+void waiter_drive_if_due(struct waiter *waiter);
+
+/* Call it after each call, since the program's traffic must move even if this rank never waits. */
+static inline void waiter_keep_mpi_moving(struct waiter *waiter)
+{
+    if (--waiter->calls_until_clock <= 0)
+        waiter_drive_if_due(waiter);
 }
 
 /* Call it between tests of an MPI request. */

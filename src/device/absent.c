@@ -41,6 +41,8 @@ cohort_status nccl_run(struct nccl_route *route, const struct call *call, const 
 cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label) FAILS
 cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
+cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FAILS
+bool nccl_takes_any_stream(const struct nccl_route *route) GIVES(false)
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_abort(struct nccl_route *route) {}

@@ -201,7 +201,7 @@ cohort_status device_mark(struct device *device, int mark)
 
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter)
 {
-    for (struct wait wait = {0};;) {
+    for (struct wait wait = {.yields = true};;) {
         bool done = false;
         TRY(event_is_done(device->marks[mark], &done));
         if (done)

@@ -39,6 +39,19 @@ cohort_status nccl_retire_finished(struct nccl_route *route)
     return COHORT_OK;
 }
 
+bool nccl_takes_any_stream(const struct nccl_route *route)
+{
+    return !route->must_settle;
+}
+
+cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
+{
+    if (!nccl_takes_any_stream(route) && stream == cudaStreamPerThread)
+        return FAIL(COHORT_ERR_UNSUPPORTED, "under NCCL_COMM_BLOCKING=0, NCCL would take "
+                                            "cudaStreamPerThread for another thread's stream");
+    return COHORT_OK;
+}
+
 /* When the ring is full its newest event moves on, so a launch never waits for room. */
 static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
 {
@@ -55,9 +68,6 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     const bool on_stream = launch->on_stream;
     cudaStream_t stream = on_stream ? launch->call->when.target : route->stream.handle;
 
-    if (route->must_settle && stream == cudaStreamPerThread)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "under NCCL_COMM_BLOCKING=0, NCCL would take "
-                                            "cudaStreamPerThread for another thread's stream");
     /* An error in this call must not be blamed on stream calls that are over. */
     if (!on_stream)
         TRY(nccl_retire_finished(route));
@@ -138,7 +148,7 @@ static cohort_status check_for_error(const struct nccl_route *route, bool must_l
 static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
 {
     enum { POLLS_PER_CHECK = 256 };
-    for (struct wait wait = {0};;) {
+    for (struct wait wait = {.yields = true};;) {
         bool done = false;
         TRY(event_is_done(event, &done));
         /* An aborted kernel completes its event too, but the abort keeps the lock. */

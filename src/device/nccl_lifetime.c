@@ -149,8 +149,8 @@ cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
         return error_agree(fail_for_memory(sizeof *made), comm);
     made->ordinal = ordinal;
     made->waiter = waiter;
-    MPI_Comm_rank(comm, &made->rank);
-    MPI_Comm_size(comm, &made->size);
+    PMPI_Comm_rank(comm, &made->rank);
+    PMPI_Comm_size(comm, &made->size);
 
     bool stuck = false;
     const cohort_status status = start(made, comm, &stuck);

@@ -24,6 +24,10 @@ cohort_status nccl_drain(struct nccl_route *route);
 /* False if NCCL did not let go in time, which it does not while a graph holds one of its calls. */
 bool nccl_close(struct nccl_route *route);
 
+/* Refuses a stream that the route cannot launch on, if there can be any. */
+bool nccl_takes_any_stream(const struct nccl_route *route);
+cohort_status nccl_check_stream(const struct nccl_route *route, void *stream);
+
 /* Can NCCL give exactly the promised result? */
 static inline bool nccl_serves(const struct call *call)
 {

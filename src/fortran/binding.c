@@ -166,8 +166,8 @@ void cohort_fortran_settle(cohort_status status, int *stat)
     fprintf(stderr, "%s\n  The job ends, because the Fortran call has no stat argument.\n",
             cohort_last_error());
     int started = 0, ended = 0;
-    MPI_Initialized(&started);
-    MPI_Finalized(&ended);
+    PMPI_Initialized(&started);
+    PMPI_Finalized(&ended);
     if (started && !ended)
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     exit(EXIT_FAILURE);

@@ -17,5 +17,5 @@ QUERY(device)
 
 FORTRAN_ENTRY(int, comm, cohort_group *const *group)
 {
-    return MPI_Comm_c2f(cohort_comm(*group));
+    return PMPI_Comm_c2f(cohort_comm(*group));
 }

@@ -1,41 +1,55 @@
 #include "host/hierarchy.h"
 
-#include "base/own_comm.h"
-
 #include <string.h>
 
 enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 8 << 10, SMALL_GATHERED = 32 << 10, LEADER = 0 };
 
-cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
-                             struct shm *node, const struct mpi_route *all)
+static cohort_status allocate(struct hierarchy *hierarchy, struct buffer *leaders)
 {
-    *hierarchy = (struct hierarchy){.layout = layout, .node = node};
-    for (int n = 0; n < layout->node_count; n++)
-        if (layout_node_size(layout, n) > hierarchy->largest_node)
-            hierarchy->largest_node = layout_node_size(layout, n);
-
-    MPI_Comm leaders = MPI_COMM_NULL;
-    TRY_MPI(MPI_Comm_split, all->comm, layout->local_rank == LEADER ? 0 : MPI_UNDEFINED,
-            layout->node, &leaders);
-    own_comm_mark(leaders);
-    if (leaders != MPI_COMM_NULL)
-        mpi_route_open(&hierarchy->leaders, leaders, all->polls, all->waiter);
-
-    const size_t nodes = (size_t)layout->node_count;
+    const size_t nodes = (size_t)hierarchy->layout->node_count;
     hierarchy->counts = calloc(2 * nodes, sizeof(size_t));
     hierarchy->scratch[0] = malloc(2 * (size_t)SCRATCH_BYTES);
     if (!hierarchy->counts || !hierarchy->scratch[0])
         return fail_for_memory(2 * (size_t)SCRATCH_BYTES);
     hierarchy->offsets = hierarchy->counts + nodes;
     hierarchy->scratch[1] = hierarchy->scratch[0] + SCRATCH_BYTES;
+    return buffer_reserve(leaders, nodes * sizeof(int));
+}
+
+static cohort_status join_leaders(struct hierarchy *hierarchy, const struct mpi_route *all,
+                                  struct comm_source source, int *ranks)
+{
+    const struct layout *layout = hierarchy->layout;
+    for (int node = 0; node < layout->node_count; node++)
+        ranks[node] = layout->by_node[layout->node_start[node] + LEADER];
+    MPI_Comm leaders = MPI_COMM_NULL;
+    TRY(own_comm_select(source, all->comm, ranks, layout->node_count, &leaders));
+    mpi_route_open(&hierarchy->leaders, leaders, all->polls, all->waiter);
     return COHORT_OK;
+}
+
+cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
+                             struct shm *node, const struct mpi_route *all,
+                             struct comm_source source)
+{
+    *hierarchy = (struct hierarchy){.layout = layout, .node = node};
+    for (int n = 0; n < layout->node_count; n++)
+        if (layout_node_size(layout, n) > hierarchy->largest_node)
+            hierarchy->largest_node = layout_node_size(layout, n);
+
+    struct buffer leaders = {0};
+    cohort_status status = error_agree(allocate(hierarchy, &leaders), all->comm);
+    if (status == COHORT_OK && leaders.data && layout->local_rank == LEADER)
+        status = join_leaders(hierarchy, all, source, leaders.data);
+    buffer_free(&leaders);
+    return status;
 }
 
 void hierarchy_close(struct hierarchy *hierarchy)
 {
     mpi_route_close(&hierarchy->leaders);
     if (hierarchy->leaders.size)
-        MPI_Comm_free(&hierarchy->leaders.comm);
+        PMPI_Comm_free(&hierarchy->leaders.comm);
     free(hierarchy->counts);
     free(hierarchy->scratch[0]);
     *hierarchy = (struct hierarchy){0};
@@ -113,7 +127,8 @@ static cohort_status allreduce(struct hierarchy *h, const struct call *call)
     for (size_t offset = 0; offset < send.bytes; offset += SCRATCH_BYTES) {
         const size_t count = type_count(call->type, min_size(SCRATCH_BYTES, send.bytes - offset));
         char *recv = (char *)call->recv + offset;
-        char *partial = h->scratch[0];
+        /* Straight into the form that the mpi route would copy it to. */
+        char *partial = h->leaders.polls ? h->scratch[0] : recv;
         TRY(in_node(h, call, PHASE(CALL_REDUCE, send.data + offset, partial, count, LEADER)));
         TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, partial, recv, count, LEADER)));
         TRY(in_node(h, call, PHASE(CALL_BROADCAST, recv, recv, count, LEADER)));

@@ -3,6 +3,7 @@
 #ifndef HOST_HIERARCHY_H
 #define HOST_HIERARCHY_H
 
+#include "base/own_comm.h"
 #include "host/mpi_route.h"
 #include "host/shm.h"
 
@@ -15,9 +16,10 @@ struct hierarchy {
     size_t *counts, *offsets; /* by node */
 };
 
-/* Collective over `comm`. Close it even after a failure. */
+/* Collective over `all`. Close it even after a failure. */
 cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
-                             struct shm *node, const struct mpi_route *all);
+                             struct shm *node, const struct mpi_route *all,
+                             struct comm_source source);
 void hierarchy_close(struct hierarchy *hierarchy);
 
 /* False where plain MPI does better. All ranks give the same answer. */

@@ -18,13 +18,14 @@ static void drop_shm(struct host *host)
     window_close(&host->window);
 }
 
-cohort_status host_add_shm(struct host *host, uint64_t key, const struct locality *localities)
+cohort_status host_add_shm(struct host *host, struct window_site site,
+                           const struct locality *localities, struct comm_source source)
 {
     const struct layout *layout = host->layout;
-    TRY(window_open(&host->window, sizeof(struct mailbox), key, layout, host->mpi.comm));
-    cohort_status status = layout->node_count > 1
-                               ? hierarchy_open(&host->hierarchy, layout, &host->shm, &host->mpi)
-                               : mpi_route_reserve_pairs(&host->mpi);
+    TRY(window_open(&host->window, sizeof(struct mailbox), site));
+    cohort_status status = layout->node_count > 1 ? hierarchy_open(&host->hierarchy, layout,
+                                                                   &host->shm, &host->mpi, source)
+                                                  : mpi_route_reserve_pairs(&host->mpi);
     if (status == COHORT_OK)
         status = shm_open_route(&host->shm, &host->window, layout->local_rank, localities,
                                 host->mpi.waiter);

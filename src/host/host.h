@@ -30,7 +30,8 @@ void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bo
                struct waiter *waiter);
 
 /* Collective: adds the shm route on all ranks, or fails on all. `localities` is by local rank. */
-cohort_status host_add_shm(struct host *host, uint64_t key, const struct locality *localities);
+cohort_status host_add_shm(struct host *host, struct window_site site,
+                           const struct locality *localities, struct comm_source source);
 
 void host_close(struct host *host);
 

@@ -3,6 +3,7 @@
 #include "host/mpi_ops.h"
 
 #include <limits.h>
+#include <string.h>
 
 struct issue {
     struct mpi_route *route;
@@ -21,8 +22,8 @@ struct issue {
 void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct waiter *waiter)
 {
     *route = (struct mpi_route){.comm = comm, .polls = polls, .waiter = waiter};
-    MPI_Comm_rank(comm, &route->rank);
-    MPI_Comm_size(comm, &route->size);
+    PMPI_Comm_rank(comm, &route->rank);
+    PMPI_Comm_size(comm, &route->size);
 }
 
 void mpi_route_close(struct mpi_route *route)
@@ -73,17 +74,36 @@ static cohort_status issue_in_pieces(const struct issue *issue, enum call_kind k
     return COHORT_OK;
 }
 
+/* MPI takes the in-place form from all ranks or from none, but here each rank has the choice. So
+ * all take the one that MPI runs best: a blocking call would begin with this copy anyway, and Open
+ * MPI has only a slow non-blocking one in place. */
+static cohort_status issue_prefix_or_total(const struct issue *issue)
+{
+    const struct call *call = issue->call;
+    struct block send = call_block(call, SEND, 0);
+    struct buffer *spare = &issue->pending->spare;
+    char *recv = call->recv;
+    if (!call_block_count(call, RECV, issue->route->rank, 1)) {
+        /* MPI may scribble on the buffer of an exscan's rank 0. */
+        TRY(buffer_reserve(spare, send.bytes));
+        recv = spare->data;
+    }
+    if (issue->blocking && send.data != recv) {
+        send.data = memcpy(recv, send.data, send.bytes);
+    } else if (!issue->blocking && send.data == recv) {
+        TRY(buffer_reserve(spare, send.bytes));
+        send.data = memcpy(spare->data, send.data, send.bytes);
+    }
+    return issue_in_pieces(issue, call->kind, send, recv, 0);
+}
+
 static cohort_status issue_single_block(const struct issue *issue)
 {
     const struct call *call = issue->call;
-    const struct block send = call_block(call, SEND, 0);
+    if (!shape_of(call)->is_rooted)
+        return issue_prefix_or_total(issue);
     char *recv = call_block_count(call, RECV, issue->route->rank, 1) ? call->recv : NULL;
-    if (!recv && call->kind == CALL_EXSCAN) {
-        /* MPI may scribble on rank 0's buffer. */
-        TRY(buffer_reserve(&issue->pending->spare, send.bytes));
-        recv = issue->pending->spare.data;
-    }
-    return issue_in_pieces(issue, call->kind, send, recv, call->root);
+    return issue_in_pieces(issue, call->kind, call_block(call, SEND, 0), recv, call->root);
 }
 
 static cohort_status issue_reduce_scatter(const struct issue *issue)
@@ -115,7 +135,7 @@ static cohort_status issue_transfers(const struct issue *issue)
 {
     struct mpi_route *route = issue->route;
     TRY(transfers_list(&route->transfers, issue->call, route->rank, route->size));
-    TRY(pending_post(issue->pending, &route->transfers, TAG_MESSAGE, route->comm));
+    TRY(pending_post(issue->pending, &route->transfers, TAG_MESSAGE, route->comm, route->waiter));
     call_copy_own_block(issue->call, route->rank, 0, SIZE_MAX);
     return COHORT_OK;
 }
@@ -135,7 +155,9 @@ static cohort_status issue_even_blocks(const struct issue *issue)
     const void *send = in_place ? MPI_IN_PLACE : call->send;
     switch (call->kind) {
     case CALL_ALLGATHER:
-        return ISSUE(issue, MPI_Allgather, MPI_Iallgather, send, n, MPI_BYTE, call->recv, n,
+        /* In place on all ranks, since it may be on any. */
+        call_copy_own_block(call, route->rank, 0, SIZE_MAX);
+        return ISSUE(issue, MPI_Allgather, MPI_Iallgather, MPI_IN_PLACE, n, MPI_BYTE, call->recv, n,
                      MPI_BYTE, route->comm);
     case CALL_ALLTOALL:
         return ISSUE(issue, MPI_Alltoall, MPI_Ialltoall, send, n, MPI_BYTE, call->recv, n, MPI_BYTE,
@@ -180,11 +202,13 @@ static cohort_status issue_allgatherv(const struct issue *issue)
     if (!offsets_fit)
         TRY(buffer_reserve(&pending->spare, total));
 
-    const bool in_place =
-        offsets_fit && call_block(call, SEND, 0).data == call_block(call, RECV, route->rank).data;
-    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, in_place ? MPI_IN_PLACE : call->send,
-                 counts[route->rank], MPI_BYTE, offsets_fit ? call->recv : pending->spare.data,
-                 counts, offsets, MPI_BYTE, route->comm);
+    /* In place on all ranks, since it may be on any. */
+    char *all = offsets_fit ? call->recv : pending->spare.data;
+    const struct block own = call_block(call, SEND, 0);
+    if (own.bytes && own.data != all + offsets[route->rank])
+        memcpy(all + offsets[route->rank], own.data, own.bytes);
+    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, MPI_IN_PLACE, counts[route->rank],
+                 MPI_BYTE, all, counts, offsets, MPI_BYTE, route->comm);
 }
 
 static cohort_status issue_call(const struct issue *issue)
@@ -204,10 +228,27 @@ static cohort_status issue_call(const struct issue *issue)
     return shape->reduces ? issue_reduce_scatter(issue) : issue_even_blocks(issue);
 }
 
+/* The same on all ranks. Blocks that go pair by pair have their own trailers. */
+static bool needs_flush(const struct mpi_route *route, const struct call *call)
+{
+    const struct call_shape *shape = shape_of(call);
+    if (!route->waiter->flushes || (shape->is_uneven && call->kind != CALL_ALLGATHERV))
+        return false;
+    return call_bytes(call, call->root, route->size) > EAGER_BYTES;
+}
+
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending)
 {
-    return issue_call(&(struct issue){route, call, pending, false});
+    /* Only MPI knows whom this rank sends to. A barrier would wait for the peers' cohort_wait. */
+    enum { MAX_FLUSHED_RANKS = 256 };
+    TRY(issue_call(&(struct issue){route, call, pending, false}));
+    if (!needs_flush(route, call) || route->size > MAX_FLUSHED_RANKS)
+        return COHORT_OK;
+    for (int peer = 0; peer < route->size; peer++)
+        for (enum side side = SEND; side <= RECV && peer != route->rank; side++)
+            TRY(pending_add_trailer(pending, side, peer, route->comm));
+    return COHORT_OK;
 }
 
 cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct call *call,
@@ -220,11 +261,17 @@ cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct 
         if (list->items[i].bytes > limit)
             list->items[kept++] = list->items[i];
     list->count = kept;
-    return pending_post(&route->pending, list, TAG_MESSAGE, route->comm);
+    return pending_post(&route->pending, list, TAG_MESSAGE, route->comm, route->waiter);
+}
+
+static cohort_status run(struct mpi_route *route, const struct call *call)
+{
+    TRY(issue_call(&(struct issue){route, call, &route->pending, !route->polls}));
+    return pending_wait(&route->pending, route->waiter);
 }
 
 cohort_status mpi_route_run(struct mpi_route *route, const struct call *call)
 {
-    TRY(issue_call(&(struct issue){route, call, &route->pending, !route->polls}));
-    return pending_wait(&route->pending, route->waiter);
+    TRY(run(route, call));
+    return needs_flush(route, call) ? run(route, &(struct call){.kind = CALL_BARRIER}) : COHORT_OK;
 }

@@ -6,6 +6,7 @@ struct request {
     MPI_Request handle;
     int peer;     /* -1 in a collective */
     int expected; /* bytes, for a receive; else 0 */
+    bool is_unsent_trailer;
 };
 
 static struct request *requests_of(const struct pending *pending)
@@ -22,12 +23,35 @@ cohort_status pending_reserve(struct pending *pending, size_t more)
 MPI_Request *pending_next(struct pending *pending)
 {
     struct request *request = &requests_of(pending)[pending->count++];
-    *request = (struct request){MPI_REQUEST_NULL, -1, 0};
+    *request = (struct request){.handle = MPI_REQUEST_NULL, .peer = -1};
     return &request->handle;
 }
 
+cohort_status pending_add_trailer(struct pending *pending, enum side side, int peer, MPI_Comm comm)
+{
+    if (side == RECV) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        TRY_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, peer, TAG_TRAILER, comm, &request);
+        return CALL_MPI(MPI_Request_free, &request);
+    }
+    TRY(pending_reserve(pending, 1));
+    requests_of(pending)[pending->count++] =
+        (struct request){.handle = MPI_REQUEST_NULL, .peer = peer, .is_unsent_trailer = true};
+    pending->trailer_comm = comm;
+    return COHORT_OK;
+}
+
+cohort_status pending_add_trailers(struct pending *pending, const struct transfers *list,
+                                   MPI_Comm comm, const struct waiter *waiter)
+{
+    for (int i = 0; waiter->flushes && i < list->count; i++)
+        if (list->items[i].bytes > EAGER_BYTES)
+            TRY(pending_add_trailer(pending, list->items[i].side, list->items[i].peer, comm));
+    return COHORT_OK;
+}
+
 cohort_status pending_post(struct pending *pending, const struct transfers *list, int tag,
-                           MPI_Comm comm)
+                           MPI_Comm comm, const struct waiter *waiter)
 {
     for (int i = 0; i < list->count; i++) {
         const struct transfer *transfer = &list->items[i];
@@ -36,8 +60,9 @@ cohort_status pending_post(struct pending *pending, const struct transfers *list
             char *data = transfer->data + offset;
             TRY(pending_reserve(pending, 1));
             struct request *request = &requests_of(pending)[pending->count++];
-            *request = (struct request){MPI_REQUEST_NULL, transfer->peer,
-                                        transfer->side == RECV ? bytes : 0};
+            *request = (struct request){.handle = MPI_REQUEST_NULL,
+                                        .peer = transfer->peer,
+                                        .expected = transfer->side == RECV ? bytes : 0};
             if (transfer->side == RECV)
                 TRY_MPI(MPI_Irecv, data, bytes, MPI_BYTE, transfer->peer, tag, comm,
                         &request->handle);
@@ -46,16 +71,16 @@ cohort_status pending_post(struct pending *pending, const struct transfers *list
                         &request->handle);
         }
     }
-    return COHORT_OK;
+    return pending_add_trailers(pending, list, comm, waiter);
 }
 
 static cohort_status test_request(struct request *request, int *done)
 {
     MPI_Status status;
-    const int code = MPI_Test(&request->handle, done, &status);
+    const int code = PMPI_Test(&request->handle, done, &status);
     int error_class = MPI_SUCCESS;
     if (code != MPI_SUCCESS)
-        MPI_Error_class(code, &error_class);
+        PMPI_Error_class(code, &error_class);
     if (error_class == MPI_ERR_TRUNCATE && request->expected)
         return FAIL(COHORT_ERR_MISMATCH, "rank %d sent more than the %d bytes expected",
                     request->peer, request->expected);
@@ -63,7 +88,7 @@ static cohort_status test_request(struct request *request, int *done)
 
     int bytes = request->expected;
     if (*done && request->expected)
-        MPI_Get_count(&status, MPI_BYTE, &bytes);
+        PMPI_Get_count(&status, MPI_BYTE, &bytes);
     if (bytes != request->expected)
         return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %d bytes, not the %d expected",
                     request->peer, bytes, request->expected);
@@ -89,6 +114,10 @@ cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool 
         struct request *request = &requests_of(pending)[pending->finished];
         int finished = 0;
         waiter->peer = request->peer;
+        if (request->is_unsent_trailer)
+            TRY_MPI(MPI_Isend, NULL, 0, MPI_BYTE, request->peer, TAG_TRAILER, pending->trailer_comm,
+                    &request->handle);
+        request->is_unsent_trailer = false;
         TRY(test_request(request, &finished));
         if (!finished)
             return COHORT_OK;
@@ -124,8 +153,8 @@ void pending_free(struct pending *pending)
         if (request->peer < 0 || request->handle == MPI_REQUEST_NULL)
             continue;
         if (request->expected)
-            MPI_Cancel(&request->handle);
-        MPI_Request_free(&request->handle);
+            PMPI_Cancel(&request->handle);
+        PMPI_Request_free(&request->handle);
     }
     buffer_free(&pending->requests);
     buffer_free(&pending->unpack.memory);

@@ -81,10 +81,10 @@ static algorithm *algorithm_for(const struct shm *shm, const struct call *call, 
 
 size_t shm_step_bytes(const struct shm *shm, const struct call *call)
 {
-    if (shape_of(call)->extent[SEND] == ONE_BLOCK)
-        return CHUNK_BYTES;
-    const size_t share = CHUNK_BYTES / (size_t)(shm->channel.size - 1);
-    return share & ~(size_t)((share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE) - 1);
+    const bool is_one = shape_of(call)->extent[SEND] == ONE_BLOCK;
+    const size_t share = is_one ? CHUNK_BYTES : CHUNK_BYTES / (size_t)(shm->channel.size - 1);
+    const size_t grain = share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE;
+    return (share & ~(grain - 1)) - shm_header_bytes(call);
 }
 
 cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest)

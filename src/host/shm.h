@@ -21,6 +21,12 @@ void shm_close_route(struct shm *shm);
 /* Ranks and the root are local ones. A rank may pass a NULL `recv` to skip a broadcast. */
 cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest);
 
+/* Each part of an uneven block follows the size of the whole, for its receiver to check. */
+static inline size_t shm_header_bytes(const struct call *call)
+{
+    return shape_of(call)->is_uneven ? LARGEST_REDUCIBLE : 0;
+}
+
 /* How much of each block goes in one step. */
 size_t shm_step_bytes(const struct shm *shm, const struct call *call);
 

@@ -1,4 +1,5 @@
 /* Collectives in which each rank posts its blocks and the others pick out theirs. */
+#include "base/error.h"
 #include "host/kernels.h"
 #include "host/shm.h"
 
@@ -30,15 +31,19 @@ static ALWAYS_INLINE bool post_parts(struct channel *channel, const struct call 
                                      uint64_t step, size_t offset, size_t bytes, cutter *cut)
 {
     const size_t parts = part_count(channel, call);
-    char *out = channel_claim(channel, step, parts * bytes);
+    const size_t header = shm_header_bytes(call);
+    char *out = channel_claim(channel, step, parts * (header + bytes));
     if (!out)
         return false;
     int peer = channel->rank;
-    for (size_t i = 0; i < parts; i++) {
+    for (size_t i = 0; i < parts; i++, out += header + bytes) {
         peer = rank_after(channel, peer);
-        const struct block part = cut(call_block(call, SEND, peer), offset, bytes);
+        const struct block block = call_block(call, SEND, peer);
+        const struct block part = cut(block, offset, bytes);
+        if (header)
+            memcpy(out, &block.bytes, sizeof block.bytes);
         if (part.bytes)
-            copy_for_peers(&channel->habit, out + i * bytes, part.data, part.bytes);
+            copy_for_peers(&channel->habit, out + header, part.data, part.bytes);
     }
     channel_publish(channel, step);
     return true;
@@ -47,11 +52,22 @@ static ALWAYS_INLINE bool post_parts(struct channel *channel, const struct call 
 static inline const char *await_part(struct channel *channel, const struct call *call, int peer,
                                      uint64_t step, size_t bytes)
 {
-    const char *parts = channel_await(channel, peer, step, part_count(channel, call) * bytes);
+    const size_t stride = shm_header_bytes(call) + bytes;
+    const char *parts = channel_await(channel, peer, step, part_count(channel, call) * stride);
     if (!parts || !is_personal(call))
         return parts;
     const int index = channel->rank - peer - 1;
-    return parts + (size_t)(index < 0 ? index + channel->size : index) * bytes;
+    return parts + (size_t)(index < 0 ? index + channel->size : index) * stride;
+}
+
+static inline bool has_size(struct channel *channel, const char *header, int peer, size_t expected)
+{
+    size_t sent = 0;
+    memcpy(&sent, header, sizeof sent);
+    if (sent != expected)
+        channel->status = FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected",
+                               peer, sent, expected);
+    return sent == expected;
 }
 
 bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
@@ -90,16 +106,18 @@ static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, 
 
     const bool receives = is_root ? !root_only[SEND] : !root_only[RECV];
     const int senders = !receives ? 0 : root_only[SEND] ? 1 : channel->size - 1;
+    const size_t header = shm_header_bytes(call);
     int heard = 0;
     for (int i = 0, peer = rank; i < senders; i++) {
         peer = root_only[SEND] ? call->root : rank_after(channel, peer);
-        const struct block to = cut(call_block(call, RECV, peer), offset, bytes);
+        const struct block block = call_block(call, RECV, peer);
+        const struct block to = cut(block, offset, bytes);
         if (!to.bytes)
             continue;
         const char *part = await_part(channel, call, peer, step, bytes);
-        if (!part)
+        if (!part || (header && !has_size(channel, part, peer, block.bytes)))
             return false;
-        copy_bytes(to.data, part, to.bytes);
+        copy_bytes(to.data, part + header, to.bytes);
         heard++;
     }
     if (heard == channel->size - 1)

@@ -1,40 +1,44 @@
 #include "host/window.h"
 
 #include "base/buffer.h"
+#include "base/wait.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-/* Relaxed would do: it is only a name, and 0 while no window is being opened. */
+/* Relaxed would do: it is only a name, and 0 while no window has one. */
 static _Atomic uint64_t key_in_use;
 
 struct name {
-    char text[32];
+    char text[40];
+};
+
+/* What the node's first rank tells the others of the file that it has made. */
+struct address {
+    struct name path;
+    dev_t device;
+    ino_t inode;
 };
 
 static struct name name_for(uint64_t key)
 {
     struct name name;
-    snprintf(name.text, sizeof name.text, "/cohort-%016" PRIx64, key);
+    snprintf(name.text, sizeof name.text, "/dev/shm/cohort-%016" PRIx64, key);
     return name;
 }
 
-/* With room for a last byte that proves the part's owner sees the same memory. */
 static size_t stride_for(size_t part_bytes)
 {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    return (part_bytes / page + 1) * page;
-}
-
-static char *mark_of(const struct window *window, int local_rank)
-{
-    return (char *)window_part(window, local_rank) + window->stride - 1;
+    return (part_bytes + page - 1) / page * page;
 }
 
 static cohort_status map(struct window *window, size_t stride, int parts, int file)
@@ -52,58 +56,136 @@ cohort_status window_open_private(struct window *window, size_t part_bytes)
     return map(window, stride_for(part_bytes), 1, -1);
 }
 
-static cohort_status attach(struct window *window, size_t stride, uint64_t key,
-                            const struct layout *layout)
+/* ---- Room ---- */
+
+static cohort_status refuse(size_t stride, const struct window_site *site, const char *why)
 {
-    const int file = shm_open(name_for(key).text, O_RDWR | O_CREAT, 0600);
-    int code = file < 0 ? errno : EINTR;
+    return FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %zu KiB to each of %d ranks: %s",
+                stride >> 10, site->layout->local_size, why);
+}
+
+/* MPI takes its pages only as it needs them, and dies of SIGBUS if there are none. A rank's segment
+ * has up to 4 MiB in Open MPI 4, and 16 MiB in Open MPI 5. A small window gets more leeway. */
+static size_t room_for_mpi(size_t capacity, size_t stride, int ranks)
+{
+    enum { SMALL_PART = 128 << 10, LEAST = 4 << 20, AMPLE = 16 << 20 };
+    const size_t ample = min_size(capacity / 2, (size_t)ranks * AMPLE);
+    return stride <= SMALL_PART ? ample : max_size(ample, (size_t)ranks * LEAST);
+}
+
+/* `parts` are yet to be taken. */
+static cohort_status check_room(int file, size_t stride, int parts, const struct window_site *site)
+{
+    /* Passing this limit raises SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        limit.rlim_cur < stride * (size_t)site->layout->local_size)
+        return refuse(stride, site, "ulimit -f forbids so large a file");
+    struct statvfs space;
+    if (fstatvfs(file, &space) != 0 || space.f_blocks == 0) /* it has no set size */
+        return COHORT_OK;
+    const size_t kept = room_for_mpi(space.f_blocks * space.f_frsize, stride, site->mpi_ranks);
+    if (space.f_bavail * space.f_frsize >= kept + stride * (size_t)parts)
+        return COHORT_OK;
+    char why[80];
+    snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI",
+             (size_t)(space.f_blocks * space.f_frsize) >> 10, kept >> 10);
+    return refuse(stride, site, why);
+}
+
+static cohort_status take_own_part(struct window *window, int file, size_t stride,
+                                   const struct window_site *site)
+{
+    /* Other groups may be opening windows at the same time, so each rank looks again. */
+    TRY(check_room(file, stride, 1, site));
+    int code = EINTR;
     /* Reserving the pages now rules out SIGBUS later, and is this rank's first touch. */
     while (code == EINTR)
-        code = posix_fallocate(file, (off_t)stride * layout->local_rank, (off_t)stride);
-    const cohort_status status =
-        code ? FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %zu KiB to each of %d ranks: %s",
-                    stride >> 10, layout->local_size, strerror(code))
-             : map(window, stride, layout->local_size, file);
+        code = posix_fallocate(file, (off_t)stride * site->layout->local_rank, (off_t)stride);
+    return code ? refuse(stride, site, strerror(code))
+                : map(window, stride, site->layout->local_size, file);
+}
+
+/* ---- Sharing the file ---- */
+
+static cohort_status create(int *file, struct address *address, size_t stride, bool keeps_name,
+                            const struct window_site *site)
+{
+    const struct name name = name_for(site->key);
+    *file = open(name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (*file >= 0 && !keeps_name)
+        unlink(name.text);
+    struct stat status;
+    if (*file < 0 || fstat(*file, &status) != 0)
+        return refuse(stride, site, strerror(errno));
+    *address = (struct address){name, status.st_dev, status.st_ino};
+    if (!keeps_name)
+        snprintf(address->path.text, sizeof address->path.text, "/proc/%d/fd/%d", getpid(), *file);
+    return check_room(*file, stride, site->layout->local_size, site);
+}
+
+static cohort_status share_address(struct address *address, const struct window_site *site)
+{
+    const struct layout *layout = site->layout;
+    if (layout->local_rank > 0)
+        return CALL_MPI(MPI_Recv, address, sizeof *address, MPI_BYTE, layout->local_ranks[0],
+                        TAG_WINDOW, site->comm, MPI_STATUS_IGNORE);
+    for (int local = 1; local < layout->local_size; local++)
+        TRY_MPI(MPI_Send, address, sizeof *address, MPI_BYTE, layout->local_ranks[local],
+                TAG_WINDOW, site->comm);
+    return COHORT_OK;
+}
+
+static cohort_status find(int *file, const struct address *address)
+{
+    /* In another namespace the path may lead to any file, which must not be opened. */
+    struct stat status;
+    if (stat(address->path.text, &status) == 0 && status.st_dev == address->device &&
+        status.st_ino == address->inode)
+        *file = open(address->path.text, O_RDWR | O_CLOEXEC);
+    return *file >= 0 ? COHORT_OK
+                      : FAIL(COHORT_ERR_UNSUPPORTED, "the ranks of one node do not share /dev/shm");
+}
+
+/* Collective. COHORT_ERR_UNSUPPORTED if a rank could not reach its node's file. */
+static cohort_status open_shared(struct window *window, size_t stride, bool keeps_name,
+                                 const struct window_site *site)
+{
+    const bool is_alone = site->layout->local_size == 1;
+    const bool creates = !is_alone && site->layout->local_rank == 0;
+    int file = -1;
+    struct address address = {0};
+    cohort_status status = error_agree(
+        creates ? create(&file, &address, stride, keeps_name, site) : COHORT_OK, site->comm);
+    if (status == COHORT_OK) {
+        status = share_address(&address, site);
+        if (status == COHORT_OK && !is_alone && !creates)
+            status = find(&file, &address);
+        if (status == COHORT_OK)
+            status =
+                is_alone ? map(window, stride, 1, -1) : take_own_part(window, file, stride, site);
+        status = error_agree(status, site->comm);
+    }
     if (file >= 0)
         close(file);
-    if (status == COHORT_OK)
-        *mark_of(window, layout->local_rank) = 1;
+    if (status != COHORT_OK)
+        window_close(window);
     return status;
 }
 
-static cohort_status check_sharing(const struct window *window, uint64_t key)
-{
-    /* Only the file's length shows whether the last part may be touched at all. */
-    const int file = shm_open(name_for(key).text, O_RDONLY, 0);
-    bool shared = file >= 0 && lseek(file, 0, SEEK_END) == (off_t)window->stride * window->parts;
-    for (int part = 0; shared && part < window->parts; part++)
-        shared = *mark_of(window, part);
-    if (file >= 0)
-        close(file);
-    return shared ? COHORT_OK
-                  : FAIL(COHORT_ERR_MEMORY, "the ranks of one node do not share /dev/shm");
-}
-
-cohort_status window_open(struct window *window, size_t part_bytes, uint64_t key,
-                          const struct layout *layout, MPI_Comm comm)
+cohort_status window_open(struct window *window, size_t part_bytes, struct window_site site)
 {
     *window = (struct window){0};
-    const bool alone = layout->local_size == 1;
-    key += (uint64_t)layout->node; /* nodes may be containers with one /dev/shm */
-    atomic_store(&key_in_use, key);
+    site.key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
+    cohort_status status = open_shared(window, stride_for(part_bytes), false, &site);
+    if (status != COHORT_ERR_UNSUPPORTED)
+        return status;
 
-    cohort_status status = error_agree(alone ? window_open_private(window, part_bytes)
-                                             : attach(window, stride_for(part_bytes), key, layout),
-                                       comm);
-    if (status == COHORT_OK)
-        status = error_agree(alone ? COHORT_OK : check_sharing(window, key), comm);
-
-    /* Without a name, the memory goes when the last process does, however that ends. */
-    if (!alone)
-        shm_unlink(name_for(key).text);
+    /* Ranks with a container each cannot see into one another, and need the name for a moment. */
+    atomic_store(&key_in_use, site.key);
+    status = open_shared(window, stride_for(part_bytes), true, &site);
+    unlink(name_for(site.key).text);
     atomic_store(&key_in_use, 0);
-    if (status != COHORT_OK)
-        window_close(window);
     return status;
 }
 
@@ -118,5 +200,5 @@ void window_remove_name(void)
 {
     const uint64_t key = atomic_load(&key_in_use);
     if (key)
-        shm_unlink(name_for(key).text);
+        unlink(name_for(key).text);
 }

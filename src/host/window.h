@@ -1,7 +1,8 @@
 /* Memory that a group's ranks on one node share, in one part per rank.
  *
  * It is POSIX shared memory, not an MPI window: a lack of room is then a clean error, closing waits
- * for no peer, and the watchdog can read it whatever state MPI is in. */
+ * for no peer, and the watchdog can read it whatever state MPI is in. Its name is removed at once,
+ * so that it goes with the last process, however that ends. */
 #ifndef HOST_WINDOW_H
 #define HOST_WINDOW_H
 
@@ -15,17 +16,24 @@ struct window {
     int parts;
 };
 
-/* Collective over `comm`: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in
- * its own NUMA node. `key` is a random number that all ranks share. */
-cohort_status window_open(struct window *window, size_t part_bytes, uint64_t key,
-                          const struct layout *layout, MPI_Comm comm);
+/* Who opens a window. */
+struct window_site {
+    const struct layout *layout;
+    MPI_Comm comm;
+    uint64_t key;  /* a random number that all ranks share */
+    int mpi_ranks; /* on this node, whose MPI needs room in /dev/shm too */
+};
+
+/* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own
+ * NUMA node. */
+cohort_status window_open(struct window *window, size_t part_bytes, struct window_site site);
 
 /* A window of one part, for this rank alone. */
 cohort_status window_open_private(struct window *window, size_t part_bytes);
 
 void window_close(struct window *window);
 
-/* Removes the name of a window that is being opened, for a process about to end. */
+/* For a process about to end: removes any name that a window needs while it is being opened. */
 void window_remove_name(void);
 
 static inline void *window_part(const struct window *window, int local_rank)

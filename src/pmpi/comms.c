@@ -1,7 +1,6 @@
 #include "pmpi/comms.h"
 
 #include "base/buffer.h"
-#include "base/own_comm.h"
 #include "device/pointers.h"
 
 /* A group takes about as long to make as a few thousand small calls, and is then kept for others.
@@ -27,10 +26,7 @@ static void describe(struct comm_state *state, MPI_Comm comm, enum reason usual)
     PMPI_Comm_test_inter(comm, &is_inter);
     PMPI_Comm_rank(comm, &state->rank);
     PMPI_Comm_size(comm, &state->size);
-    state->reason = own_comm_is_marked(comm) ? REASON_NOT_OURS
-                    : is_inter               ? REASON_INTER
-                    : state->size == 1       ? REASON_ONE_RANK
-                                             : usual;
+    state->reason = is_inter ? REASON_INTER : state->size == 1 ? REASON_ONE_RANK : usual;
     state->slot = NULL;
     state->use = 0;
     state->next_attempt = USE_FOR_A_GROUP;
@@ -109,14 +105,10 @@ struct comm_state *comm_find_slowly(MPI_Comm comm)
     return state;
 }
 
-enum reason comm_note_use(struct comm_state *state, size_t bytes)
+void comm_ask_for_group(struct comm_state *state)
 {
-    if (!comm_note_slight_use(state, bytes)) {
-        state->use = comm_use_after(state, bytes);
-        state->next_attempt = 2 * state->use;
-        state->reason = slot_take(state->comm, state->rank, state->size, &state->slot);
-    }
-    return state->reason;
+    state->next_attempt = 2 * state->use;
+    state->reason = slot_take(state->comm, state->rank, state->size, &state->slot);
 }
 
 /* The program's attribute callbacks may make collectives on the dying communicator, before or after

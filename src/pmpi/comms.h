@@ -34,24 +34,18 @@ static inline struct comm_state *comm_find(MPI_Comm comm)
     return comm_find_slowly(comm);
 }
 
-static inline uint64_t comm_use_after(const struct comm_state *state, size_t bytes)
+/* Collective. */
+void comm_ask_for_group(struct comm_state *state);
+
+/* Counts a call on a communicator without a group. Collective, since it may give it one. */
+static inline enum reason comm_note_use(struct comm_state *state, size_t bytes)
 {
     enum { BYTES_PER_USE = 64 << 10 };
-    return state->use + 1 + bytes / BYTES_PER_USE;
+    state->use += 1 + bytes / BYTES_PER_USE;
+    if (state->use >= state->next_attempt)
+        comm_ask_for_group(state);
+    return state->reason;
 }
-
-/* Counts a call on a communicator without a group, unless it is the one that earns a group. */
-static inline bool comm_note_slight_use(struct comm_state *state, size_t bytes)
-{
-    const uint64_t use = comm_use_after(state, bytes);
-    if (use >= state->next_attempt)
-        return false;
-    state->use = use;
-    return true;
-}
-
-/* Counts any such call. Collective, since it may give the communicator a group. */
-enum reason comm_note_use(struct comm_state *state, size_t bytes);
 
 /* Frees or disconnects a communicator, by `release`. */
 int comm_release(MPI_Comm *comm, int (*release)(MPI_Comm *comm));

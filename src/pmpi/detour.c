@@ -33,10 +33,10 @@ static cohort_status transfer(const struct plan *plan, enum side side, char *fla
     for (int i = 0; i < region->blocks; i++, flat += bytes) {
         int position = 0;
         if (side == SEND)
-            TRY_MPI(PMPI_Pack, region_block(region, i), count, region->block.type, flat, bytes,
+            TRY_MPI(MPI_Pack, region_block(region, i), count, region->block.type, flat, bytes,
                     &position, layer.self);
         else
-            TRY_MPI(PMPI_Unpack, flat, bytes, &position, region_block(region, i), count,
+            TRY_MPI(MPI_Unpack, flat, bytes, &position, region_block(region, i), count,
                     region->block.type, layer.self);
     }
     return COHORT_OK;

@@ -14,6 +14,18 @@ static ALWAYS_INLINE int route(const struct comm_state *state, struct plan *plan
     return intercept_result(state, status);
 }
 
+int intercept_forward_in_group(const struct mpi_call *given, cohort_group *group)
+{
+    if (group->broken)
+        return mpi_call_forward(given);
+    const cohort_status status = adopt_begin_forwarding(group, given->kind);
+    if (status != COHORT_OK)
+        return layer_fail(given->comm, status);
+    const int code = mpi_call_forward(given);
+    adopt_end_forwarding(group, given->kind, code == MPI_SUCCESS);
+    return code;
+}
+
 /* ---- Device buffers ---- */
 
 static int run_mirrored(const struct mpi_call *given, const struct comm_state *state,
@@ -25,7 +37,8 @@ static int run_mirrored(const struct mpi_call *given, const struct comm_state *s
     if (status == COHORT_OK && reason == REASON_NONE)
         reason = plan_buffers(given->kind, plan, &mirror.call, state->rank, state->size);
     if (status == COHORT_OK)
-        code = reason ? intercept_forward(&mirror.call, reason) : route(state, plan, on_host);
+        code =
+            reason ? intercept_forward(&mirror.call, state, reason) : route(state, plan, on_host);
     if (status == COHORT_OK && code == MPI_SUCCESS)
         status = mirror_return(&mirror);
     mirror_close(&mirror);
@@ -81,19 +94,18 @@ static inline bool locate(const struct plan *plan, int gpus[2])
 
 /* NOLINTBEGIN(misc-no-recursion): a call in place is never lopsided. */
 
-/* Only the root knows that the call is erroneous, so it joins its peers without its own block, and
- * lets MPI copy or refuse that. */
-static int run_lopsided(const struct mpi_call *given, const struct plan *plan)
+/* Only this rank may know that the call is erroneous. So it lets MPI copy or refuse its own block,
+ * and joins its peers in place. */
+static int run_lopsided(const struct mpi_call *given, const struct plan *plan, int rank)
 {
     const enum side own = in_place_side(given->kind);
     struct mpi_call part = *given;
+    part.sides[other_side(own)].base = region_block(&plan->sides[other_side(own)], rank);
+    const int copied = mpi_call_alone(&part);
+    part = *given;
     part.sides[own].base = MPI_IN_PLACE;
     const int code = intercept(&part);
-    if (code != MPI_SUCCESS)
-        return code;
-    part = *given;
-    part.sides[other_side(own)].base = region_block(&plan->sides[other_side(own)], given->root);
-    return layer_raise(given->comm, mpi_call_alone(&part));
+    return code != MPI_SUCCESS ? code : layer_raise(given->comm, copied);
 }
 
 static ALWAYS_INLINE int run_as(enum call_kind kind, const struct mpi_call *given,
@@ -101,18 +113,30 @@ static ALWAYS_INLINE int run_as(enum call_kind kind, const struct mpi_call *give
 {
     const enum reason of_buffers = plan_buffers(kind, plan, given, state->rank, state->size);
     if (reason_leaves_untouched(of_buffers))
-        return intercept_forward(given, of_buffers);
+        return intercept_forward(given, state, of_buffers);
     reason = reason ? reason : of_buffers;
     if (plan->is_lopsided)
-        return reason ? intercept_forward(given, REASON_ERRONEOUS) : run_lopsided(given, plan);
+        return reason ? intercept_forward(given, state, REASON_UNEQUAL_SIDES)
+                      : run_lopsided(given, plan, state->rank);
     if (reason == REASON_NONE && !state->slot)
         reason = comm_note_use(state, plan->block_bytes);
 
     int gpus[2];
-    if (layer.has_driver && locate(plan, gpus))
+    const bool on_device = layer.has_driver && locate(plan, gpus);
+    if (reason == REASON_NONE && plan_is_large(kind, plan->block_bytes, state->size)) {
+        /* Only a rank itself knows whether it must pack, or has memory that MPI cannot take. */
+        bool forwards = false;
+        const cohort_status status = adopt_vote(state->slot->group, &plan->call,
+                                                !plan_is_direct(plan), on_device, &forwards);
+        if (status != COHORT_OK)
+            return layer_fail(given->comm, status);
+        if (forwards)
+            return intercept_forward(given, state, REASON_TOO_LARGE_TO_PACK);
+    }
+    if (on_device)
         return run_on_device(given, state, plan, reason, gpus);
     plan->call.kind = kind; /* as it was, but now the compiler knows */
-    return reason ? intercept_forward(given, reason) : route(state, plan, on_host);
+    return reason ? intercept_forward(given, state, reason) : route(state, plan, on_host);
 }
 
 /* With a constant kind, most of the work folds away, which shows in the quickest calls. */

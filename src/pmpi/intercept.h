@@ -4,12 +4,28 @@
 
 #include "pmpi/comms.h"
 #include "pmpi/plain.h"
+#include "pmpi/profilers.h"
 
-static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given, enum reason reason)
+/* Forwards a call on a communicator with a group, whose other ranks may be routing theirs. */
+int intercept_forward_in_group(const struct mpi_call *given, cohort_group *group);
+
+/* Has the call data for MPI to move, and has the group not counted it yet? */
+static ALWAYS_INLINE bool intercept_needs_peers(const struct mpi_call *given, enum reason reason)
+{
+    return reason != REASON_EMPTY && reason != REASON_ERRONEOUS &&
+           reason != REASON_TOO_LARGE_TO_PACK &&
+           (!call_shapes[given->kind].reduces || given->sides[RECV].count > 0);
+}
+
+static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given,
+                                           const struct comm_state *state, enum reason reason)
 {
     if (layer.keeps_stats)
         reasons_count(given->kind, reason);
-    return mpi_call_forward(given);
+    if (!state->slot || !intercept_needs_peers(given, reason))
+        return mpi_call_forward(given);
+    const struct mpi_call copy = *given;
+    return intercept_forward_in_group(&copy, state->slot->group);
 }
 
 static inline int intercept_result(const struct comm_state *state, cohort_status status)
@@ -17,14 +33,14 @@ static inline int intercept_result(const struct comm_state *state, cohort_status
     return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
-/* True if the call plainly cannot earn its communicator a group. It has then been counted. */
-static ALWAYS_INLINE bool intercept_note_slight_use(const struct mpi_call *given,
-                                                    struct comm_state *state)
+/* Counts a call of predefined types on a communicator without a group, whatever its op, so that
+ * ranks that differ in that still ask for a group together. True if it is left without one. */
+static ALWAYS_INLINE bool intercept_note_use(const struct mpi_call *given, struct comm_state *state)
 {
     if (state->slot || reason_is_lasting(state->reason))
         return false;
     const size_t bytes = plan_guess_bytes(given, state->rank);
-    return (bytes || given->kind == CALL_BARRIER) && comm_note_slight_use(state, bytes);
+    return (bytes || given->kind == CALL_BARRIER) && comm_note_use(state, bytes) != REASON_NONE;
 }
 
 /* The rest of the path, for a call that may be routed or may have device buffers. */
@@ -34,20 +50,22 @@ int intercept_buffers(const struct mpi_call *given, struct comm_state *state, en
 /* NOLINTNEXTLINE(misc-no-recursion): a call in place is never lopsided. */
 static ALWAYS_INLINE int intercept(const struct mpi_call *given)
 {
-    if (!layer.is_running)
+    if (!layer.is_running) {
+        profilers_warn_if_layer_is_off();
         return mpi_call_forward(given);
+    }
     struct comm_state *state = comm_find(given->comm);
     if (!state)
         return layer_fail(given->comm, COHORT_ERR_MEMORY);
-    const bool is_slight = intercept_note_slight_use(given, state);
-    if (is_slight && !layer.has_driver && !layer.keeps_stats)
+    const bool lacks_group = intercept_note_use(given, state);
+    if (lacks_group && !layer.has_driver && !layer.keeps_stats)
         return mpi_call_forward(given);
     struct call call;
     enum reason reason = plan_begin(&call, given);
-    if ((is_slight || reason_is_lasting(state->reason)) && state->reason > reason)
+    if ((lacks_group || reason_is_lasting(state->reason)) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
-        return intercept_forward(given, reason);
+        return intercept_forward(given, state, reason);
 
     if (state->slot && !layer.has_driver && plain_call(given, state->slot->group, &call))
         return intercept_result(state, express_on_host(state->slot->group, &call));

@@ -4,6 +4,8 @@
 #include "device/pointers.h"
 #include "pmpi/comms.h"
 #include "pmpi/datatypes.h"
+#include "pmpi/new_comms.h"
+#include "pmpi/profilers.h"
 #include "runtime/adopt.h"
 #include "runtime/fatal.h"
 #include "runtime/instance.h"
@@ -12,6 +14,12 @@
 #include <unistd.h>
 
 struct layer layer;
+
+static void end_job_on(cohort_status status)
+{
+    if (status != COHORT_OK)
+        fatal_end(layer.world ? layer.world->instance : NULL, status, error_text());
+}
 
 /* ---- The end. MPI_Finalize deletes the attributes of MPI_COMM_SELF, the newest first. ---- */
 
@@ -29,6 +37,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
 {
     (void)comm, (void)key, (void)value, (void)unused;
     layer.is_running = false;
+    slots_note_histories();
     watch_take_nccl(layer.world);
     for (cohort_group *group = layer.world->instance->newest; group; group = group->older)
         watch_take_nccl(group);
@@ -38,8 +47,10 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
 static int after_instance_closes(MPI_Comm comm, int key, void *value, void *unused)
 {
     (void)comm, (void)key, (void)value, (void)unused;
+    end_job_on(slots_compare_histories());
     if (layer.keeps_stats)
         reasons_print();
+    new_comms_stop();
     return PMPI_Comm_free(&layer.self);
 }
 
@@ -61,27 +72,27 @@ int layer_start(int code)
 {
     if (code != MPI_SUCCESS)
         return code;
-    /* cohort_init meets any error again, and ends the job for it. */
+    /* instance_start meets any error again, and ends the job for it. */
     struct settings asked;
     settings_load(&asked, NULL);
     layer.keeps_stats = asked.stats;
     layer.has_driver =
         asked.memory != MEMORY_HOST && asked.gpus.mode != GPUS_NONE && pointers_find_driver();
 
-    if (instance_check_mpi_family() != COHORT_OK)
-        fatal_end(NULL, COHORT_ERR_LAUNCH, error_text());
-    PMPI_Comm_dup(MPI_COMM_SELF, &layer.self);
-    PMPI_Comm_set_errhandler(layer.self, MPI_ERRORS_RETURN);
+    end_job_on(instance_check_mpi_family());
+    profilers_warn_of_shared_functions(asked.log);
+    end_job_on(own_comm_first(MPI_COMM_SELF, &layer.self));
     call_at_finalize(after_instance_closes);
-    cohort_init(MPI_COMM_WORLD, has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0",
-                &layer.world);
+    instance_start((struct given_comm){.c = MPI_COMM_WORLD, .is_drop_in = true},
+                   has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0",
+                   &layer.world);
     call_at_finalize(before_instance_closes);
     layer.world->settings.errors = ERRORS_RETURN;
-    layer.world->instance->is_drop_in = true;
 
     PMPI_Allreduce(&layer.has_driver, &layer.expects_gpus, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
-    if (layer.expects_gpus && adopt_expect_gpus(layer.world) != COHORT_OK)
-        fatal_end(layer.world->instance, COHORT_ERR_MEMORY, error_text());
+    if (layer.expects_gpus)
+        end_job_on(adopt_expect_gpus(layer.world));
+    end_job_on(new_comms_start());
     datatypes_start();
     comms_start();
     layer.is_running = true;

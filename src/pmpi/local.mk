@@ -9,7 +9,9 @@ src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/layer.c src/pmpi/layer.h \
     src/pmpi/mirror.c src/pmpi/mirror.h \
     src/pmpi/mpi_call.c src/pmpi/mpi_call.h \
+    src/pmpi/new_comms.c src/pmpi/new_comms.h \
     src/pmpi/plain.h src/pmpi/plan.h \
+    src/pmpi/profilers.c src/pmpi/profilers.h \
     src/pmpi/reasons.c src/pmpi/reasons.h \
     src/pmpi/slots.c src/pmpi/slots.h
 src_pmpi_libcohort_pmpi_la_LIBADD = src/libcore.la

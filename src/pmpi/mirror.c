@@ -52,7 +52,7 @@ static cohort_status mark_covered(const struct reflection *side, char *mask)
     const MPI_Count elements = (MPI_Count)region.block.count * region.blocks;
     for (MPI_Count i = 0; i < elements && status == COHORT_OK; i++) {
         int position = 0;
-        status = CALL_MPI(PMPI_Unpack, ones, (int)bytes, &position,
+        status = CALL_MPI(MPI_Unpack, ones, (int)bytes, &position,
                           region.block.base + i * region.element.extent, 1, region.block.type,
                           layer.self);
     }

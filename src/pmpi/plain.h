@@ -28,7 +28,8 @@ static ALWAYS_INLINE bool plain_call(const struct mpi_call *given, const cohort_
     if (!shape_of(call)->reduces)
         call->count *= datatype_entry(recv->type)->size;
     const void *data[2];
-    return arguments_are_plain(call, group->layout.rank, group->layout.size, data);
+    return !plan_is_large(given->kind, call->count, group->layout.size) &&
+           arguments_are_plain(call, group->layout.rank, group->layout.size, data);
 }
 
 #endif

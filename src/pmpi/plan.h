@@ -20,7 +20,8 @@ struct plan {
     struct region sides[2];
     bool is_in_place;
     bool sides_clash; /* they overlap, in a way that cohort does not take */
-    bool is_lopsided; /* the root's own block has another size than the rest; nothing else is set */
+    bool
+        is_lopsided; /* this rank's own block has another size than the rest; nothing else is set */
 };
 
 /* The part that needs no look at the buffers, and that most forwarded calls get no further than. */
@@ -128,7 +129,7 @@ static ALWAYS_INLINE enum reason plan_buffers(enum call_kind kind, struct plan *
 
     plan->is_lopsided = has_both && bytes[SEND] != bytes[RECV];
     if (plan->is_lopsided)
-        return shape->is_rooted ? REASON_NONE : REASON_ERRONEOUS;
+        return kind == CALL_ALLTOALL ? REASON_UNEQUAL_SIDES : REASON_NONE;
     plan->block_bytes = bytes[SEND] | bytes[RECV];
     if (plan->block_bytes == 0 && shape->has_data)
         return REASON_EMPTY;
@@ -143,6 +144,15 @@ static ALWAYS_INLINE enum reason plan_buffers(enum call_kind kind, struct plan *
     plan->sides_clash = plan_sides_clash(plan, shape, rank);
     /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
     return !shape->reduces && plan->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
+}
+
+/* Is a move too large for a rank to keep a second copy of it? MPI packs in pieces instead. */
+static inline bool plan_is_large(enum call_kind kind, size_t block_bytes, int size)
+{
+    enum { MAX_PACKED_BYTES = 2 << 20 };
+    const struct call_shape *shape = &call_shapes[kind];
+    return !shape->reduces &&
+           block_bytes * (size_t)(shape->has_block_per_rank ? size : 1) > MAX_PACKED_BYTES;
 }
 
 /* Can cohort work on the program's buffers as they are? */

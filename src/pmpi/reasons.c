@@ -8,9 +8,10 @@
 
 enum { KIND_COUNT = CALL_SCATTER + 1 };
 
-static const char *const wordings[REASON_NOT_OURS] = {
+static const char *const wordings[REASON_COUNT] = {
     [REASON_LITTLE_USED] = "the communicator had seen little use",
     [REASON_NO_SLOT] = "too many communicators were in use",
+    [REASON_MAKING_COMM] = "the program was making another communicator",
     [REASON_NO_GROUP] = "the communicator could not be given a group",
     [REASON_ONE_RANK] = "the communicator has one rank",
     [REASON_OTHER_JOB] = "the communicator spans several jobs",
@@ -19,6 +20,8 @@ static const char *const wordings[REASON_NOT_OURS] = {
     [REASON_TOO_LARGE] = "a block of 2 GiB or more",
     [REASON_OP] = "a user op, or one that cohort lacks",
     [REASON_TYPE] = "a type that cohort cannot reduce with this op",
+    [REASON_TOO_LARGE_TO_PACK] = "too large to pack or copy",
+    [REASON_UNEQUAL_SIDES] = "an erroneous call, whose two sides differ in size",
     [REASON_INTER] = "an inter-communicator",
     [REASON_EMPTY] = "no data",
     [REASON_ERRONEOUS] = "an erroneous call",
@@ -47,7 +50,7 @@ void reasons_print(void)
     char buffer[2 * ERROR_CAPACITY];
     struct text rows = TEXT_OVER(buffer);
     for (int kind = 0; kind < KIND_COUNT; kind++)
-        for (int reason = 0; reason < REASON_NOT_OURS; reason++)
+        for (int reason = 0; reason < REASON_COUNT; reason++)
             if (totals[kind][reason])
                 text_add(&rows, "\n  %-23s %12.2f  %s", call_shapes[kind].name,
                          (double)totals[kind][reason] / size, wordings[reason]);

@@ -10,6 +10,7 @@ enum reason {
     /* MPI gets a host copy of any device buffer. */
     REASON_LITTLE_USED,
     REASON_NO_SLOT,
+    REASON_MAKING_COMM,
     REASON_NO_GROUP,
     REASON_ONE_RANK,
     REASON_OTHER_JOB,
@@ -19,10 +20,11 @@ enum reason {
     /* MPI gets the call untouched. */
     REASON_OP,
     REASON_TYPE,
+    REASON_TOO_LARGE_TO_PACK,
+    REASON_UNEQUAL_SIDES,
     REASON_INTER,
     REASON_EMPTY,
     REASON_ERRONEOUS,
-    REASON_NOT_OURS, /* cohort's own call, or the layer is not running; never shown */
     REASON_COUNT
 };
 

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "device/pointers.h"
 #include "pmpi/layer.h"
+#include "pmpi/new_comms.h"
 #include "runtime/adopt.h"
 #include "runtime/bracket.h"
 #include "runtime/subgroups.h"
@@ -17,6 +18,8 @@ static struct {
     pthread_mutex_t lock;
     struct group_slot at[MOST_GROUPS];
     uint64_t clock;
+    _Atomic uint64_t balance; /* over all ranks, 0 if the groups' ranks made the same calls */
+    _Atomic bool has_failure; /* which the program has been told of */
 } slots = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void slot_park(struct group_slot *slot)
@@ -25,6 +28,38 @@ void slot_park(struct group_slot *slot)
     slot->is_taken = false;
     slot->parked_at = slot->group ? ++slots.clock : 0;
     pthread_mutex_unlock(&slots.lock);
+}
+
+/* Each rank's two terms cancel one of each neighbour's, if their signatures agree. */
+static void note_history(const cohort_group *group)
+{
+    const uint64_t rank = (uint64_t)group->layout.rank;
+    const uint64_t next = (rank + 1) % (uint64_t)group->layout.size;
+    slots.balance ^= record_sign(record_sign(group->signature, group->key, rank, 0), 0, 0, 0) ^
+                     record_sign(record_sign(group->signature, group->key, next, 0), 0, 0, 0);
+    if (group->broken)
+        slots.has_failure = true;
+}
+
+void slots_note_histories(void)
+{
+    for (const struct group_slot *slot = slots.at; slot < slots.at + MOST_GROUPS; slot++)
+        if (slot->group)
+            note_history(slot->group);
+}
+
+cohort_status slots_compare_histories(void)
+{
+    uint64_t balance = slots.balance;
+    int has_failure = slots.has_failure;
+    TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &balance, 1, MPI_UINT64_T, MPI_BXOR, MPI_COMM_WORLD);
+    if (balance)
+        TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &has_failure, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    if (!balance || has_failure)
+        return COHORT_OK;
+    return FAIL(COHORT_ERR_MISMATCH,
+                "mismatch on one of the program's communicators: the ranks differ in an earlier "
+                "call\n  Set COHORT_CHECK=all to stop at the call that differs.");
 }
 
 /* Other groups would wait for their peers when freed, so they stay until MPI_Finalize. */
@@ -95,13 +130,16 @@ static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
     return found;
 }
 
-static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64_t key)
+static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64_t serial)
 {
-    if (slot->group)
+    if (slot->group) {
+        note_history(slot->group);
         subgroup_free(slot->group);
+    }
     slot->group = NULL;
     slot->gpu = NO_GPU;
-    cohort_status status = adopt_comm(layer.world->instance, comm, key, &slot->group);
+    cohort_status status =
+        adopt_comm(layer.world->instance, comm, new_comms_source(serial), &slot->group);
     if (status == COHORT_OK && layer.expects_gpus)
         status = adopt_expect_gpus(slot->group);
     if (status == COHORT_OK)
@@ -141,18 +179,20 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
 
     /* The twins are one group if no bit of their keys is both set and clear. */
     const struct layout *job = &layer.world->layout;
-    const uint64_t twin_key = offer.twin ? offer.twin->group->adoption_key : 0;
+    const uint64_t twin_key = offer.twin ? offer.twin->group->key : 0;
     struct {
-        uint64_t set, clear, lacks_room, new_key;
-    } all = {twin_key, ~twin_key, !offer.spare,
+        uint64_t set, clear, lacks_room, would_wait, serial;
+    } all = {twin_key, ~twin_key, !offer.spare, new_comms_would_wait(),
              rank == 0 ? offer.serial * (uint64_t)job->size + (uint64_t)job->rank : 0};
-    PMPI_Allreduce(MPI_IN_PLACE, &all, 4, MPI_UINT64_T, MPI_BOR, comm);
+    PMPI_Allreduce(MPI_IN_PLACE, &all, sizeof all / sizeof all.set, MPI_UINT64_T, MPI_BOR, comm);
 
     enum reason reason = REASON_NONE;
     struct group_slot *taken = offer.twin;
     if (!taken || all.set & all.clear) {
-        taken = all.lacks_room ? NULL : offer.spare;
-        reason = taken ? fill(taken, comm, rank, all.new_key) : REASON_NO_SLOT;
+        taken = offer.spare;
+        reason = all.lacks_room || !taken ? REASON_NO_SLOT
+                 : all.would_wait         ? REASON_MAKING_COMM
+                                          : fill(taken, comm, rank, all.serial);
     }
     *slot = reason == REASON_NONE ? taken : NULL;
     release_all_but(&offer, *slot);

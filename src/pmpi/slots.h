@@ -18,4 +18,9 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
 
 void slot_park(struct group_slot *slot);
 
+/* The groups end without waiting, so nothing has compared their calls across nodes. These two do,
+ * before the groups close and after. The second is collective over the job. */
+void slots_note_histories(void);
+cohort_status slots_compare_histories(void);
+
 #endif

@@ -1,54 +1,26 @@
 #include "runtime/adopt.h"
 
-#include "base/own_comm.h"
+#include "runtime/bracket.h"
 #include "runtime/staging.h"
 
 #include <string.h>
 
-/* Not MPI_Comm_dup, which would run the program's attribute callbacks. Nor may a failure reach the
- * program's error handler. */
-static cohort_status copy_comm(MPI_Comm comm, MPI_Comm *copy)
-{
-    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    TRY_MPI(MPI_Comm_get_errhandler, comm, &handler);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    const cohort_status status = CALL_MPI(MPI_Comm_split, comm, 0, 0, copy);
-    MPI_Comm_set_errhandler(comm, handler);
-    MPI_Errhandler_free(&handler);
-    if (status == COHORT_OK)
-        own_comm_mark(*copy);
-    return status;
-}
-
-static void list_by_key(cohort_group *group)
-{
-    struct instance *instance = group->instance;
-    pthread_mutex_lock(&instance->lock);
-    cohort_group **link = &instance->newest;
-    while (*link && (*link)->adoption_key > group->adoption_key)
-        link = &(*link)->older;
-    group->older = *link;
-    *link = group;
-    pthread_mutex_unlock(&instance->lock);
-}
-
-cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, uint64_t key,
+cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, struct comm_source source,
                          cohort_group **group)
 {
     MPI_Comm control = MPI_COMM_NULL;
-    TRY(copy_comm(comm, &control));
+    TRY(own_comm_copy(source, comm, &control));
     struct settings settings = instance->world->settings;
     settings.memory = MEMORY_HOST;
     cohort_group *made = group_create(instance, &settings);
     cohort_status status = error_agree(made ? COHORT_OK : COHORT_ERR_MEMORY, control);
     if (made && status == COHORT_OK)
-        status = group_open(made, control, control, instance->world->layout.rank);
+        status = group_open(made, control, source, control, instance->world->layout.rank);
     else
-        MPI_Comm_free(&control);
+        PMPI_Comm_free(&control);
 
     if (made && status == COHORT_OK) {
-        made->adoption_key = key;
-        list_by_key(made);
+        group_enlist(made);
         *group = made;
     } else if (made) {
         group_destroy(made);
@@ -63,6 +35,60 @@ cohort_status adopt_expect_gpus(cohort_group *group)
     group->has_gpus = true;
     group->awaits_nccl = group->settings.backend != BACKEND_MPI;
     return COHORT_OK;
+}
+
+cohort_status adopt_vote(cohort_group *group, const struct call *call, bool wishes, bool objects,
+                         bool *forwards)
+{
+    unsigned char votes[2] = {wishes, objects};
+    const struct call tally = {.kind = CALL_ALLREDUCE,
+                               .type = COHORT_U8,
+                               .op = COHORT_BOR,
+                               .send = votes,
+                               .recv = votes,
+                               .count = COUNT_OF(votes)};
+    *forwards = false;
+    if (group->broken)
+        return COHORT_OK;
+    const uint64_t signature = group->signature;
+    enum route unused = ROUTE_NONE;
+    cohort_status status = bracket_begin(group, call);
+    if (status == COHORT_OK)
+        status = host_run(&group->host, &tally, &unused);
+    if (status != COHORT_OK)
+        return bracket_abandon(group, call->kind, status);
+    bracket_leave(group);
+    *forwards = votes[0] && !votes[1];
+    if (!*forwards) {
+        /* The call itself will publish the very same record. */
+        group->sequence--;
+        group->signature = signature;
+    }
+    return COHORT_OK;
+}
+
+static struct call forwarded_call(enum call_kind kind)
+{
+    return (struct call){.kind = kind, .op = COHORT_SUM};
+}
+
+cohort_status adopt_begin_forwarding(cohort_group *group, enum call_kind kind)
+{
+    if (group->settings.check != CHECK_ALL) {
+        board_show_forwarded(&group->board, label_make(kind, group->sequence + 1));
+        return COHORT_OK;
+    }
+    const struct call call = forwarded_call(kind);
+    TRY(bracket_begin_together(group, &call));
+    return bracket_end_together(group, &call, COHORT_OK);
+}
+
+void adopt_end_forwarding(cohort_group *group, enum call_kind kind, bool counts)
+{
+    const struct call call = forwarded_call(kind);
+    if (counts && group->settings.check != CHECK_ALL)
+        bracket_publish(group, &call);
+    board_show_forwarded(&group->board, 0);
 }
 
 cohort_status adopt_gpu(cohort_group *group, int ordinal)

@@ -4,12 +4,10 @@
 
 #include <stdio.h>
 
-cohort_status board_open(struct board *board, uint64_t key, const struct layout *layout,
-                         MPI_Comm comm)
+cohort_status board_open(struct board *board, struct window_site site)
 {
-    *board = (struct board){.rank = layout->local_rank, .size = layout->local_size};
-    const cohort_status status =
-        window_open(&board->window, sizeof(struct board_page), key, layout, comm);
+    *board = (struct board){.rank = site.layout->local_rank, .size = site.layout->local_size};
+    const cohort_status status = window_open(&board->window, sizeof(struct board_page), site);
     if (status != COHORT_OK) {
         *board = (struct board){.size = 1};
         TRY(window_open_private(&board->window, sizeof(struct board_page)));
@@ -56,6 +54,22 @@ static inline bool differ_at(const struct board *board, int peer, uint64_t seque
            is_kept(sequence, board_published(board, peer));
 }
 
+/* The call that the peer has left to MPI and this rank has not, or 0. MPI may be about to refuse
+ * it, so it must last. */
+static uint64_t forwarded_alone(const struct board *board, int peer)
+{
+    static const double seconds_to_refuse = 2;
+    const uint64_t label = board_forwarded(board, peer);
+    struct record own;
+    if (!board_read(board, board->rank, label_sequence(label), &own) ||
+        label_is_forwarded(own.label))
+        return 0;
+    const double until = clock_seconds() + seconds_to_refuse;
+    while (board_forwarded(board, peer) == label && clock_seconds() < until)
+        clock_sleep(0.0001);
+    return board_forwarded(board, peer) == label ? label_sequence(label) : 0;
+}
+
 uint64_t board_find_mismatch(const struct board *board, int peers)
 {
     const uint64_t own = board_published(board, board->rank);
@@ -64,8 +78,11 @@ uint64_t board_find_mismatch(const struct board *board, int peers)
         peer = peer + 1 < board->size ? peer + 1 : 0;
         const uint64_t theirs = board_published(board, peer);
         uint64_t sequence = own < theirs ? own : theirs;
-        if (!differ_at(board, peer, sequence))
+        if (!differ_at(board, peer, sequence)) {
+            if (board_forwarded(board, peer) && (sequence = forwarded_alone(board, peer)))
+                return sequence;
             continue;
+        }
         while (differ_at(board, peer, sequence - 1))
             sequence--;
         return sequence;

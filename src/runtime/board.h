@@ -22,7 +22,7 @@ struct presence {
 };
 
 /* Jobs that one rank does for the whole node; only on the first page. */
-enum claim { CLAIM_WARNING, CLAIM_ROLL_CALL, CLAIM_COUNT };
+enum claim { CLAIM_WARNING, CLAIM_ROLL_CALL, CLAIM_LATE_FAILURE, CLAIM_COUNT };
 
 /* The first report of its kind on the node; only on the first page. */
 enum notice_kind {
@@ -42,6 +42,9 @@ enum hook_state { HOOK_NONE, HOOK_SET, HOOK_RUNNING };
 
 struct board_page {
     _Atomic uint64_t published; /* the sequence of the latest record */
+    /* The label of a call that the rank has left to MPI, and will publish if MPI takes it. Relaxed:
+     * it refers to nothing else. */
+    _Atomic uint64_t forwarded;
     struct presence presence;
     _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
     _Atomic int hook; /* this rank's hook_state, on the world's board */
@@ -57,8 +60,7 @@ struct board {
 };
 
 /* Collective. If it fails, on all ranks, the board is a private one, or has no page at all. */
-cohort_status board_open(struct board *board, uint64_t key, const struct layout *layout,
-                         MPI_Comm comm);
+cohort_status board_open(struct board *board, struct window_site site);
 void board_close(struct board *board);
 
 static inline struct board_page *board_page(const struct board *board, int rank)
@@ -95,6 +97,16 @@ static inline bool board_next_may_differ(const struct board *board, uint64_t own
     return is_kept &&
            atomic_load_explicit(&board->own->records[slot][3], memory_order_relaxed) !=
                atomic_load_explicit(&board->next->records[slot][3], memory_order_relaxed);
+}
+
+static inline void board_show_forwarded(const struct board *board, uint64_t label)
+{
+    atomic_store_explicit(&board->own->forwarded, label, memory_order_relaxed);
+}
+
+static inline uint64_t board_forwarded(const struct board *board, int rank)
+{
+    return atomic_load_explicit(&board_page(board, rank)->forwarded, memory_order_relaxed);
 }
 
 /* False if the rank has not reached that call, or is too far past it. */

@@ -58,7 +58,7 @@ static ALWAYS_INLINE cohort_status express_run(cohort_group *group, const struct
         return runtime_run(group, call);
     if (call->when.kind == WHEN_NOW && !group->has_gpus)
         return express_on_host(group, call);
-    if (call->when.kind != WHEN_ON_STREAM || !group->nccl || !nccl_serves(call))
+    if (call->when.kind != WHEN_ON_STREAM || !group->takes_any_stream || !nccl_serves(call))
         return runtime_run(group, call);
     if (group->settings.memory == MEMORY_DEVICE)
         data[SEND] = data[RECV] = NULL;
@@ -71,7 +71,7 @@ static ALWAYS_INLINE cohort_status express_messages_on_host(cohort_group *group,
                                                             const struct transfers *list)
 {
     group->last_route = ROUTE_MPI;
-    TRY(pending_post(&group->messages, list, TAG_MESSAGE, group->control));
+    TRY(pending_post(&group->messages, list, TAG_MESSAGE, group->control, &group->waiter));
     return pending_wait(&group->messages, &group->waiter);
 }
 
@@ -100,7 +100,7 @@ static ALWAYS_INLINE cohort_status express_run_messages(cohort_group *group,
         !arguments_list_plain_messages(call, group->layout.size, &list, &bytes) || !list.count)
         return runtime_run(group, call);
     const bool on_host = call->when.kind == WHEN_NOW && !group->has_gpus;
-    if (!on_host && (call->when.kind != WHEN_ON_STREAM || !group->nccl ||
+    if (!on_host && (call->when.kind != WHEN_ON_STREAM || !group->takes_any_stream ||
                      !device_holds_all(group->device, items,
                                        group->settings.memory == MEMORY_DEVICE ? 0 : list.count)))
         return runtime_run(group, call);

@@ -50,6 +50,16 @@ static cohort_status flush_output(void *unused)
     return COHORT_OK;
 }
 
+/* A stuck thread may hold a stream's lock, but that is no reason to lose the output. */
+static void flush_output_in_time(void)
+{
+    struct errand *errand = NULL;
+    if (errand_start(&errand, flush_output, NULL) == COHORT_OK)
+        errand_finish_within(errand, flush_seconds);
+    else
+        flush_output(NULL);
+}
+
 static cohort_status call_hook(void *argument)
 {
     const struct farewell *farewell = argument;
@@ -103,7 +113,7 @@ static _Noreturn void end(struct farewell *farewell, bool reports)
     show_hook(farewell->board, farewell->hook ? HOOK_RUNNING : HOOK_NONE);
     if (reports)
         log_at(LOG_ERROR, LOG_ERROR, "%s", farewell->report);
-    errand_try(flush_output, NULL, flush_seconds);
+    flush_output_in_time();
     if (farewell->hook)
         errand_try(call_hook, farewell, hook_seconds);
     show_hook(farewell->board, HOOK_NONE);
@@ -152,19 +162,7 @@ void fatal_end_quietly(cohort_status status)
     end(&(struct farewell){.status = status}, false);
 }
 
-static void on_last_step_of_exit(int status, void *spans_nodes)
-{
-    errand_try(flush_output, NULL, flush_seconds);
-    if (*(const bool *)spans_nodes)
-        end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
-    /* MPICH's launcher would kill the other ranks, and then report this one's success. */
-    int is_finalized = 0;
-    MPI_Finalized(&is_finalized);
-    if (status == 0 && !is_finalized)
-        _exit(COHORT_ERR_MISMATCH);
-}
-
-void fatal_note_exit(const cohort_group *world)
+void fatal_note_exit(const cohort_group *world, int status)
 {
     /* The process must not leave with a status of success while another thread ends the job. */
     if (is_ending)
@@ -180,8 +178,10 @@ void fatal_note_exit(const cohort_group *world)
     if (!board_post(&world->board, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
         return;
     log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
-    /* Registered now, it runs after the other libraries' destructors have written their files. */
-    static bool spans_nodes; /* one of those may free the group */
-    spans_nodes = world->layout.node_count > 1;
-    on_exit(on_last_step_of_exit, &spans_nodes);
+    flush_output_in_time();
+    if (world->layout.node_count > 1)
+        end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
+    /* MPICH's launcher would kill the other ranks, and then report this one's success. */
+    if (status == 0)
+        _exit(COHORT_ERR_MISMATCH);
 }

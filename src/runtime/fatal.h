@@ -12,7 +12,7 @@ _Noreturn void fatal_end_quietly(cohort_status status);
 
 /* Names a rank that exits without finalizing. The launcher then ends the job, often before a peer
  * could tell who it was. */
-void fatal_note_exit(const cohort_group *world);
+void fatal_note_exit(const cohort_group *world, int status);
 
 void fatal_set_hook(struct instance *instance, cohort_fatal_hook *hook, void *context);
 

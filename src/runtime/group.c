@@ -1,7 +1,7 @@
 #include "runtime/group.h"
 
 #include "base/log.h"
-#include "base/own_comm.h"
+#include "place/launcher.h"
 #include "runtime/bracket.h"
 #include "runtime/requests.h"
 #include "runtime/staging.h"
@@ -27,10 +27,7 @@ cohort_group *group_create(struct instance *instance, const struct settings *set
     group->waiter.inspect = bracket_inspect;
     group->waiter.context = group;
     group_use_settings(group);
-    if (watchdog_add(group) != COHORT_OK) {
-        free(group);
-        return NULL;
-    }
+    watchdog_add(group);
     return group;
 }
 
@@ -83,25 +80,57 @@ static cohort_status make_layout(cohort_group *group, int rank, int size)
     return status;
 }
 
-static cohort_status make_communicators(cohort_group *group, MPI_Comm like)
+static void free_comm(MPI_Comm *comm)
 {
-    TRY_MPI(MPI_Comm_dup, group->control, &group->collectives);
-    own_comm_mark(group->collectives);
-    TRY_MPI(MPI_Comm_dup, group->control, &group->user);
-    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    TRY_MPI(MPI_Comm_get_errhandler, like, &handler);
-    MPI_Comm_set_errhandler(group->user, handler);
-    return CALL_MPI(MPI_Errhandler_free, &handler);
+    if (*comm != MPI_COMM_NULL)
+        PMPI_Comm_free(comm);
 }
 
-static cohort_status meet(cohort_group *group, MPI_Comm like, int world_rank)
+void group_give_user_comm(cohort_group *group, MPI_Comm comm, MPI_Comm like)
+{
+    free_comm(&group->user);
+    group->user = comm;
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    PMPI_Comm_get_errhandler(like, &handler);
+    PMPI_Comm_set_errhandler(comm, handler);
+    PMPI_Errhandler_free(&handler);
+}
+
+static cohort_status make_communicators(cohort_group *group, struct comm_source source,
+                                        MPI_Comm like)
+{
+    MPI_Comm user = MPI_COMM_NULL;
+    TRY(own_comm_copy(source, group->control, &group->collectives));
+    TRY(own_comm_copy(source, group->control, &user));
+    group_give_user_comm(group, user, like);
+    return COHORT_OK;
+}
+
+/* A Lamport clock, with the rank in the job to break ties. */
+static cohort_status agree_on_key(cohort_group *group)
+{
+    enum { RANK_BITS = 24 };
+    static _Atomic uint64_t clock;
+    int job_rank = 0;
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job_rank);
+    const uint64_t own = ++clock << RANK_BITS | (uint64_t)job_rank;
+    TRY_MPI(MPI_Allreduce, &own, &group->key, 1, MPI_INT64_T, MPI_MAX, group->control);
+    const uint64_t time = group->key >> RANK_BITS;
+    for (uint64_t seen = clock; seen < time && !atomic_compare_exchange_weak(&clock, &seen, time);)
+        continue;
+    return COHORT_OK;
+}
+
+static cohort_status meet(cohort_group *group, struct comm_source source, MPI_Comm like,
+                          int world_rank)
 {
     int rank = 0;
     int size = 0;
-    MPI_Comm_rank(group->control, &rank);
-    MPI_Comm_size(group->control, &size);
+    PMPI_Comm_rank(group->control, &rank);
+    PMPI_Comm_size(group->control, &size);
     TRY(settings_compare(&group->settings, group->control));
-    cohort_status status = make_communicators(group, like);
+    TRY(agree_on_key(group));
+    cohort_status status = make_communicators(group, source, like);
     if (status != COHORT_OK)
         error_set("%s; MPI may have run out of communicators", error_text());
     TRY(error_agree(status == COHORT_OK ? allocate(group, (size_t)size) : status, group->control));
@@ -111,18 +140,23 @@ static cohort_status meet(cohort_group *group, MPI_Comm like, int world_rank)
 
 /* ---- The host routes ---- */
 
-static cohort_status share_random_keys(const cohort_group *group, uint64_t keys[2])
+static cohort_status find_window_site(const cohort_group *group, struct window_site *site)
 {
-    if (getrandom(keys, 2 * sizeof *keys, GRND_NONBLOCK) < 0) {
-        keys[0] = record_sign((uint64_t)getpid(), (uint64_t)(1e9 * clock_seconds()), 0, 0);
-        keys[1] = ~keys[0];
-    }
-    return CALL_MPI(MPI_Bcast, keys, 2, MPI_UINT64_T, 0, group->control);
+    const int launched = launcher_detect().local_size;
+    const int joined = group->instance->world->layout.local_size;
+    *site = (struct window_site){.layout = &group->layout,
+                                 .comm = group->control,
+                                 .mpi_ranks = launched > joined ? launched : joined};
+    if (getrandom(&site->key, sizeof site->key, GRND_NONBLOCK) < 0)
+        site->key = record_sign((uint64_t)getpid(), (uint64_t)(1e9 * clock_seconds()), 0, 0);
+    return CALL_MPI(MPI_Bcast, &site->key, 1, MPI_UINT64_T, 0, group->control);
 }
 
-static cohort_status add_shm(cohort_group *group, uint64_t key)
+static cohort_status add_shm(cohort_group *group, struct window_site site,
+                             struct comm_source source)
 {
     const struct layout *layout = &group->layout;
+    site.key = ~site.key; /* the board's name may not be gone yet */
     struct locality *localities = calloc((size_t)layout->local_size, sizeof *localities);
     cohort_status status = error_agree(
         localities ? COHORT_OK : fail_for_memory((size_t)layout->local_size), group->control);
@@ -131,37 +165,40 @@ static cohort_status add_shm(cohort_group *group, uint64_t key)
         localities[local] = (struct locality){at->package, at->cache};
     }
     if (status == COHORT_OK)
-        status = host_add_shm(&group->host, key, localities);
+        status = host_add_shm(&group->host, site, localities, source);
     free(localities);
     return status;
 }
 
-static cohort_status open_host_routes(cohort_group *group)
+static cohort_status open_host_routes(cohort_group *group, struct comm_source source)
 {
     const struct layout *layout = &group->layout;
     bool must_poll = false;
     bool any_crowded = false;
+    bool any_gpu = false;
     for (int rank = 0; rank < layout->size; rank++) {
         const struct member *member = member_of(group, rank);
         any_crowded = any_crowded || member->placement.crowded || member->mpi_yields;
+        any_gpu = any_gpu || member->placement.device >= 0;
         must_poll = must_poll || (member->placement.crowded && !member->mpi_yields);
     }
     const struct member *self = member_of(group, layout->rank);
     group->waiter.comm = group->control;
     group->waiter.crowded = self->placement.crowded || self->mpi_yields;
     group->waiter.mpi_yields = self->mpi_yields;
+    group->waiter.flushes = any_gpu && layout->node_count > 1;
     host_open(&group->host, group->collectives, layout, must_poll, &group->waiter);
     group->host.is_crowded = any_crowded;
 
-    uint64_t keys[2];
-    TRY(share_random_keys(group, keys));
-    if (board_open(&group->board, keys[0], layout, group->control) != COHORT_OK) {
+    struct window_site site;
+    TRY(find_window_site(group, &site));
+    if (board_open(&group->board, site) != COHORT_OK) {
         TRY(error_agree(group->board.own ? COHORT_OK : COHORT_ERR_MEMORY, group->control));
         group_announce(group, FALLBACK_NO_WINDOW,
                        "falls back to the mpi route, and cannot name late or odd ranks: %s",
                        error_text());
     } else if (group->settings.shm && layout->node_count < layout->size &&
-               add_shm(group, keys[1]) != COHORT_OK) {
+               add_shm(group, site, source) != COHORT_OK) {
         group_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
     }
     return COHORT_OK;
@@ -199,6 +236,7 @@ static cohort_status open_nccl(cohort_group *group, int ordinal)
     cohort_status status = error_agree(device_select(group->device, &previous), group->control);
     if (status == COHORT_OK)
         status = nccl_open(&group->nccl, ordinal, group->control, &group->waiter);
+    group->takes_any_stream = group->nccl && nccl_takes_any_stream(group->nccl);
     device_restore(previous);
     return status;
 }
@@ -235,17 +273,29 @@ static cohort_status open_device_routes(cohort_group *group)
     return settings->backend == BACKEND_MPI ? COHORT_OK : group_open_nccl(group);
 }
 
-cohort_status group_open(cohort_group *group, MPI_Comm control, MPI_Comm like, int world_rank)
+cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_source source,
+                         MPI_Comm like, int world_rank)
 {
-    own_comm_mark(control);
     group->control = control;
     group->is_open = true;
-    TRY(meet(group, like, world_rank));
-    TRY(open_host_routes(group));
+    TRY(meet(group, source, like, world_rank));
+    TRY(open_host_routes(group, source));
     group->presence = &group->instance->world->board.own->presence;
     group->must_audit = group->settings.check == CHECK_ALL;
     watch_show_ranks(group, true);
     return open_device_routes(group);
+}
+
+void group_enlist(cohort_group *group)
+{
+    struct instance *instance = group->instance;
+    pthread_mutex_lock(&instance->lock);
+    cohort_group **link = &instance->newest;
+    while (*link && (*link)->key > group->key)
+        link = &(*link)->older;
+    group->older = *link;
+    *link = group;
+    pthread_mutex_unlock(&instance->lock);
 }
 
 /* ---- The end ---- */
@@ -261,12 +311,6 @@ static void close_nccl(cohort_group *group)
         log_at(group->settings.log, LOG_WARN,
                "NCCL did not release group \"%s\"; destroy the CUDA graphs that use it first",
                group->settings.name);
-}
-
-static void free_comm(MPI_Comm *comm)
-{
-    if (*comm != MPI_COMM_NULL)
-        MPI_Comm_free(comm);
 }
 
 void group_close(cohort_group *group)

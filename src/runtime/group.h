@@ -2,6 +2,7 @@
 #ifndef RUNTIME_GROUP_H
 #define RUNTIME_GROUP_H
 
+#include "base/own_comm.h"
 #include "device/device.h"
 #include "device/nccl_route.h"
 #include "host/host.h"
@@ -36,12 +37,6 @@ enum fallback {
     FALLBACK_MIXED_MEMORY = 16
 };
 
-/* Who is to call cohort_init, where that is not all of MPI_COMM_WORLD in its order. */
-struct invitation {
-    int job_size;
-    int ranks[]; /* by rank in MPI_COMM_WORLD: the rank in the communicator, or below 0 */
-};
-
 struct instance {
     cohort_group *world;
     struct member *members; /* by world rank */
@@ -52,20 +47,27 @@ struct instance {
     const cohort_group *_Atomic in_presence; /* the group that the presence names */
     cohort_fatal_hook *_Atomic hook;
     void *_Atomic hook_context;
-    struct invitation *_Atomic invitation;
+    /* By rank in MPI_COMM_WORLD: the rank in the communicator of cohort_init, or below 0. NULL if
+     * that is MPI_COMM_WORLD itself. */
+    int *_Atomic invitation;
+    _Atomic int job_size;
     _Atomic bool all_have_come; /* to cohort_init */
     int finalize_key;           /* of the attribute that tells of the program's MPI_Finalize */
-    bool is_drop_in;            /* the program knows only MPI */
+    cohort_status late_status;  /* of closing there, for cohort_finalize to give */
+    char *late_report;
+    bool is_stopping;
+    bool is_drop_in; /* the program knows only MPI */
     struct instance *next;
 };
 
 struct cohort_group {
     /* What every call touches comes first. */
     struct instance *instance;
-    cohort_status broken; /* once set, the group can only be freed */
-    bool must_audit;      /* check=all, or the last call was refused here */
-    bool is_observed;     /* stats or a debug log */
-    bool has_gpus;        /* some rank has one, and memory is not promised to be host */
+    cohort_status broken;  /* once set, the group can only be freed */
+    bool must_audit;       /* check=all, or the last call was refused here */
+    bool is_observed;      /* stats or a debug log */
+    bool has_gpus;         /* some rank has one, and memory is not promised to be host */
+    bool takes_any_stream; /* it has NCCL, and nccl_check_stream refuses nothing */
     enum route last_route;
     uint64_t sequence, signature;
     struct presence *presence;
@@ -94,8 +96,10 @@ struct cohort_group {
     double call_start;
     int splits; /* numbers its unnamed sub-groups */
     bool is_open;
-    bool awaits_nccl; /* this and the key: see adopt.h */
-    uint64_t adoption_key;
+    bool awaits_nccl; /* see adopt.h */
+    /* The same on all of its ranks, and higher than that of any group that one of them had before.
+     * Groups end in this order, since threads may have made them in another on each rank. */
+    uint64_t key;
     cohort_group *older;
     struct settings settings;
 };
@@ -105,12 +109,19 @@ static inline const struct member *member_of(const cohort_group *group, int rank
     return &group->instance->members[group->world_ranks[rank]];
 }
 
-/* NULL, with the error set, if there is no memory. Its watch is running. */
+/* NULL, with the error set, if there is no memory. The watchdog has it. */
 cohort_group *group_create(struct instance *instance, const struct settings *settings);
 
 /* Collective over `control`, which it takes over: makes the communicators, windows and routes.
  * `like` lends its error handler to cohort_comm(). Succeeds on all ranks or on none. */
-cohort_status group_open(cohort_group *group, MPI_Comm control, MPI_Comm like, int world_rank);
+cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_source source,
+                         MPI_Comm like, int world_rank);
+
+/* Makes `comm` the group's cohort_comm(), with the error handler of `like`. */
+void group_give_user_comm(cohort_group *group, MPI_Comm comm, MPI_Comm like);
+
+/* Adds an open sub-group to its instance. */
+void group_enlist(cohort_group *group);
 
 /* Collective: gives the group NCCL on its members' GPUs, or announces why not. */
 cohort_status group_open_nccl(cohort_group *group);

@@ -1,7 +1,7 @@
 #include "runtime/instance.h"
 
+#include "base/comm_topology.h"
 #include "base/log.h"
-#include "base/own_comm.h"
 #include "place/launcher.h"
 #include "runtime/bracket.h"
 #include "runtime/fatal.h"
@@ -13,7 +13,7 @@
 
 static struct {
     pthread_mutex_t lock;
-    struct instance *instances;
+    struct instance *instances; /* by their world's key, the highest first */
     bool started_mpi;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -49,7 +49,7 @@ bool instance_any_returns_errors(void)
 static bool mpi_is_finalized(void)
 {
     int finalized = 0;
-    MPI_Finalized(&finalized);
+    PMPI_Finalized(&finalized);
     return finalized;
 }
 
@@ -73,11 +73,43 @@ static cohort_status close_groups(struct instance *instance)
     return status;
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works. */
-static int on_mpi_finalize(MPI_Comm comm, int key, void *instance, void *unused)
+static struct instance *newest_open(void)
+{
+    pthread_mutex_lock(&process.lock);
+    struct instance *instance = process.instances;
+    while (instance && !instance->world->is_open)
+        instance = instance->next;
+    pthread_mutex_unlock(&process.lock);
+    return instance;
+}
+
+/* MPI_Finalize has no way to return it, and the program may never call cohort_finalize. */
+static void report_late_failure(struct instance *instance, cohort_status status)
+{
+    if (instance->is_drop_in)
+        fatal_end(instance, status, error_text());
+    if (board_claim(&instance->world->board, CLAIM_LATE_FAILURE, 1, 1))
+        log_at(LOG_ERROR, LOG_ERROR, "%s", error_text());
+    instance->late_status = status;
+    instance->late_report = strdup(error_text());
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works. Each closes
+ * the newest instance, not its own, since threads may have set them in another order on each rank.
+ */
+static int on_mpi_finalize(MPI_Comm comm, int key, void *owner, void *unused)
 {
     (void)comm, (void)key, (void)unused;
-    close_groups(instance);
+    struct instance *instance =
+        ((const struct instance *)owner)->is_stopping ? NULL : newest_open();
+    if (!instance)
+        return MPI_SUCCESS;
+    const cohort_status status = close_groups(instance);
+    if (status != COHORT_OK)
+        report_late_failure(instance, status);
+    for (cohort_group *group = instance->newest; group; group = group->older)
+        watchdog_remove(group);
+    watchdog_remove(instance->world);
     return MPI_SUCCESS;
 }
 
@@ -91,6 +123,7 @@ static void destroy(struct instance *instance)
     if (instance->world)
         group_destroy(instance->world);
     pthread_mutex_destroy(&instance->lock);
+    free(instance->late_report);
     free(instance->invitation);
     free(instance->members);
     free(instance->stats);
@@ -113,11 +146,14 @@ static bool unlist(const struct instance *instance)
 cohort_status instance_stop(struct instance *instance)
 {
     cohort_group *world = instance->world;
-    const cohort_status status = close_groups(instance);
+    instance->is_stopping = true;
+    const cohort_status status = instance->late_report
+                                     ? FAIL(instance->late_status, "%s", instance->late_report)
+                                     : close_groups(instance);
     const bool has_mpi = !mpi_is_finalized();
     if (has_mpi) {
-        MPI_Comm_delete_attr(MPI_COMM_SELF, instance->finalize_key);
-        MPI_Comm_free_keyval(&instance->finalize_key);
+        PMPI_Comm_delete_attr(MPI_COMM_SELF, instance->finalize_key);
+        PMPI_Comm_free_keyval(&instance->finalize_key);
     }
     if (unlist(instance)) {
         bracket_enter(world, label_make(CALL_FINALIZE, 0), 0);
@@ -129,12 +165,25 @@ cohort_status instance_stop(struct instance *instance)
     return status;
 }
 
-__attribute__((destructor)) static void name_early_exit(void)
+/* NULL in a forked child, which is no rank. */
+static const cohort_group *exiting_world(void)
 {
     const cohort_group *world = process.instances ? process.instances->world : NULL;
-    /* A forked child is no rank. */
-    if (world && member_of(world, world->layout.rank)->pid == getpid())
-        fatal_note_exit(world);
+    return world && member_of(world, world->layout.rank)->pid == getpid() ? world : NULL;
+}
+
+static void name_early_exit(int status, void *unused)
+{
+    (void)unused;
+    if (exiting_world())
+        fatal_note_exit(exiting_world(), status);
+}
+
+/* A handler that is registered now runs after all other destructors, one of which may finalize. */
+__attribute__((destructor)) static void check_exit_last(void)
+{
+    if (exiting_world() && exiting_world()->is_open)
+        on_exit(name_early_exit, NULL);
 }
 
 /* ---- Starting ---- */
@@ -150,6 +199,7 @@ cohort_status instance_check_mpi_family(void)
     enum { LONGEST_VERSION_OF_ANY_MPI = 8192 };
     char version[LONGEST_VERSION_OF_ANY_MPI + MPI_MAX_LIBRARY_VERSION_STRING] = "";
     int length = 0;
+    /* Not PMPI_: this asks where the program's own calls go. */
     MPI_Get_library_version(version, &length);
     const bool is_other = built_with_open_mpi
                               ? strstr(version, "MPICH") || strstr(version, "Intel(R) MPI")
@@ -170,14 +220,15 @@ static cohort_status start_mpi(const struct settings *settings)
         return FAIL(COHORT_ERR_MPI, "MPI has been finalized, and cannot start again; to make "
                                     "instances in turn, call MPI_Init yourself");
     int initialized = 0;
-    MPI_Initialized(&initialized);
+    PMPI_Initialized(&initialized);
     if (initialized)
         return COHORT_OK;
     if (settings->launch_check)
         launcher_warn_before_mpi(settings->log);
     placement_before_mpi(settings);
     int level = 0;
-    TRY_MPI(MPI_Init_thread, NULL, NULL, MPI_THREAD_FUNNELED, &level);
+    /* This and MPI_Finalize are made for the program, so its profiler must see them. */
+    TRY(status_of_mpi(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level), "MPI_Init_thread"));
     process.started_mpi = true;
     return COHORT_OK;
 }
@@ -191,7 +242,7 @@ static cohort_status check_launch(MPI_Comm comm, const struct settings *settings
     if (is_inter)
         return FAIL(COHORT_ERR_ARGUMENT, "comm is an inter-communicator; merge it first");
     int world_size = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
     return settings->launch_check ? launcher_check(world_size) : COHORT_OK;
 }
 
@@ -199,23 +250,32 @@ static cohort_status check_launch(MPI_Comm comm, const struct settings *settings
 static void note_invitation(struct instance *instance, MPI_Comm comm)
 {
     int size = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    struct invitation *invitation =
-        comm == MPI_COMM_WORLD ? NULL : malloc(sizeof *invitation + 2 * (size_t)size * sizeof size);
+    PMPI_Comm_size(MPI_COMM_WORLD, &size);
+    instance->job_size = size;
+    int *invitation = comm == MPI_COMM_WORLD ? NULL : calloc(2 * (size_t)size, sizeof size);
     if (!invitation)
         return;
-    invitation->job_size = size;
-    int *all = invitation->ranks + size;
+    int *all = invitation + size;
     for (int rank = 0; rank < size; rank++)
         all[rank] = rank;
     MPI_Group job = MPI_GROUP_NULL;
     MPI_Group invited = MPI_GROUP_NULL;
-    MPI_Comm_group(MPI_COMM_WORLD, &job);
-    MPI_Comm_group(comm, &invited);
-    MPI_Group_translate_ranks(job, size, all, invited, invitation->ranks);
-    MPI_Group_free(&job);
-    MPI_Group_free(&invited);
+    PMPI_Comm_group(MPI_COMM_WORLD, &job);
+    PMPI_Comm_group(comm, &invited);
+    PMPI_Group_translate_ranks(job, size, all, invited, invitation);
+    PMPI_Group_free(&job);
+    PMPI_Group_free(&invited);
     instance->invitation = invitation;
+}
+
+/* cohort_comm() stands for a duplicate of `comm`. */
+static cohort_status keep_topology(cohort_group *world, MPI_Comm comm)
+{
+    MPI_Comm shaped = MPI_COMM_NULL;
+    TRY(comm_topology_copy(comm, world->control, &shaped));
+    if (shaped != MPI_COMM_NULL)
+        group_give_user_comm(world, shaped, comm);
+    return COHORT_OK;
 }
 
 /* `status` is this rank's verdict on its arguments. `*rank` is set once the ranks fail together. */
@@ -226,24 +286,26 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
     memcpy(verdict, error_text(), sizeof verdict);
     const struct settings *settings = &world->settings;
     TRY(start_mpi(settings));
-    MPI_Comm comm = given.is_fortran ? MPI_Comm_f2c(given.fortran) : given.c;
+    MPI_Comm comm = given.is_fortran ? PMPI_Comm_f2c(given.fortran) : given.c;
     if (!comm)
         return FAIL(COHORT_ERR_ARGUMENT, "comm is not a communicator");
     TRY(check_launch(comm, settings));
 
     note_invitation(world->instance, comm);
-    TRY_MPI(MPI_Comm_dup, comm, &world->control);
-    own_comm_mark(world->control);
-    world->instance->all_have_come = true;
+    TRY(own_comm_first(comm, &world->control));
     world->is_open = true;
-    MPI_Comm_set_errhandler(world->control, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(comm, rank);
+    PMPI_Comm_rank(comm, rank);
     if (*rank == 0)
         settings_warn_of_unknown_variables(settings);
     error_set("%s", verdict);
     TRY(error_agree(status, world->control));
+    /* Not earlier: a rank without the drop-in layer may have been making its own communicator. */
+    world->instance->all_have_come = true;
+    group_use_settings(world);
     TRY(members_gather(world->instance, settings, world->control));
-    TRY(group_open(world, world->control, comm, *rank));
+    TRY(group_open(world, world->control, (struct comm_source){world->control, TAG_NEW_COMM}, comm,
+                   *rank));
+    TRY(keep_topology(world, comm));
 
     struct instance *instance = world->instance;
     TRY_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_mpi_finalize, &instance->finalize_key,
@@ -264,6 +326,41 @@ static struct instance *create(const struct settings *settings)
     return NULL;
 }
 
+static void enlist(struct instance *instance)
+{
+    pthread_mutex_lock(&process.lock);
+    struct instance **link = &process.instances;
+    while (*link && (*link)->world->key > instance->world->key)
+        link = &(*link)->next;
+    instance->next = *link;
+    *link = instance;
+    pthread_mutex_unlock(&process.lock);
+}
+
+/* All ranks have just left MPI_Init together, so one that is long in coming lacks the layer. */
+static void expect_prompt_arrivals(cohort_group *world)
+{
+    static const double seconds = 10;
+    if (world->watch.warn_after > seconds)
+        world->watch.warn_after = seconds;
+}
+
+static cohort_status join_watched(struct instance *instance, struct given_comm comm,
+                                  cohort_status status, int *rank)
+{
+    cohort_group *world = instance->world;
+    instance->is_drop_in = comm.is_drop_in;
+    if (comm.is_drop_in)
+        expect_prompt_arrivals(world);
+    const cohort_status started = watchdog_start();
+    watch_enter(&world->watch, label_make(CALL_INIT, 0), 0);
+    watchdog_show_joining(true);
+    status = join(world, comm, started != COHORT_OK ? started : status, rank);
+    watchdog_show_joining(false);
+    watch_leave(&world->watch);
+    return status;
+}
+
 cohort_status instance_start(struct given_comm comm, const char *text, cohort_group **world)
 {
     struct settings settings;
@@ -275,15 +372,8 @@ cohort_status instance_start(struct given_comm comm, const char *text, cohort_gr
 
     int rank = 0;
     struct instance *instance = create(&settings);
-    if (instance) {
-        watch_enter(&instance->world->watch, label_make(CALL_INIT, 0), 0);
-        watchdog_show_joining(true);
-        status = join(instance->world, comm, status, &rank);
-        watchdog_show_joining(false);
-        watch_leave(&instance->world->watch);
-    } else {
-        status = fail_for_memory(sizeof *instance);
-    }
+    status =
+        instance ? join_watched(instance, comm, status, &rank) : fail_for_memory(sizeof *instance);
 
     if (status != COHORT_OK || !world) {
         error_set("cohort_init: %s", error_text());
@@ -295,10 +385,7 @@ cohort_status instance_start(struct given_comm comm, const char *text, cohort_gr
             destroy(instance);
         return status;
     }
-    pthread_mutex_lock(&process.lock);
-    instance->next = process.instances;
-    process.instances = instance;
-    pthread_mutex_unlock(&process.lock);
+    enlist(instance);
     *world = instance->world;
     members_summarise(*world);
     return COHORT_OK;

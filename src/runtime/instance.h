@@ -7,8 +7,9 @@
 /* A Fortran handle can be converted only once MPI has started. */
 struct given_comm {
     MPI_Comm c;
-    MPI_Fint fortran;
+    int fortran;
     bool is_fortran;
+    bool is_drop_in; /* the program knows only MPI */
 };
 
 cohort_status instance_start(struct given_comm comm, const char *text, cohort_group **world);

@@ -1,7 +1,6 @@
 #include "runtime/members.h"
 
 #include "base/log.h"
-#include "base/own_comm.h"
 #include "host/kernels.h"
 
 #include <string.h>
@@ -39,19 +38,18 @@ static cohort_status describe_self(struct member *self, const struct settings *s
     self->pid = getpid();
     self->pid_namespace = pid_namespace();
     int job_rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &job_rank);
+    PMPI_Comm_rank(MPI_COMM_WORLD, &job_rank);
     self->process = record_sign(text_hash(self->host), (uint64_t)self->pid, (uint64_t)job_rank, 0);
     self->nccl_host = text_hash(getenv("NCCL_HOSTID"));
     self->mpi_yields = mpi_yields();
 
     MPI_Comm node = MPI_COMM_NULL;
-    MPI_Comm_rank(comm, &self->node);
+    PMPI_Comm_rank(comm, &self->node);
     TRY_MPI(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    own_comm_mark(node);
     cohort_status status = CALL_MPI(MPI_Bcast, &self->node, 1, MPI_INT, 0, node);
     if (status == COHORT_OK)
         status = placement_choose(node, settings, &self->placement);
-    MPI_Comm_free(&node);
+    PMPI_Comm_free(&node);
     return status;
 }
 
@@ -59,7 +57,7 @@ cohort_status members_gather(struct instance *instance, const struct settings *s
                              MPI_Comm comm)
 {
     int size = 0;
-    MPI_Comm_size(comm, &size);
+    PMPI_Comm_size(comm, &size);
     struct member self;
     memset(&self, 0, sizeof self);
     cohort_status status = describe_self(&self, settings, comm);

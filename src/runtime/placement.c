@@ -205,8 +205,8 @@ static cohort_status share_out(MPI_Comm comm, const struct gpu_list *gpus, int *
 {
     struct node_offers node = {0};
     int rank = 0;
-    MPI_Comm_rank(comm, &rank);
-    MPI_Comm_size(comm, &node.size);
+    PMPI_Comm_rank(comm, &rank);
+    PMPI_Comm_size(comm, &node.size);
     *choice = -1;
     TRY_MPI(MPI_Allreduce, &gpus->count, &node.stride, 1, MPI_INT, MPI_MAX, comm);
     if (node.stride == 0)
@@ -281,7 +281,7 @@ static cohort_status take(const struct gpu *gpu, bool keeps, const struct settin
 static cohort_status find_crowding(MPI_Comm node, bool *crowded)
 {
     int size = 0;
-    MPI_Comm_size(node, &size);
+    PMPI_Comm_size(node, &size);
     struct {
         struct affinity cpus;
         unsigned long by_outsiders;

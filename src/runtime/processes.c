@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,16 +29,23 @@ static bool read_start(const char *path, char *buffer, size_t capacity)
 enum process_state process_state(int pid)
 {
     char path[PATH_CAPACITY];
-    char line[128];
+    char line[512];
     snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    /* /proc may hide a process that is alive. */
     if (!read_start(path, line, sizeof line))
-        return errno == ENOENT ? PROCESS_GONE : PROCESS_UNKNOWN;
+        return kill(pid, 0) != 0 && errno == ESRCH ? PROCESS_GONE : PROCESS_UNKNOWN;
+    enum { FIELDS_BEFORE_THREADS = 18 };
     const char *name_end = strrchr(line, ')');
-    if (!name_end || !name_end[1])
+    const char *threads = name_end;
+    for (int field = 0; threads && field < FIELDS_BEFORE_THREADS; field++)
+        threads = strchr(threads + 1, ' ');
+    if (!threads)
         return PROCESS_UNKNOWN;
-    if (name_end[2] == 'Z' || name_end[2] == 'X')
-        return PROCESS_GONE;
-    return name_end[2] == 'T' || name_end[2] == 't' ? PROCESS_STOPPED : PROCESS_RUNNING;
+    /* The state is the first thread's, which may have ended alone. */
+    const char state = name_end[2];
+    if (state == 'Z' || state == 'X')
+        return strtol(threads, NULL, 10) > 1 ? PROCESS_RUNNING : PROCESS_GONE;
+    return state == 'T' || state == 't' ? PROCESS_STOPPED : PROCESS_RUNNING;
 }
 
 /* ---- Neighbours ---- */

@@ -19,6 +19,10 @@ void record_describe(struct text *text, const struct record *record)
         text_add(text, " (refused for its arguments)");
         return;
     }
+    if (label_is_forwarded(record->label)) {
+        text_add(text, " (left to MPI, for its op, type or counts)");
+        return;
+    }
     if (!shape->has_data && kind != CALL_BARRIER)
         return;
 
@@ -47,6 +51,8 @@ const char *record_difference(const struct record *a, const struct record *b)
         return "a call was refused on some ranks only";
     if (label_kind(labels) && (label_is_farewell(a->label) || label_is_farewell(b->label)))
         return "some ranks left it while others still use it";
+    if (!label_kind(labels) && label_is_forwarded(a->label) != label_is_forwarded(b->label))
+        return "the ranks differ in op, type or count";
     return label_kind(labels)               ? "the ranks called different collectives"
            : types_and_roots >> 32          ? "the ranks differ in type"
            : a->count != b->count           ? "the ranks differ in count"

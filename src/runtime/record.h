@@ -40,6 +40,13 @@ static inline bool label_is_farewell(uint64_t label)
     return label_kind(label) == CALL_FREE || label_kind(label) == CALL_FINALIZE;
 }
 
+/* The drop-in layer has left it to MPI. Such a call has data, but no `when`. */
+static inline bool label_is_forwarded(uint64_t label)
+{
+    return call_shapes[label_kind(label)].has_data &&
+           !(label & (3 << LABEL_WHEN_SHIFT | LABEL_REFUSED));
+}
+
 struct record {
     uint64_t label, count, type_and_root;
     /* A hash of this call and all before it, so that a later call still shows a mismatch. */
@@ -64,6 +71,14 @@ static ALWAYS_INLINE uint64_t record_sign(uint64_t before, uint64_t label, uint6
     const uint64_t odd = 0x9e3779b97f4a7c15U;
     const uint64_t sum = (((type_and_root * odd + count) * odd + label) * odd + before) * odd;
     return sum ^ sum >> 32;
+}
+
+/* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
+static inline uint64_t record_sign_extent(uint64_t before, struct record record)
+{
+    const size_t element = type_size((cohort_type)(record.type_and_root >> 32));
+    return record_sign(before, label_kind(record.label), record.count * element,
+                       (uint32_t)record.type_and_root);
 }
 
 static inline bool record_same_call(const struct record *a, const struct record *b)

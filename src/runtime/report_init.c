@@ -2,6 +2,7 @@
  * communicator, so the ranks of this node are looked up in /proc. */
 #include "runtime/report.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum { MOST_NEIGHBOURS = 1024 };
@@ -14,14 +15,13 @@ struct roster {
 /* Keeps the communicator's ranks, and numbers them as it does. */
 static void take_roster(struct roster *roster, const struct instance *instance)
 {
-    const struct invitation *invitation = instance->invitation;
+    const int *invitation = instance->invitation;
     const int found = processes_find_neighbours(roster->ranks, MOST_NEIGHBOURS);
     roster->count = 0;
     for (int i = 0; i < found; i++) {
         struct neighbour neighbour = roster->ranks[i];
         if (invitation)
-            neighbour.rank =
-                neighbour.rank < invitation->job_size ? invitation->ranks[neighbour.rank] : -1;
+            neighbour.rank = neighbour.rank < instance->job_size ? invitation[neighbour.rank] : -1;
         if (neighbour.rank >= 0)
             roster->ranks[roster->count++] = neighbour;
     }
@@ -64,6 +64,26 @@ static void add_ranks(struct text *text, const struct roster *roster, const bool
     free(chosen);
 }
 
+static void describe_missing_layer(struct text *text, const struct instance *instance,
+                                   const struct roster *roster, int late_count)
+{
+    const int size = instance->job_size;
+    bool *elsewhere = late_count == 0 && roster->count > 0 && roster->count < size
+                          ? calloc((size_t)size, sizeof *elsewhere)
+                          : NULL;
+    if (elsewhere) {
+        memset(elsewhere, true, (size_t)size);
+        for (int i = 0; i < roster->count; i++)
+            if (roster->ranks[i].rank < size)
+                elsewhere[roster->ranks[i].rank] = false;
+        text_add(text, "\n  unheard: ");
+        text_add_ranks(text, elsewhere, size);
+        text_add(text, "; those that no node lists as waiting are without the drop-in layer");
+        free(elsewhere);
+    }
+    text_add(text, "\n  Load libcohort_pmpi.so on every rank, as with mpirun -x LD_PRELOAD.");
+}
+
 void describe_init_wait(struct text *text, const struct instance *instance)
 {
     char host[HOST_NAME_CAPACITY] = "";
@@ -89,16 +109,20 @@ void describe_init_wait(struct text *text, const struct instance *instance)
         const struct neighbour neighbour = roster.ranks[i];
         if (!late[i])
             continue;
-        text_add(text, "\n  %-9srank %d (%s, pid %d)%s, %s cohort_init",
-                 late_count > MOST_RANKS_DETAILED ? "" : "late:", neighbour.rank, host,
-                 neighbour.pid,
-                 process_state(neighbour.pid) == PROCESS_STOPPED ? ", stopped by a signal" : "",
-                 neighbour.is_joining ? "inside" : "has not called");
+        text_add(
+            text, "\n  %-9srank %d (%s, pid %d)%s, %s",
+            late_count > MOST_RANKS_DETAILED ? "" : "late:", neighbour.rank, host, neighbour.pid,
+            process_state(neighbour.pid) == PROCESS_STOPPED ? ", stopped by a signal" : "",
+            instance->is_drop_in
+                ? (neighbour.is_joining ? "inside MPI_Init" : "without the drop-in layer")
+                : (neighbour.is_joining ? "inside cohort_init" : "has not called cohort_init"));
         shown++;
     }
 
     if (instance->all_have_come && late_count == 0)
         text_add(text, "\n  Every rank has made the call, so a link or a GPU is holding it up.");
+    else if (!instance->all_have_come && instance->is_drop_in)
+        describe_missing_layer(text, instance, &roster, late_count);
     else if (!instance->all_have_come)
         text_add(text, "\n  Every rank of the communicator must call cohort_init.%s",
                  roster.count > 0 && late_count == 0 ? " All on this node have." : "");

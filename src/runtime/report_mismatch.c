@@ -125,16 +125,22 @@ cohort_status report_mismatch(const cohort_group *group, const struct record *re
     return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", group->settings.name, buffer);
 }
 
+static bool has_reached(const struct board *board, int local, uint64_t sequence)
+{
+    return board_published(board, local) >= sequence ||
+           label_sequence(board_forwarded(board, local)) == sequence;
+}
+
 cohort_status report_mismatch_on_board(const cohort_group *group, uint64_t sequence)
 {
     const struct board *board = &group->board;
     struct record *records = calloc((size_t)group->layout.size, sizeof *records);
     const double deadline = clock_seconds() + seconds_for_stragglers;
     for (int local = 0; records && local < board->size; local++) {
-        while (board_published(board, local) < sequence && clock_seconds() < deadline)
+        while (!has_reached(board, local, sequence) && clock_seconds() < deadline)
             clock_sleep(0.001);
-        struct record record;
-        if (board_read(board, local, sequence, &record))
+        struct record record = {.label = board_forwarded(board, local)};
+        if (label_sequence(record.label) == sequence || board_read(board, local, sequence, &record))
             records[group->layout.local_ranks[local]] = record;
     }
     const cohort_status status = report_mismatch(group, records);

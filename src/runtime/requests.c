@@ -57,7 +57,7 @@ static cohort_status start(cohort_request *request, const struct call *call)
     if (shape_of(call)->is_message) {
         request->deferred.call = *call;
         return pending_post(&request->deferred.pending, &group->host_messages, TAG_MESSAGE,
-                            group->control);
+                            group->control, &group->waiter);
     }
     if (group->settings.check == CHECK_ALL)
         TRY(audit_start(&request->audit, group, call));
@@ -127,6 +127,7 @@ static cohort_status poll_in_group(cohort_request *request, bool waits)
     group->waiter.peer = -1;
     if (status != COHORT_OK)
         return bracket_abandon(group, kind, status);
+    waiter_keep_mpi_moving(&group->waiter);
     bracket_leave(group);
     if (group->stats)
         stats_add(group->stats, kind, ROUTE_MPI, 0, 0, clock_seconds() - start_time);

@@ -87,7 +87,7 @@ static cohort_status speak(cohort_group *group)
         MPI_Request request = MPI_REQUEST_NULL;
         TRY_MPI(MPI_Isend, message->reached, layout->local_size, MPI_UINT64_T, rank, TAG_ROLL_CALL,
                 group->control, &request);
-        MPI_Request_free(&request);
+        PMPI_Request_free(&request);
     }
     return COHORT_OK;
 }

@@ -41,17 +41,6 @@ static cohort_status prepare_to_stage(cohort_group *group, const struct call *ca
     return device_follow(group->device, call->when);
 }
 
-static cohort_status refuse_under_capture(const cohort_group *group, const struct call *call)
-{
-    bool capturing = false;
-    if (group->device)
-        TRY(device_is_capturing(call->when, &capturing));
-    if (capturing)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL cannot serve this call, and a staged one cannot "
-                                            "be captured; make it outside the graph");
-    return COHORT_OK;
-}
-
 /* The group has NCCL, but this call cannot use it. */
 static cohort_status excuse_nccl(const cohort_group *group, const struct call *call, bool is_mixed)
 {
@@ -74,7 +63,6 @@ static cohort_status excuse_nccl(const cohort_group *group, const struct call *c
 static cohort_status run_staged(cohort_group *group, const struct call *call,
                                 enum memory_kind kinds[2], bool is_mixed)
 {
-    TRY(refuse_under_capture(group, call));
     if (group->nccl)
         TRY(excuse_nccl(group, call, is_mixed));
     /* A barrier has no buffer, but must still wait for its stream. */
@@ -99,13 +87,17 @@ static cohort_status agree_on_memory(cohort_group *group, unsigned char *kinds)
     return run_on_host(group, &agree);
 }
 
+static inline bool is_empty(const struct call *call)
+{
+    return call->count == 0 && !shape_of(call)->is_uneven;
+}
+
 static inline cohort_status route_with_gpus(cohort_group *group, const struct call *call,
                                             enum memory_kind kinds[2])
 {
-    const bool is_empty = call->count == 0 && !shape_of(call)->is_uneven;
     unsigned char all_kinds = IN_DEVICE;
     if (call->when.kind == WHEN_NOW) {
-        if (is_empty)
+        if (is_empty(call))
             return run_on_host(group, call);
         if (group->settings.memory == MEMORY_ANY) {
             all_kinds = (unsigned char)(kinds[SEND] | kinds[RECV]);
@@ -118,7 +110,7 @@ static inline cohort_status route_with_gpus(cohort_group *group, const struct ca
     if (group->awaits_nccl && !is_mixed)
         TRY(adopt_start_nccl(group));
     const bool nccl_can = group->nccl && !is_mixed && nccl_serves(call);
-    if (is_empty && call->kind != CALL_BARRIER) {
+    if (is_empty(call) && call->kind != CALL_BARRIER) {
         group->last_route = nccl_can ? ROUTE_NCCL : ROUTE_STAGED;
         return COHORT_OK;
     }
@@ -131,12 +123,12 @@ static cohort_status route_messages(cohort_group *group, const struct call *call
     const struct transfers *device = &group->device_messages;
     group->last_route = ROUTE_MPI;
     if (group->host_messages.count > 0)
-        TRY(pending_post(&group->messages, &group->host_messages, TAG_MESSAGE, group->control));
+        TRY(pending_post(&group->messages, &group->host_messages, TAG_MESSAGE, group->control,
+                         &group->waiter));
     if (device->count > 0 && group->nccl) {
         watch_await_transfers(&group->watch, device);
         TRY(run_on_nccl(group, call, device));
     } else if (device->count > 0) {
-        TRY(refuse_under_capture(group, call));
         TRY(prepare_to_stage(group, call, on_device));
         TRY(staging_transfer(group, device, on_device, TAG_STAGED_MESSAGE));
     }
@@ -157,6 +149,28 @@ static inline cohort_status route(cohort_group *group, const struct call *call,
 
 /* ---- The path ---- */
 
+/* A stream is each rank's own, so this must come before the call begins: it is then a refusal, and
+ * the rank's next call cannot pair with this one of its peers. */
+static cohort_status admit_stream(const cohort_group *group, const struct call *call)
+{
+    const bool does_nothing = shape_of(call)->is_message
+                                  ? group->device_messages.count == 0
+                                  : is_empty(call) && call->kind != CALL_BARRIER;
+    if (call->when.kind != WHEN_ON_STREAM || does_nothing)
+        return COHORT_OK;
+    if (group->nccl && nccl_serves(call))
+        return nccl_check_stream(group->nccl, call->when.target);
+    if (group->nccl && group->settings.backend == BACKEND_NCCL)
+        return excuse_nccl(group, call, false);
+    bool capturing = false;
+    if (group->device)
+        TRY(device_is_capturing(call->when, &capturing));
+    if (capturing)
+        return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL cannot serve this call, and a staged one cannot "
+                                            "be captured; make it outside the graph");
+    return COHORT_OK;
+}
+
 static inline cohort_status admit(cohort_group *group, const struct call *call,
                                   enum memory_kind kinds[2], int *previous_device)
 {
@@ -165,9 +179,10 @@ static inline cohort_status admit(cohort_group *group, const struct call *call,
     if (group->device)
         TRY(device_select(group->device, previous_device));
     if (shape_of(call)->is_message)
-        return locate_messages(group, call);
-    const bool all_host = !group->has_gpus && call->when.kind != WHEN_ON_STREAM;
-    return all_host ? COHORT_OK : locate_buffers(group, call, kinds);
+        TRY(locate_messages(group, call));
+    else if (group->has_gpus || call->when.kind == WHEN_ON_STREAM)
+        TRY(locate_buffers(group, call, kinds));
+    return admit_stream(group, call);
 }
 
 static inline bool involves_device(const cohort_group *group, const struct call *call,

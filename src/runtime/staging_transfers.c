@@ -132,7 +132,7 @@ static cohort_status receive_piece(struct traffic *traffic, struct lane *lane)
         return COHORT_OK;
 
     int length = 0;
-    MPI_Get_count(&status, MPI_BYTE, &length);
+    PMPI_Get_count(&status, MPI_BYTE, &length);
     const size_t parity = traffic->received_pieces++;
     const enum memory_kind kind = traffic->kinds[RECV];
     char *slot = staging_slot(group, RECV, parity);
@@ -187,6 +187,7 @@ cohort_status staging_transfer(cohort_group *group, const struct transfers *list
         TRY(waiter_complete(waiter, &lane->sends[0]));
         TRY(waiter_complete(waiter, &lane->sends[1]));
     }
-    waiter->peer = -1;
+    TRY(pending_add_trailers(&group->messages, list, group->control, waiter));
+    TRY(pending_wait(&group->messages, waiter));
     return staging_await(group, RECV, traffic.received_pieces + 1, kinds[RECV]);
 }

@@ -22,12 +22,9 @@ static cohort_status inherit_settings(cohort_group *parent, const char *text,
 
 static cohort_status open_child(cohort_group *parent, MPI_Comm comm, cohort_group *child)
 {
-    TRY(group_open(child, comm, parent->user, parent->world_ranks[parent->layout.rank]));
-    struct instance *instance = parent->instance;
-    pthread_mutex_lock(&instance->lock);
-    child->older = instance->newest;
-    instance->newest = child;
-    pthread_mutex_unlock(&instance->lock);
+    TRY(group_open(child, comm, (struct comm_source){comm, TAG_NEW_COMM}, parent->user,
+                   parent->world_ranks[parent->layout.rank]));
+    group_enlist(child);
     return COHORT_OK;
 }
 

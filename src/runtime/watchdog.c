@@ -18,6 +18,7 @@ static struct {
     pthread_mutex_t lifetime; /* held while the thread starts or stops */
     pthread_mutex_t lock;
     cohort_group *groups; /* the thread ends when there are none */
+    bool is_running;
     pthread_t thread;
     sem_t alarm;
 } watchdog = {.lifetime = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -69,58 +70,65 @@ static void *keep_watch(void *unused)
     }
 }
 
-static void link_group(cohort_group *group)
+void watchdog_add(cohort_group *group)
 {
+    pthread_mutex_lock(&watchdog.lifetime);
     pthread_mutex_lock(&watchdog.lock);
+    group->watch.is_listed = true;
     group->watch.next = watchdog.groups;
     if (watchdog.groups)
         watchdog.groups->watch.previous = group;
     watchdog.groups = group;
     pthread_mutex_unlock(&watchdog.lock);
+    pthread_mutex_unlock(&watchdog.lifetime);
 }
 
-static void unlink_group(const cohort_group *group)
-{
-    const struct watch *watch = &group->watch;
-    pthread_mutex_lock(&watchdog.lock);
-    *(watch->previous ? &watch->previous->watch.next : &watchdog.groups) = watch->next;
-    if (watch->next)
-        watch->next->watch.previous = watch->previous;
-    pthread_mutex_unlock(&watchdog.lock);
-}
-
-cohort_status watchdog_add(cohort_group *group)
+cohort_status watchdog_start(void)
 {
     cohort_status status = COHORT_OK;
     pthread_mutex_lock(&watchdog.lifetime);
-    const bool is_first = !watchdog.groups;
-    link_group(group);
-    if (is_first) {
+    if (!watchdog.is_running) {
         sem_init(&watchdog.alarm, 0, 0);
-        atomic_store(&watchdog_is_asleep, false);
         status = thread_start(&watchdog.thread, keep_watch, NULL);
+        watchdog.is_running = status == COHORT_OK;
     }
-    if (status != COHORT_OK)
-        unlink_group(group);
     pthread_mutex_unlock(&watchdog.lifetime);
     return status;
+}
+
+static void unlink_group(cohort_group *group)
+{
+    struct watch *watch = &group->watch;
+    pthread_mutex_lock(&watchdog.lock);
+    if (watch->is_listed) {
+        *(watch->previous ? &watch->previous->watch.next : &watchdog.groups) = watch->next;
+        if (watch->next)
+            watch->next->watch.previous = watch->previous;
+    }
+    watch->is_listed = false;
+    pthread_mutex_unlock(&watchdog.lock);
 }
 
 void watchdog_remove(cohort_group *group)
 {
     pthread_mutex_lock(&watchdog.lifetime);
     unlink_group(group);
-    if (!watchdog.groups) {
+    if (!watchdog.groups && watchdog.is_running) {
         sem_post(&watchdog.alarm);
         pthread_join(watchdog.thread, NULL);
+        atomic_store(&watchdog_is_asleep, false);
         sem_destroy(&watchdog.alarm);
+        watchdog.is_running = false;
     }
     pthread_mutex_unlock(&watchdog.lifetime);
 }
 
 void watchdog_show_joining(bool is_joining)
 {
-    pthread_setname_np(watchdog.thread, is_joining ? JOINING_THREAD : "cohort-watchdog");
+    pthread_mutex_lock(&watchdog.lifetime);
+    if (watchdog.is_running)
+        pthread_setname_np(watchdog.thread, is_joining ? JOINING_THREAD : "cohort-watchdog");
+    pthread_mutex_unlock(&watchdog.lifetime);
 }
 
 void watch_show_ranks(cohort_group *group, bool shown)

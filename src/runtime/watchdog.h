@@ -32,6 +32,7 @@ struct watch {
     _Atomic bool is_overdue;
 
     /* Under the watchdog's lock. */
+    bool is_listed;
     bool shows_ranks; /* the group's layout and board may be read */
     struct stall call, stream;
     struct stream_watch streams;
@@ -39,7 +40,12 @@ struct watch {
     cohort_group *next, *previous;
 };
 
-cohort_status watchdog_add(cohort_group *group);
+void watchdog_add(cohort_group *group);
+
+/* Starts the thread unless it runs. Needs a group. */
+cohort_status watchdog_start(void);
+
+/* The thread ends with the last group. A group may be removed twice. */
 void watchdog_remove(cohort_group *group);
 
 /* Lets the node's other ranks see that this process is inside cohort_init. Needs a group. */

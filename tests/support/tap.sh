@@ -3,8 +3,8 @@
 #
 #   check "what must hold" [needs cuda|mpifort|testbed|PROGRAM]... COMMAND [ARG...]
 #
-# COMMAND, often a function, runs under `set -e` in an empty folder; its output is shown if it
-# fails. End the script with `finish`. ONLY=regex picks checks by their description.
+# COMMAND, often a function, runs under `set -e -o pipefail` in an empty folder; its output is shown
+# if it fails. End the script with `finish`. ONLY=regex picks checks by their description.
 
 : "${srcdir:?run the tests with make check}" "${builddir:?}"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -49,7 +49,7 @@ check() {
     scratch=$(mktemp -d)
     mkdir "$scratch/work"
     (
-        set -e
+        set -e -o pipefail
         cd "$scratch/work"
         "$@"
     ) >"$scratch/output" 2>&1 </dev/null
@@ -95,7 +95,9 @@ fails() {
     local status=0
     "$@" >out 2>&1 || status=$?
     cat out
-    ((status != 0 && status != 124))
+    # `limited` gives 124 for a job that it ends, and 137 for one that it has to kill.
+    ((status != 0 && status != 124 && status != 137)) ||
+        { echo "expected a failure, not status $status" && false; }
 }
 
 # has REGEX [FILE] and lacks REGEX [FILE] look in `out` by default.

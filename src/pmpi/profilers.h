@@ -1,0 +1,11 @@
+/* Only one PMPI tool can have a function. These warn when another has taken one of the layer's. */
+#ifndef PMPI_PROFILERS_H
+#define PMPI_PROFILERS_H
+
+/* Call it when the layer has started. */
+void profilers_warn_of_shared_functions(int log_threshold);
+
+/* Warns, once, if MPI has started without the layer. It also runs at exit. */
+__attribute__((cold)) void profilers_warn_if_layer_is_off(void);
+
+#endif
