@@ -115,6 +115,61 @@ static void an_intercommunicator_is_refused(void)
     MPI_Comm_free(&half);
 }
 
+static int callbacks;
+
+static int count_copy(MPI_Comm comm, int key, void *context, void *in, void *out, int *keep)
+{
+    (void)comm, (void)key, (void)context, (void)in, (void)out;
+    callbacks++;
+    *keep = 1;
+    return MPI_SUCCESS;
+}
+
+static void the_programs_attribute_callbacks_never_run(void)
+{
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(count_copy, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+    cohort_group *instance = start(MPI_COMM_WORLD, NULL);
+    MPI_Comm_set_attr(cohort_comm(instance), key, NULL);
+    cohort_group *group = NULL;
+    EXPECT_OK(cohort_group_split(instance, 0, 0, NULL, &group));
+    stop(&instance);
+    EXPECT_EQUAL(callbacks, 0);
+    MPI_Comm_delete_attr(MPI_COMM_WORLD, key);
+    MPI_Comm_free_keyval(&key);
+}
+
+/* Each is a ring, in which a rank hears first from the one before it. */
+static void the_programs_communicator_keeps_its_topology(void)
+{
+    enum { MAX_RANKS = 64 };
+    int index[MAX_RANKS], edges[2 * MAX_RANKS];
+    for (int rank = 0; rank < world_size; rank++) {
+        index[rank] = 2 * rank + 2;
+        edges[2 * rank] = (rank + world_size - 1) % world_size;
+        edges[2 * rank + 1] = (rank + 1) % world_size;
+    }
+    const int *before = &edges[2 * world_rank];
+    MPI_Comm rings[3];
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &world_size, (int[]){1}, 0, &rings[0]);
+    MPI_Graph_create(MPI_COMM_WORLD, world_size, index, edges, 0, &rings[1]);
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, before, (int[]){7}, 1, before + 1, (int[]){7},
+                                   MPI_INFO_NULL, 0, &rings[2]);
+    for (size_t i = 0; i < COUNT_OF(rings); i++) {
+        cohort_group *instance = start(rings[i], NULL);
+        int kinds[2], heard[2] = {-1, -1};
+        MPI_Topo_test(rings[i], &kinds[0]);
+        MPI_Topo_test(cohort_comm(instance), &kinds[1]);
+        if (EXPECT_EQUAL(kinds[1], kinds[0]))
+            MPI_Neighbor_allgather(&world_rank, 1, MPI_INT, heard, 1, MPI_INT,
+                                   cohort_comm(instance));
+        EXPECT_EQUAL(heard[0], *before);
+        stop(&instance);
+        MPI_Comm_free(&rings[i]);
+    }
+}
+
 struct process_state {
     void (*handlers[32])(int);
     sigset_t blocked;
@@ -227,6 +282,8 @@ int main(int argc, char **argv)
         TEST(the_string_wins_over_the_environment_which_can_be_ignored),
         TEST(a_failed_start_leaves_nothing_behind),
         TEST(an_intercommunicator_is_refused),
+        TEST(the_programs_attribute_callbacks_never_run),
+        TEST(the_programs_communicator_keeps_its_topology),
         TEST(no_handler_signal_or_binding_is_changed),
         TEST(rank_zero_prints_one_summary_when_asked),
         TEST(two_threads_use_two_groups_at_once),

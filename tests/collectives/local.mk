@@ -1,6 +1,7 @@
 COLLECTIVES_TESTS = \
     tests/collectives/host.test \
     tests/collectives/device.test \
+    tests/collectives/process.test \
     tests/collectives/simulated.test \
     tests/collectives/nodes.test \
     tests/collectives/resources.test
@@ -23,7 +24,10 @@ TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS) $(CUDA_
 
 if HAVE_CUDA
 tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
-check_PROGRAMS += tests/collectives/large_device tests/collectives/streams
+check_PROGRAMS += tests/collectives/flushing tests/collectives/large_device \
+    tests/collectives/streams
+tests_collectives_flushing_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_flushing_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_device_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_large_device_LDADD = $(TRIAL_LIBS)
 tests_collectives_streams_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -35,8 +39,11 @@ endif
 check_PROGRAMS += \
     tests/collectives/arguments \
     tests/collectives/embedding \
+    tests/collectives/endings \
     tests/collectives/groups \
     tests/collectives/large \
+    tests/collectives/limits \
+    tests/collectives/manners \
     tests/collectives/messages \
     tests/collectives/resources \
     tests/collectives/results \
@@ -49,6 +56,12 @@ tests_collectives_arguments_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_arguments_LDADD = $(TRIAL_LIBS)
 tests_collectives_embedding_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_embedding_LDADD = $(TRIAL_LIBS)
+tests_collectives_endings_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_endings_LDADD = $(TRIAL_LIBS)
+tests_collectives_limits_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_limits_LDADD = $(TRIAL_LIBS)
+tests_collectives_manners_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_manners_LDADD = $(TRIAL_LIBS)
 tests_collectives_groups_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_groups_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -50,6 +50,7 @@ struct plan {
     enum timing timing;
     enum memory memory;
     bool in_place, unaligned;
+    uint64_t apart_ranks; /* a bit for each rank, modulo 64, that is not in place all the same */
     uint64_t seed; /* the data, uneven counts, the layout, and whether unused buffers are NULL */
 };
 

@@ -21,6 +21,7 @@ static struct plan next_plan(const struct team *team, enum collective collective
     plan.unaligned = way.memory <= PINNED && mix(plan.seed, 2) % 3 == 0;
     plan.in_place = mix(plan.seed, 3) % 2;
     plan.in_place ^= !plan_is_valid(&plan);
+    plan.apart_ranks = mix(plan.seed, 4) % 2 ? mix(plan.seed, 5) : 0;
     do {
         plan.type = &types[mix(plan.seed, ++calls) % TYPE_COUNT];
         plan.op = (cohort_op)(COHORT_SUM + mix(plan.seed, ++calls) % 10);
@@ -86,6 +87,18 @@ static void a_few_sizes(const struct team *team, struct way way)
         each_collective(team, way, sizes[i], 0);
 }
 
+/* Large enough for MPI to have a choice of algorithms. */
+static void each_rank_apart(const struct team *team, struct way way)
+{
+    for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++)
+        for (int rank = 0; rank < 2 * team->size; rank++) {
+            struct plan plan = plan_for(collective, 20000, way.timing, way.memory);
+            plan.in_place = true;
+            plan.apart_ranks = rank % 2 ? UINT64_C(1) << rank / 2 : ~(UINT64_C(1) << rank / 2);
+            trial_run(team, &plan);
+        }
+}
+
 static void everything(const struct team *team, struct way way)
 {
     each_type(team, way);
@@ -126,6 +139,13 @@ static void host_in_brief(void)
 static void host_small_sizes(void)
 {
     with("", each_small_size, HOST, NOW);
+}
+
+static void host_in_place_on_some_ranks(void)
+{
+    with("", each_rank_apart, HOST, NOW);
+    with("", each_rank_apart, HOST, LATER);
+    with("shm=off", each_rank_apart, HOST, NOW);
 }
 
 static void host_with_other_checks(void)
@@ -190,6 +210,7 @@ int main(int argc, char **argv)
         TEST(host_without_shm),
         TEST(host_in_brief),
         TEST(host_small_sizes),
+        TEST(host_in_place_on_some_ranks),
         TEST(host_with_other_checks),
         TEST(device_now),
         TEST(device_on_stream),

@@ -50,7 +50,9 @@ static void give_buffers(struct trial *trial)
     const bool send_is_outer = plan_has_each(plan, SEND) || trial->arguments[RECV].blocks == 0;
     const struct argument *outer = &trial->arguments[send_is_outer ? SEND : RECV];
     struct argument *inner = &trial->arguments[send_is_outer ? RECV : SEND];
-    if (!plan->in_place || outer->blocks == 0) {
+    const bool is_apart =
+        plan->collective != BROADCAST && plan->apart_ranks >> trial->team->rank % 64 & 1;
+    if (!plan->in_place || is_apart || outer->blocks == 0) {
         give_own_buffer(trial, SEND);
         give_own_buffer(trial, RECV);
         return;

@@ -3,6 +3,7 @@
 #include "pmpi/trial.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void routes_every_collective_in_place_and_not(void)
 {
@@ -121,6 +122,26 @@ static void routes_ranks_that_describe_the_same_data_differently(void)
             MPI_Type_free(&made[RECV].type);
         }
     }
+}
+
+/* The last rank alone would need a copy, or all of them for an alltoall in place. */
+static void leaves_large_moves_to_mpi_only_if_a_rank_would_copy_them(void)
+{
+    enum { LARGE = 600000 };
+    static const enum kind kinds[] = {BCAST, ALLGATHER, ALLTOALL, GATHER, SCATTER};
+    MPI_Datatype with_gaps = MPI_DATATYPE_NULL;
+    MPI_Type_vector(LARGE / 100, 100, 101, MPI_INT, &with_gaps);
+    MPI_Type_commit(&with_gaps);
+    for (size_t k = 0; k < COUNT_OF(kinds); k++) {
+        struct trial trial = trial_of_ints(kinds[k], LARGE);
+        trial.in_place = true;
+        CU_ASSERT_EQUAL(trial_run(&trial), kinds[k] == ALLTOALL ? FORWARDED : ROUTED);
+        trial.in_place = false;
+        if (world_rank == world_size - 1)
+            trial.sides[SEND] = trial.sides[RECV] = (struct side){with_gaps, 1, NULL};
+        CU_ASSERT_EQUAL(trial_run(&trial), FORWARDED);
+    }
+    MPI_Type_free(&with_gaps);
 }
 
 static void moves_predefined_pairs_without_their_padding(void)
@@ -267,6 +288,11 @@ static void stays_in_step_when_mpi_tolerates_a_mistake(void)
     for (int rank = 0; rank < world_size; rank++)
         CU_ASSERT_EQUAL(all[rank], 10 + rank);
 
+    const int mine[2] = {world_rank, world_rank};
+    MPI_Allgather(mine, world_rank == 1 ? 1 : 2, MPI_INT, all, 2, MPI_INT, MPI_COMM_WORLD);
+    for (int i = 0; i < 2 * world_size; i++)
+        CU_ASSERT(all[i] == i / 2 || i == 3);
+
     struct trial short_root = trial_of_ints(GATHER, 4);
     short_root.root = 0;
     short_root.sides[SEND].count = world_rank == 0 ? 1 : 4;
@@ -285,18 +311,39 @@ static void stays_in_step_when_mpi_tolerates_a_mistake(void)
     CU_ASSERT_EQUAL(trial_run(&next), ROUTED);
 }
 
+static void note_error_slowly(MPI_Comm *comm, int *code, ...)
+{
+    note_error(comm, code);
+    usleep(50000);
+}
+
+/* The others wait in the next call meanwhile. */
+static void a_call_that_mpi_refuses_on_one_rank_can_be_made_again(void)
+{
+    use_handler(note_error_slowly);
+    double in = 1;
+    double out = 0;
+    if (world_rank == 1)
+        CU_ASSERT(verdict(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_BAND, MPI_COMM_WORLD)) > 0);
+    drop_handler();
+    CU_ASSERT(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD) == MPI_SUCCESS);
+    CU_ASSERT(out == world_size);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(routes_every_collective_in_place_and_not),
         TEST(reduces_as_mpi_does_with_every_type_and_op),
         TEST(routes_ranks_that_describe_the_same_data_differently),
+        TEST(leaves_large_moves_to_mpi_only_if_a_rank_would_copy_them),
         TEST(moves_predefined_pairs_without_their_padding),
         TEST(forwards_user_ops_and_empty_calls),
         TEST(never_writes_to_a_read_only_root),
         TEST(completes_the_programs_pending_send_inside_a_collective),
         TEST(hands_erroneous_calls_to_the_programs_handler),
         TEST(stays_in_step_when_mpi_tolerates_a_mistake),
+        TEST(a_call_that_mpi_refuses_on_one_rank_can_be_made_again),
     };
     return trial_main(tests, COUNT_OF(tests), argc, argv);
 }

@@ -4,8 +4,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { PATIENCE = 200, CAP = 32 };
+enum { PATIENCE = 200, CAP = 32, CALLS_FOR_A_GROUP = 32 };
 
 static MPI_Comm copy_of_world(void)
 {
@@ -147,6 +148,34 @@ static void an_inter_communicator_is_forwarded(void)
     MPI_Comm_free(&half);
 }
 
+/* The call that earns a group comes while an MPI_Comm_idup is pending. Rank 0 begins its own only
+ * after that call, if the parent is another communicator. */
+static void a_communicator_in_the_making_is_never_in_the_way(void)
+{
+    for (int round = 0; round < 8; round++) {
+        /* In an order of their own, so that no parked group can be taken over. */
+        MPI_Comm work = MPI_COMM_NULL;
+        MPI_Comm_split(MPI_COMM_WORLD, 0,
+                       (world_rank + round / 2) % world_size * (round % 2 ? 1 : -1), &work);
+        MPI_Comm parent = round % 2 ? work : MPI_COMM_WORLD;
+        const bool begins_late = world_rank == 0 && parent != work;
+        MPI_Comm copy = MPI_COMM_NULL;
+        MPI_Request request = MPI_REQUEST_NULL;
+        for (int call = 1; call < CALLS_FOR_A_GROUP; call++)
+            MPI_Barrier(work);
+        usleep(world_rank == round % world_size ? 2000 : 0);
+        if (!begins_late)
+            MPI_Comm_idup(parent, &copy, &request);
+        CU_ASSERT_NOT_EQUAL(try_on(work, ALLREDUCE, 1), DIFFERED);
+        if (begins_late)
+            MPI_Comm_idup(parent, &copy, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CU_ASSERT(trial_warm_up(work, PATIENCE));
+        MPI_Comm_free(&copy);
+        MPI_Comm_free(&work);
+    }
+}
+
 static int copies, sum_on_delete;
 
 static int on_copy(MPI_Comm comm, int key, void *context, void *in, void *out, int *keep)
@@ -219,6 +248,7 @@ int main(int argc, char **argv)
         TEST(a_split_is_routed_in_its_own_rank_order),
         TEST(the_next_communicator_of_the_same_ranks_takes_the_group_over),
         TEST(freeing_waits_for_no_peer),
+        TEST(a_communicator_in_the_making_is_never_in_the_way),
         TEST(an_inter_communicator_is_forwarded),
         TEST(the_programs_attribute_callbacks_run_as_ever),
         TEST(threads_use_their_own_communicators_at_once),

@@ -1,7 +1,8 @@
-TESTS += tests/pmpi/layer.test tests/pmpi/devices.test tests/pmpi/applications.test
+TESTS += tests/pmpi/layer.test tests/pmpi/process.test tests/pmpi/devices.test tests/pmpi/applications.test
 GPU_TESTS += tests/pmpi/devices.test
 EXTRA_DIST += tests/pmpi/layer.test tests/pmpi/devices.test tests/pmpi/applications.test \
-    tests/pmpi/common.sh tests/pmpi/bindings.F90 tests/pmpi/script.py
+    tests/pmpi/common.sh tests/pmpi/bindings.F90 tests/pmpi/script.py \
+    tests/pmpi/process.test tests/pmpi/profiler.c
 
 # Without libtool's wrapper scripts, which would be preloaded into as well.
 check_PROGRAMS += tests/pmpi/both tests/pmpi/faults tests/pmpi/overhead
@@ -11,6 +12,15 @@ tests_pmpi_faults_LDADD = src/pmpi/libcohort_pmpi.la
 tests_pmpi_faults_LDFLAGS = -no-install
 tests_pmpi_overhead_LDADD = src/libcohort.la
 tests_pmpi_overhead_LDFLAGS = -no-install
+
+check_LTLIBRARIES += tests/pmpi/libowner.la
+tests_pmpi_libowner_la_SOURCES = tests/pmpi/owner.c tests/pmpi/owner.h
+tests_pmpi_libowner_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_pmpi_libowner_la_LDFLAGS = -avoid-version -rpath /nowhere
+check_PROGRAMS += tests/pmpi/guest
+tests_pmpi_guest_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_pmpi_guest_LDADD = tests/pmpi/libowner.la
+tests_pmpi_guest_LDFLAGS = -no-install
 
 if HAVE_CUNIT
 check_LTLIBRARIES += tests/pmpi/libtrial.la

@@ -86,6 +86,24 @@ static void stranded(void)
     await_stream();
 }
 
+/* Only the culprit's stream makes its call unsupported. Its next would fit the others' first. */
+static void unsupported_alone(void)
+{
+    const cohort_when when = cohort_on_stream(stage.stream);
+    cudaGraph_t graph = NULL;
+    if (stage.is_culprit && variant_is("captures")) {
+        EXPECT(!cudaStreamBeginCapture(stage.stream, cudaStreamCaptureModeGlobal));
+        EXPECT(sum(stage.world, when) == COHORT_ERR_UNSUPPORTED);
+        EXPECT(!cudaStreamEndCapture(stage.stream, &graph));
+    } else if (stage.is_culprit) {
+        EXPECT(sum(stage.world, cohort_on_stream(cudaStreamPerThread)) == COHORT_ERR_UNSUPPORTED);
+    }
+    const cohort_status status = sum(stage.world, when);
+    if (stage.is_culprit)
+        puts(cohort_last_error());
+    claim(status == COHORT_OK && cudaStreamSynchronize(stage.stream) == cudaSuccess);
+}
+
 /* No rank can learn from CUDA how far its stream is. */
 static void blinded(void)
 {
@@ -180,6 +198,7 @@ const struct scene device_scenes[] = {
     {"fault-on-stream", fault_on_stream, false},
     {"fault-in-replay", fault_in_replay, false},
     {"stranded", stranded, false},
+    {"unsupported-alone", unsupported_alone, false},
     {"blinded", blinded, false},
     {"slow-copy", slow_copy, false},
     {"finalizes-at-exit", finalizes_at_exit, true},

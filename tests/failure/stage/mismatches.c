@@ -50,6 +50,30 @@ static void uneven(void)
     differ_in_a_block(stage.world);
 }
 
+/* The culprit expects more than it is sent, after calls that have filled the shared memory. */
+static void expects_more(void)
+{
+    for (int call = 0; call < 70; call++)
+        EXPECT(!cohort_broadcast(stage.send, ROOM / 2, COHORT_F64, 0, stage.world, cohort_now()));
+    const size_t count = stage.is_culprit ? 2 * COUNT : COUNT;
+    const size_t counts[] = {COUNT, COUNT, COUNT, COUNT};
+    if (variant_is("broadcast"))
+        cohort_broadcast(stage.send, count, COHORT_F64, 0, stage.world, cohort_now());
+    else
+        cohort_scatterv(stage.send, counts, NULL, stage.recv, count, COHORT_F64, 0, stage.world,
+                        cohort_now());
+    EXPECT(!stage.is_culprit);
+}
+
+/* Only the end of the world compares the nodes, and MPI_Finalize cannot return what it finds. */
+static void ends_mpi_first(void)
+{
+    EXPECT(differ(stage.world, "op") == COHORT_OK);
+    MPI_Finalize();
+    EXPECT(cohort_finalize(&stage.world) == COHORT_ERR_MISMATCH);
+    EXPECT(strstr(cohort_last_error(), "differ in an earlier call") != NULL);
+}
+
 static cohort_group *copy_of_world(const char *settings)
 {
     cohort_group *group = NULL;
@@ -163,6 +187,8 @@ static void hooked_without_group(void)
 const struct scene mismatch_scenes[] = {
     {"mismatch", mismatch, false},
     {"uneven", uneven, false},
+    {"expects-more", expects_more, false},
+    {"ends-mpi-first", ends_mpi_first, false},
     {"returned", returned, false},
     {"returned-late", returned_late, false},
     {"refused", refused, false},

@@ -1,0 +1,6 @@
+#ifndef TESTS_PMPI_OWNER_H
+#define TESTS_PMPI_OWNER_H
+
+void owner_start(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* Stands for another PMPI tool. It takes MPI_Init, MPI_Barrier, or both. */
+#include <mpi.h>
+
+#ifndef WITHOUT_INIT
+int MPI_Init(int *argc, char ***argv)
+{
+    return PMPI_Init(argc, argv);
+}
+#endif
+
+#ifndef WITHOUT_BARRIER
+int MPI_Barrier(MPI_Comm comm)
+{
+    return PMPI_Barrier(comm);
+}
+#endif
