@@ -4,6 +4,10 @@
 
 #include <stdatomic.h>
 
+#if __FINITE_MATH_ONLY__
+#error "The kernels must see NaN. Build cohort itself without -Ofast and -ffast-math."
+#endif
+
 const struct kernel_variant *const kernel_variants[] = {
 #ifdef __x86_64__
     &kernels_avx512, &kernels_avx2,

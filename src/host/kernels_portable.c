@@ -28,7 +28,7 @@ INLINE vector is_below(vector magnitude, int32_t limit)
     return (vector)((i32_lanes)magnitude < limit);
 }
 
-/* No F32 subnormal takes part, so it is quick, and right under flush-to-zero too. */
+/* No F32 subnormal takes part, so it is quick. */
 INLINE vector widen_f16(half_lanes x)
 {
     const vector bits = widen_u16(x), magnitude = bits & 0x7fff;

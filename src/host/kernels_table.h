@@ -2,14 +2,26 @@
 #ifndef HOST_KERNELS_TABLE_H
 #define HOST_KERNELS_TABLE_H
 
+#include "host/kernels_fenv.h"
 #include "host/kernels_loops.h"
+
+INLINE void run_kernel(struct job job, size_t count, size_t size)
+{
+    if (job.format == AS_BITS) {
+        combine(job, count, size);
+        return;
+    }
+    const saved_fenv saved = fenv_use_default();
+    combine(job, count, size);
+    fenv_restore(saved);
+}
 
 /* A kernel is named after its step and its elements, and shared by the types that can share it. */
 #define KERNEL(name, step, size, format)                                                     \
     static TARGET void combine_##name(void *out, const void *const *inputs, int input_count, \
                                       size_t count)                                          \
     {                                                                                        \
-        combine((struct job){out, inputs, input_count, format, step}, count, size);          \
+        run_kernel((struct job){out, inputs, input_count, format, step}, count, size);       \
     }
 #define ENTRY(op, name) [COHORT_##op - COHORT_SUM] = combine_##name
 
@@ -65,26 +77,34 @@ STEP(divide_f64, f64, (a / b))
 static TARGET void divide(void *data, size_t count, cohort_type type, int divisor)
 {
     const size_t bytes = count * type_size(type);
+    const saved_fenv saved = fenv_use_default();
+    /* Read from memory, so that its rounding to F32 cannot come before the modes are set. */
+    const volatile int n = divisor;
     if (type == COHORT_F32 || type == COHORT_COMPLEX_F32)
-        apply(data, bytes / 4, 4, AS_F32, divide_f32, (vector)((f32_lanes){0} + (float)divisor));
+        apply(data, bytes / 4, 4, AS_F32, divide_f32, (vector)((f32_lanes){0} + (float)n));
     else
-        apply(data, bytes / 8, 8, AS_F64, divide_f64, (vector)((f64_lanes){0} + (double)divisor));
+        apply(data, bytes / 8, 8, AS_F64, divide_f64, (vector)((f64_lanes){0} + (double)n));
+    fenv_restore(saved);
 }
 
 static TARGET void widen(float *out, const void *in, size_t count, cohort_type half_type)
 {
+    const saved_fenv saved = fenv_use_default();
     if (half_type == COHORT_F16)
         convert((char *)out, AS_F32, in, AS_F16, count);
     else
         convert((char *)out, AS_F32, in, AS_BF16, count);
+    fenv_restore(saved);
 }
 
 static TARGET void narrow(void *out, const float *in, size_t count, cohort_type half_type)
 {
+    const saved_fenv saved = fenv_use_default();
     if (half_type == COHORT_F16)
         convert(out, AS_F16, (const char *)in, AS_F32, count);
     else
         convert(out, AS_BF16, (const char *)in, AS_F32, count);
+    fenv_restore(saved);
 }
 
 // clang-format off

@@ -27,9 +27,10 @@ static const MPI_Op predefined[OP_COUNT] = {MPI_SUM,  MPI_PROD, MPI_MIN,  MPI_MA
 
 static void apply(cohort_op op, const void *in, void *in_out, int count, MPI_Datatype datatype)
 {
-    cohort_type type = COHORT_I8;
+    cohort_type type =
+        TYPE_LIMIT - 1; /* the floating-point types, which are commonest, come last */
     while (datatypes[type] != datatype || !op_suits(op, type))
-        type++;
+        type--;
     kernel_for(type, op)(in_out, (const void *[]){in, in_out}, 2, (size_t)count);
 }
 
@@ -45,19 +46,22 @@ USER_FUNCTION(apply_min, COHORT_MIN)
 USER_FUNCTION(apply_max, COHORT_MAX)
 /* NOLINTEND(readability-non-const-parameter) */
 
-static MPI_Op own[COHORT_MAX - COHORT_SUM + 1];
+static MPI_Op own[COHORT_AVG - COHORT_SUM + 1];
 
 static void create_own_ops(void)
 {
-    MPI_User_function *const functions[] = {apply_sum, apply_prod, apply_min, apply_max};
+    MPI_User_function *const functions[] = {apply_sum, apply_prod, apply_min, apply_max, apply_sum};
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
-        MPI_Op_create(functions[i], 1, &own[i]);
+        PMPI_Op_create(functions[i], 1, &own[i]);
 }
 
 /* Open MPI's vector code saturates narrow sums, MPIs have compared unsigned values as signed, and
- * MPI says nothing of NaN. Elsewhere MPI's own op is kept, since a network may offload it. */
+ * MPI's floating-point ops follow each rank's modes and say nothing of NaN. Elsewhere MPI's own op
+ * is kept, since a network may offload it. */
 static bool needs_own_kernel(cohort_type type, cohort_op op)
 {
+    if (type > COHORT_U64)
+        return true;
     if (op == COHORT_MIN || op == COHORT_MAX)
         return type > COHORT_I64;
     return (op == COHORT_SUM || op == COHORT_PROD) && type_size(type) <= 2;

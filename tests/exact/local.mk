@@ -13,7 +13,7 @@ tests_exact_liboracle_la_SOURCES = tests/exact/oracle.c tests/exact/oracle.h \
     tests/exact/job.c tests/exact/job.h
 tests_exact_liboracle_la_CPPFLAGS = $(TEST_CPPFLAGS) $(MPFR_CFLAGS)
 tests_exact_liboracle_la_LIBADD = $(MPFR_LIBS)
-EXACT_TEST_LIBS = tests/exact/liboracle.la $(TEST_LIBS)
+EXACT_TEST_LIBS = tests/exact/liboracle.la tests/kernels/libmodes.la $(TEST_LIBS)
 
 check_PROGRAMS += tests/exact/test_accumulator tests/exact/test_sum_exact
 tests_exact_test_accumulator_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -1,9 +1,9 @@
 #include "base/util.h"
 #include "exact/oracle.h"
 #include "host/exact_accumulator.h"
+#include "kernels/modes.h"
 #include "support/suite.h"
 
-#include <fenv.h>
 #include <float.h>
 #include <limits.h>
 #include <math.h>
@@ -127,17 +127,28 @@ static void the_most_ranks_that_mpi_allows_can_merge(void)
     }
 }
 
-static void the_rounding_mode_has_no_effect(void)
+static void check_in_every_mode(const double *values, size_t count)
 {
-    static const int modes[] = {FE_UPWARD, FE_DOWNWARD};
-    make_terms(terms, MANY, NARROW, 1);
-    const double expected = oracle_sum(terms, MANY);
-    for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        fesetround(modes[i]);
-        const double sum = sum_over_ranks(terms, MANY, 1);
-        fesetround(FE_TONEAREST);
+    const double expected = oracle_sum(values, count);
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        const uint64_t state = mode_enter(mode);
+        const double sum = sum_over_ranks(values, count, 2);
+        CU_ASSERT_EQUAL(mode_leave(), state);
         CU_ASSERT(same_bits(sum, expected));
     }
+}
+
+static void no_floating_point_mode_has_an_effect_and_nothing_traps(void)
+{
+    static const size_t counts[] = {9, MANY};
+    for (enum spread spread = 0; spread < SPREAD_COUNT; spread++)
+        for (size_t c = 0; c < COUNT_OF(counts); c++) {
+            make_terms(terms, counts[c], spread, 1);
+            check_in_every_mode(terms, counts[c]);
+        }
+    check_in_every_mode((const double[]){1, NAN}, 2);
+    check_in_every_mode((const double[]){INFINITY, -INFINITY}, 2);
+    check_in_every_mode((const double[]){1, -1}, 2);
 }
 
 int main(int argc, char **argv)
@@ -150,7 +161,7 @@ int main(int argc, char **argv)
         TEST(zero_is_negative_only_if_every_term_is),
         TEST(terms_may_be_added_in_instalments),
         TEST(the_most_ranks_that_mpi_allows_can_merge),
-        TEST(the_rounding_mode_has_no_effect),
+        TEST(no_floating_point_mode_has_an_effect_and_nothing_traps),
     };
     return SUITE_RUN(tests, argc, argv);
 }

@@ -1,6 +1,7 @@
 #include "base/util.h"
 #include "exact/job.h"
 #include "exact/oracle.h"
+#include "kernels/modes.h"
 
 #include <float.h>
 #include <math.h>
@@ -29,6 +30,18 @@ static void any_number_of_terms_and_fields_matches_mpfr(void)
         CU_ASSERT(share_is_summed(&s));
     }
     CU_ASSERT_EQUAL(sum_now(NULL, 5, 5, 0, NULL), COHORT_OK);
+}
+
+static void ranks_may_have_any_floating_point_modes(void)
+{
+    for (int first = 0; first < MODE_COUNT; first++) {
+        struct share s = share_make(100, SPREAD_COUNT);
+        mode_enter((enum mode)((first + cohort_rank(world)) % MODE_COUNT));
+        const uint64_t state = mode_allow_inexact();
+        CU_ASSERT_EQUAL(sum_now(s.terms, s.count, s.stride, s.fields, s.sums), COHORT_OK);
+        CU_ASSERT_EQUAL(mode_leave(), state);
+        CU_ASSERT(share_is_summed(&s));
+    }
 }
 
 static void special_values_meet_across_ranks(void)
@@ -105,6 +118,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(any_number_of_terms_and_fields_matches_mpfr),
+        TEST(ranks_may_have_any_floating_point_modes),
         TEST(special_values_meet_across_ranks),
         TEST(fields_may_overlap_and_sums_may_lie_between_them),
         TEST(bad_arguments_are_named_and_the_group_lives_on),

@@ -1,12 +1,11 @@
 /* Usage: test_kernels VARIANT [TEST]...; the exit status is 77 if the variant cannot run here. */
 #include "base/util.h"
 #include "host/kernels_variant.h"
+#include "kernels/inputs.h"
+#include "kernels/modes.h"
 #include "kernels/reference.h"
-#include "support/random.h"
 #include "support/suite.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,48 +14,15 @@ enum { MOST_INPUTS = 300, ELSEWHERE = -1, GUARD_BYTES = 64, GUARD = 0x5a };
 
 extern const struct kernel_variant kernels_wide;
 static const struct kernel_variant *variant;
-static uint64_t seed;
+static enum mode mode;      /* in which the kernels are called */
+static size_t disturbances; /* calls that changed the modes or the flags */
 
-static size_t random_below(size_t limit)
-{
-    return random_next(&seed) % limit;
-}
-
-/* ---- Inputs ---- */
-
-enum flavour { ANY_BITS, EDGES, ORDINARY, FLAVOUR_COUNT };
-
-static double random_real(enum flavour flavour)
-{
-    static const double edges[] = {0,       1,       INFINITY,     NAN,     65504,
-                                   0x1p-24, FLT_MAX, FLT_TRUE_MIN, DBL_MAX, DBL_TRUE_MIN};
-    const double magnitude =
-        flavour == EDGES ? edges[random_below(COUNT_OF(edges))] : 0.6 + 0.9 * random_unit(&seed);
-    return random_below(2) ? magnitude : -magnitude;
-}
-
-static void fill_element(unsigned char *to, cohort_type type, enum flavour flavour)
-{
-    static const unsigned char edge_bytes[] = {0, 0, 0, 0, 1, 0x7f, 0x80, 0xff};
-    const size_t size = type_size(type);
-    if (flavour == ANY_BITS || type <= COHORT_U64) {
-        const bool zero = flavour == EDGES && random_below(3) == 0;
-        for (size_t i = 0; i < size; i++)
-            to[i] = zero               ? 0
-                    : flavour == EDGES ? edge_bytes[random_below(COUNT_OF(edge_bytes))]
-                                       : (unsigned char)(random_below(256) | (flavour == ORDINARY));
-        return;
-    }
-    const double parts[] = {random_real(flavour), random_real(flavour)};
-    if (type_is_half(type))
-        memcpy(to, &(uint16_t){reference_narrow((float)parts[0], type)}, size);
-    else if (type == COHORT_F32 || type == COHORT_COMPLEX_F32)
-        memcpy(to, (float[]){(float)parts[0], (float)parts[1]}, size);
-    else if (type == COHORT_F64_INDEXED) /* a negative index has the bits of a NaN */
-        memcpy(to, &(cohort_indexed){parts[0], (int64_t)random_below(9) - 4}, size);
-    else
-        memcpy(to, parts, size);
-}
+#define IN_MODE(call)                            \
+    do {                                         \
+        const uint64_t state = mode_enter(mode); \
+        call;                                    \
+        disturbances += mode_leave() != state;   \
+    } while (0)
 
 /* ---- Comparing a kernel with the reference ---- */
 
@@ -77,8 +43,7 @@ static bool kernel_is_right(cohort_type type, cohort_op op, struct shape shape,
     const void *inputs[MOST_INPUTS];
     for (int input = 0; input < shape.input_count; input++) {
         unsigned char *data = actual + GUARD_BYTES + (size_t)input * pitch;
-        for (size_t i = 0; i < shape.count; i++)
-            fill_element(data + i * size, type, flavour);
+        inputs_fill(data, shape.count, type, flavour);
         inputs[input] = data;
     }
     const size_t out =
@@ -87,7 +52,8 @@ static bool kernel_is_right(cohort_type type, cohort_op op, struct shape shape,
     for (size_t i = 0; i < shape.count; i++)
         reference_combine(expected + out + i * size, inputs, shape.input_count, i, type, op);
 
-    variant->combine[type][op - COHORT_SUM](actual + out, inputs, shape.input_count, shape.count);
+    IN_MODE(variant->combine[type][op - COHORT_SUM](actual + out, inputs, shape.input_count,
+                                                    shape.count));
     const bool right = memcmp(actual, expected, total) == 0;
     if (!right)
         fprintf(stderr, "%s %s is wrong for %d inputs of %zu elements, flavour %d\n",
@@ -144,7 +110,7 @@ static void every_half_value_widens_exactly(void)
             float out[UNEVEN + 1] = {[UNEVEN] = GUARD};
             for (size_t i = 0; i < UNEVEN; i++)
                 in[i] = (uint16_t)(first + i);
-            variant->widen(out, in, UNEVEN, half_types[t]);
+            IN_MODE(variant->widen(out, in, UNEVEN, half_types[t]));
             for (size_t i = 0; i < UNEVEN; i++)
                 wrong += bits_of(out[i]) != bits_of(reference_widen(in[i], half_types[t]));
             wrong += out[UNEVEN] != GUARD;
@@ -163,7 +129,7 @@ static void narrowing_rounds_right_on_both_sides_of_every_tie(void)
             uint16_t out[UNEVEN + 1] = {[UNEVEN] = GUARD};
             for (size_t i = 0; i < UNEVEN; i++, next++)
                 memcpy(&in[i], &(uint32_t){(uint32_t)(next / 3 * 0x1000 + next % 3 - 1)}, 4);
-            variant->narrow(out, in, UNEVEN, half_types[t]);
+            IN_MODE(variant->narrow(out, in, UNEVEN, half_types[t]));
             for (size_t i = 0; i < UNEVEN; i++)
                 wrong += out[i] != reference_narrow(in[i], half_types[t]);
             wrong += out[UNEVEN] != GUARD;
@@ -180,14 +146,31 @@ static void division_is_correctly_rounded(void)
         double f64[PARTS + 1];
         for (int i = 0; i <= PARTS; i++)
             f64[i] = f32[i] = (float)i;
-        variant->divide(f32, PARTS / parts_each, parts_each == 1 ? COHORT_F32 : COHORT_COMPLEX_F32,
-                        DIVISOR);
-        variant->divide(f64, PARTS / parts_each, parts_each == 1 ? COHORT_F64 : COHORT_COMPLEX_F64,
-                        DIVISOR);
+        IN_MODE(variant->divide(f32, PARTS / parts_each,
+                                parts_each == 1 ? COHORT_F32 : COHORT_COMPLEX_F32, DIVISOR));
+        IN_MODE(variant->divide(f64, PARTS / parts_each,
+                                parts_each == 1 ? COHORT_F64 : COHORT_COMPLEX_F64, DIVISOR));
         for (int i = 0; i < PARTS; i++)
             CU_ASSERT(f32[i] == (float)i / DIVISOR && f64[i] == (double)i / DIVISOR);
         CU_ASSERT(f32[PARTS] == PARTS && f64[PARTS] == PARTS);
     }
+}
+
+/* ---- Floating-point modes ---- */
+
+static void no_mode_changes_a_result_and_nothing_traps(void)
+{
+    /* One piece, every kind of piece, and every loop of every variant. */
+    static const size_t counts[] = {1, 2, 7, 87};
+    for (mode = 0; mode < MODE_COUNT; mode++) {
+        for (size_t i = 0; i < 2 * COUNT_OF(counts); i++)
+            check_every_kernel((struct shape){counts[i / 2], 2 + (int)(i % 2), ELSEWHERE});
+        every_half_value_widens_exactly();
+        narrowing_rounds_right_on_both_sides_of_every_tie();
+        division_is_correctly_rounded();
+    }
+    mode = DEFAULT_MODE;
+    CU_ASSERT_EQUAL(disturbances, 0);
 }
 
 /* ---- The choice of variant ---- */
@@ -218,6 +201,7 @@ int main(int argc, char **argv)
         TEST(every_half_value_widens_exactly),
         TEST(narrowing_rounds_right_on_both_sides_of_every_tie),
         TEST(division_is_correctly_rounded),
+        TEST(no_mode_changes_a_result_and_nothing_traps),
         TEST(the_fastest_variant_that_runs_here_is_chosen),
     };
     if (argc > 1 && strcmp(argv[1], "wide") == 0)

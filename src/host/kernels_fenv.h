@@ -1,0 +1,67 @@
+/* Runs a stretch of code in the default floating-point environment, whatever the program has set:
+ * rounding to nearest, subnormals kept, no traps. Otherwise ranks with different modes would get
+ * different bits, and a comparison would see a subnormal as zero or trap on a NaN.
+ *
+ * The compiler may move arithmetic on registers across these calls, but no access to memory. So the
+ * stretch must load its operands and store its results. */
+#ifndef HOST_KERNELS_FENV_H
+#define HOST_KERNELS_FENV_H
+
+#include "base/util.h"
+
+#ifdef __SSE2_MATH__
+
+/* <fenv.h> also saves the x87 unit, which takes longer than a small collective. */
+typedef unsigned saved_fenv;
+enum { MXCSR_FLAGS = 0x3f, MXCSR_DEFAULT_MODES = 0x1f80 };
+
+static ALWAYS_INLINE unsigned mxcsr_read(void)
+{
+    unsigned value;
+    __asm__ volatile("stmxcsr %0" : "=m"(value) : : "memory");
+    return value;
+}
+
+static ALWAYS_INLINE void mxcsr_write(unsigned value)
+{
+    __asm__ volatile("ldmxcsr %0" : : "m"(value) : "memory");
+}
+
+/* A write is slow, and most calls need none. */
+static ALWAYS_INLINE saved_fenv fenv_use_default(void)
+{
+    const unsigned saved = mxcsr_read();
+    if (__builtin_expect((saved & ~(unsigned)MXCSR_FLAGS) != MXCSR_DEFAULT_MODES, 0))
+        mxcsr_write(MXCSR_DEFAULT_MODES | (saved & MXCSR_FLAGS));
+    return saved;
+}
+
+/* Puts back the exception flags as well as the modes. */
+static ALWAYS_INLINE void fenv_restore(saved_fenv saved)
+{
+    if (__builtin_expect(mxcsr_read() != saved, 0))
+        mxcsr_write(saved);
+}
+
+#else
+
+#include <fenv.h>
+
+typedef fenv_t saved_fenv;
+
+static ALWAYS_INLINE saved_fenv fenv_use_default(void)
+{
+    fenv_t saved;
+    fegetenv(&saved);
+    fesetenv(FE_DFL_ENV);
+    return saved;
+}
+
+static ALWAYS_INLINE void fenv_restore(saved_fenv saved)
+{
+    fesetenv(&saved);
+}
+
+#endif
+
+#endif
