@@ -1,4 +1,5 @@
 AC_PREREQ([2.69])
+# include/cohort.h has the version too; tests/package/version.test compares them.
 AC_INIT([cohort], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

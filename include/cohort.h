@@ -2,13 +2,23 @@
  *
  *  A call marked Collective is made by every rank of its group, in the same order. One thread uses
  *  a group at a time. An error prints a report and ends the job; with the setting `errors=return`
- *  the call returns its status instead, and cohort_last_error() has the report. */
+ *  the call returns its status instead, and cohort_last_error() has the report. Reductions ignore
+ *  the program's floating-point modes: they round to nearest, keep subnormals and never trap. */
 #ifndef COHORT_H
 #define COHORT_H
 
 #include <mpi.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/** The version of this header; cohort_version() gives the library's. */
+#define COHORT_VERSION_MAJOR 0
+#define COHORT_VERSION_MINOR 1
+#define COHORT_VERSION_PATCH 0
+
+/** One number to compare in `#if`: version 1.2.3 is 10203. */
+#define COHORT_VERSION_NUMBER \
+    (COHORT_VERSION_MAJOR * 10000 + COHORT_VERSION_MINOR * 100 + COHORT_VERSION_PATCH)
 
 #ifdef __cplusplus
 extern "C" {
@@ -108,7 +118,7 @@ cohort_status cohort_test(cohort_request **request, int *done);
 cohort_status cohort_init(MPI_Comm comm, const char *settings, cohort_group **world);
 
 /** cohort_init() for a Fortran handle, such as mpi4py's `comm.py2f()`. Collective. */
-cohort_status cohort_init_f(MPI_Fint comm, const char *settings, cohort_group **world);
+cohort_status cohort_init_f(int comm, const char *settings, cohort_group **world);
 
 /** Frees `*world` and its sub-groups and sets it to NULL; a NULL handle is accepted. The last
  *  instance ends MPI if cohort started it. Safe after the program's MPI_Finalize. Collective. */

@@ -9,7 +9,7 @@ cohort_status cohort_init(MPI_Comm comm, const char *settings, cohort_group **wo
     return instance_start((struct given_comm){.c = comm}, settings, world);
 }
 
-cohort_status cohort_init_f(MPI_Fint comm, const char *settings, cohort_group **world)
+cohort_status cohort_init_f(int comm, const char *settings, cohort_group **world)
 {
     return instance_start((struct given_comm){.fortran = comm, .is_fortran = true}, settings,
                           world);

@@ -1,6 +1,10 @@
-TESTS += tests/package/exports.test
+TESTS += tests/package/exports.test tests/package/version.test
 EXTRA_DIST += tests/package/exports.test tests/package/installed.test \
+    tests/package/version.test \
     tests/package/cxx/CMakeLists.txt tests/package/cxx/sum.cc
+
+check_PROGRAMS += tests/package/version
+tests_package_version_LDADD = src/libcohort.la
 
 installcheck-local:
 	bindir='$(bindir)' libdir='$(libdir)' mandir='$(mandir)' \
