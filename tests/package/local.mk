@@ -1,6 +1,6 @@
 TESTS += tests/package/exports.test tests/package/version.test
 EXTRA_DIST += tests/package/exports.test tests/package/installed.test \
-    tests/package/version.test \
+    tests/package/release.test tests/package/opaque.abignore tests/package/version.test \
     tests/package/cxx/CMakeLists.txt tests/package/cxx/sum.cc
 
 check_PROGRAMS += tests/package/version
