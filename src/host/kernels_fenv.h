@@ -27,7 +27,6 @@ static ALWAYS_INLINE void mxcsr_write(unsigned value)
     __asm__ volatile("ldmxcsr %0" : : "m"(value) : "memory");
 }
 
-/* A write is slow, and most calls need none. */
 static ALWAYS_INLINE saved_fenv fenv_use_default(void)
 {
     const unsigned saved = mxcsr_read();
@@ -36,11 +35,12 @@ static ALWAYS_INLINE saved_fenv fenv_use_default(void)
     return saved;
 }
 
-/* Puts back the exception flags as well as the modes. */
+/* Puts back the exception flags as well as the modes. It does not look first whether they changed:
+ * reading a flag that has just been raised stalls an Intel core for as long as a small collective.
+ */
 static ALWAYS_INLINE void fenv_restore(saved_fenv saved)
 {
-    if (__builtin_expect(mxcsr_read() != saved, 0))
-        mxcsr_write(saved);
+    mxcsr_write(saved);
 }
 
 #else
