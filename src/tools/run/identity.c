@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "place/network.h"
 #include "place/number.h"
+#include "tools/run/ask_pmix.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -100,7 +101,7 @@ static cohort_status find_map(struct identity *identity, const struct options *o
     } else if (launcher_has_whole_job(identity) &&
                (map->size == 0 || options->text[OPTION_PADDLE])) {
         node_map_free(map);
-        node_map_from_pmix(map, size);
+        ask_pmix(map, size);
     }
     return COHORT_OK;
 }

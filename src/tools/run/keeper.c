@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "place/number.h"
+#include "tools/run/ask_pmix.h"
 #include "tools/run/family.h"
 #include "tools/run/output.h"
 
@@ -253,6 +254,7 @@ static int relay_signals(pid_t keeper, const sigset_t *blocked)
         if (signal > 0 && signal != SIGCHLD)
             kill(keeper, signal);
     }
+    ask_pmix_disconnect(); /* or its process would be killed with the rest */
     family_kill();
     return exit_code_of(status);
 }

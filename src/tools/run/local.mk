@@ -1,5 +1,6 @@
 bin_PROGRAMS += src/tools/run/cohort-run
-src_tools_run_cohort_run_SOURCES = src/tools/run/main.c src/tools/run/ask_pmix.c \
+src_tools_run_cohort_run_SOURCES = src/tools/run/main.c \
+    src/tools/run/ask_pmix.c src/tools/run/ask_pmix.h \
     src/tools/run/channel.c src/tools/run/channel.h \
     src/tools/run/command.c src/tools/run/command.h \
     src/tools/run/environment.c src/tools/run/environment.h \

@@ -2,6 +2,7 @@
  * per rank. Without, it wraps one rank. */
 #include "base/error.h"
 #include "base/log.h"
+#include "tools/run/ask_pmix.h"
 #include "tools/run/environment.h"
 #include "tools/run/keeper.h"
 #include "tools/run/supervisor.h"
@@ -33,7 +34,9 @@ static cohort_status wrap(const struct options *options, int *exit_code)
     int free_port = 0;
     TRY(identity_begin(&identity, options));
     TRY(channel_join(&channel, identity.job.rank, &identity.map, &free_port));
-    if (run_rank(options, &identity, &channel, free_port, exit_code) == COHORT_OK)
+    const cohort_status status = run_rank(options, &identity, &channel, free_port, exit_code);
+    ask_pmix_disconnect();
+    if (status == COHORT_OK)
         return COHORT_OK;
 
     struct failure *failure = &channel.message.about;

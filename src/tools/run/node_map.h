@@ -27,7 +27,4 @@ bool node_map_from_text(struct node_map *map, char *text);
 /* As much as the step's variables tell, which may be only rank 0's node, or nothing. */
 cohort_status node_map_from_slurm(struct node_map *map, const struct launcher *launcher);
 
-/* Everything if the launcher has a PMIx server, else nothing. */
-void node_map_from_pmix(struct node_map *map, int size);
-
 #endif

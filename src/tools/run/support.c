@@ -131,7 +131,7 @@ void become(char *const *command)
     _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-static char *read_to_end(int descriptor)
+char *read_to_end(int descriptor)
 {
     char *data = NULL;
     size_t size = 0;

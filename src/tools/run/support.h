@@ -41,11 +41,15 @@ int exit_code_of(int wait_status);
 /* Becomes `command`, or says why not and exits as a shell would. */
 _Noreturn void become(char *const *command);
 
+/* Returns what it read, followed by a NUL. The caller frees that. */
+char *read_to_end(int descriptor);
+
 /* Runs `probe` in a child, so that the libraries it starts leave nothing in this process. Returns
  * what it wrote, followed by a NUL, or NULL if it returned false or died. The caller frees that. */
 char *probe_in_child(bool (*probe)(FILE *answer, const void *context), const void *context);
 
-/* Blocks the signals that cohort-run acts on. `before` gets the mask that a child should have. */
+/* Blocks the signals that cohort-run acts on. `before`, unless NULL, gets the mask that a child
+ * should have. */
 sigset_t block_signals(sigset_t *before);
 bool asks_to_stop(int signal);
 
