@@ -33,6 +33,9 @@ static cohort_status take_count(const char **cursor, struct slot_counts *counts)
         count = &counts->slots;
     else if (is_key(word, length, "max_slots") || is_key(word, length, "max-slots"))
         count = &counts->most;
+    else if (is_key(word, length, "binding"))
+        return FAIL(COHORT_ERR_ARGUMENT,
+                    "\"%s\" is not supported here; give any binding to the launcher", word);
     *cursor += length + strspn(word + length, BLANKS);
     if (!count || **cursor != '=')
         return FAIL(COHORT_ERR_ARGUMENT, "expected slots=N after the host, not \"%s\"", word);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "place/number.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,14 +77,30 @@ static cohort_status expand(struct expansion *expansion, size_t length, const ch
     return COHORT_OK;
 }
 
+/* Reads the ":N" that starts at `colon`. */
+static cohort_status take_slots(struct expansion *expansion, const char *colon)
+{
+    struct in6_addr address;
+    if (inet_pton(AF_INET6, expansion->entry, &address) == 1)
+        return refuse(expansion, "is an IPv6 address; give the host's name instead");
+    const char *rest = colon + 1;
+    expansion->slots = number_take(&rest);
+    if (expansion->slots >= 1 && *rest == ':')
+        return FAIL(COHORT_ERR_ARGUMENT,
+                    "\"%s\" has \"%s\" after its slot count; write only HOST:%d, and give any "
+                    "binding to the launcher",
+                    expansion->entry, rest, expansion->slots);
+    if (expansion->slots < 1 || *rest)
+        return refuse(expansion, "needs a slot count of 1 or more after its colon");
+    return COHORT_OK;
+}
+
 static cohort_status add_entry(struct hosts *hosts, char *entry)
 {
     struct expansion expansion = {.hosts = hosts, .entry = entry};
     char *colon = strchr(entry, ':');
     if (colon) {
-        expansion.slots = number_of(colon + 1);
-        if (expansion.slots < 1)
-            return refuse(&expansion, "needs a slot count of 1 or more after its colon");
+        TRY(take_slots(&expansion, colon));
         *colon = '\0';
     }
     return expand(&expansion, 0, entry);
