@@ -3,27 +3,40 @@
 #include "base/error.h"
 
 #include <limits.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
+/* The tree cannot point into the list, which moves as it grows. */
+struct name_entry {
+    const char *name;
+    int index;
+};
+
+static int compare_names(const void *first, const void *second)
+{
+    const struct name_entry *a = first;
+    const struct name_entry *b = second;
+    return strcasecmp(a->name, b->name);
+}
+
 void hosts_free(struct hosts *hosts)
 {
+    tdestroy(hosts->by_name, free);
     for (int i = 0; i < hosts->count; i++)
         free(hosts->at[i].name);
     free(hosts->at);
     *hosts = (struct hosts){0};
 }
 
-/* The index of `name`, or -1. */
-static int hosts_find(const struct hosts *hosts, const char *name)
+int hosts_find(const struct hosts *hosts, const char *name)
 {
-    int index = hosts->count - 1;
-    while (index >= 0 && strcasecmp(hosts->at[index].name, name) != 0)
-        index--;
-    return index;
+    const struct name_entry *const *found =
+        tfind(&(struct name_entry){.name = name}, &hosts->by_name, compare_names);
+    return found ? (*found)->index : -1;
 }
 
 bool hosts_is_name(const char *name)
@@ -55,20 +68,32 @@ static cohort_status append(struct hosts *hosts, const char *name)
         hosts->capacity = capacity;
     }
     char *copy = strdup(name);
-    if (!copy)
+    struct name_entry *entry = malloc(sizeof *entry);
+    if (entry)
+        *entry = (struct name_entry){copy, hosts->count};
+    if (!copy || !entry || !tsearch(entry, &hosts->by_name, compare_names)) {
+        free(copy);
+        free(entry);
         return FAIL(COHORT_ERR_MEMORY, "no memory for the host %s", name);
+    }
     hosts->at[hosts->count++] = (struct listed_host){.name = copy};
     return COHORT_OK;
+}
+
+cohort_status hosts_intern(struct hosts *hosts, const char *name, int *index)
+{
+    *index = hosts_find(hosts, name);
+    if (*index >= 0)
+        return COHORT_OK;
+    *index = hosts->count;
+    return append(hosts, name);
 }
 
 cohort_status hosts_add(struct hosts *hosts, const char *name, int slots)
 {
     TRY(check_name(name));
-    int index = hosts_find(hosts, name);
-    if (index < 0) {
-        index = hosts->count;
-        TRY(append(hosts, name));
-    }
+    int index = 0;
+    TRY(hosts_intern(hosts, name, &index));
     struct listed_host *host = &hosts->at[index];
     const int added = slots > 0 ? slots : 1;
     if (added > INT_MAX - host->slots)

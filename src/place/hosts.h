@@ -18,12 +18,19 @@ struct listed_host {
 struct hosts {
     struct listed_host *at;
     int count, capacity;
+    void *by_name; /* a tsearch tree */
 };
 
 void hosts_free(struct hosts *hosts);
 
 /* Names go on to ssh's command line, so none may look like an option or a piece of shell. */
 bool hosts_is_name(const char *name);
+
+/* The index of `name`, in any case, or -1. */
+int hosts_find(const struct hosts *hosts, const char *name);
+
+/* Gives the index of `name`. A new name is appended unchecked, with no slots. */
+cohort_status hosts_intern(struct hosts *hosts, const char *name, int *index);
 
 /* `slots` is 0 for a mention without a count. */
 cohort_status hosts_add(struct hosts *hosts, const char *name, int slots);

@@ -97,25 +97,37 @@ static const struct dialect *innermost(void)
     return is_present(&pmi) ? &pmi : NULL;
 }
 
-int launcher_slurm_tasks_on(int node)
+int launcher_next_count(struct slurm_counts *counts)
 {
-    const char *list = getenv("SLURM_STEP_TASKS_PER_NODE"); /* "4(x2),3" means 4, 4 and 3 */
-    while (list && node >= 0) {
-        const int tasks = number_take(&list);
-        int repeats = 1;
-        if (strncmp(list, "(x", 2) == 0) {
-            list += 2;
-            repeats = number_take(&list);
+    if (counts->repeats == 0 && counts->rest) {
+        const char *cursor = counts->rest;
+        counts->count = number_take(&cursor);
+        counts->repeats = 1;
+        if (strncmp(cursor, "(x", 2) == 0) {
+            cursor += 2;
+            counts->repeats = number_take(&cursor);
         }
-        if (node < repeats)
-            return tasks;
-        list = strchr(list, ',');
-        if (!list || repeats < 1)
-            break;
-        list++;
-        node -= repeats;
+        cursor = strchr(cursor, ',');
+        counts->rest = cursor ? cursor + 1 : NULL;
     }
-    return -1;
+    if (counts->repeats < 1)
+        return -1;
+    counts->repeats--;
+    return counts->count;
+}
+
+struct slurm_counts launcher_slurm_tasks(void)
+{
+    return (struct slurm_counts){.rest = getenv("SLURM_STEP_TASKS_PER_NODE")};
+}
+
+static int slurm_tasks_on(int node)
+{
+    struct slurm_counts counts = launcher_slurm_tasks();
+    int tasks = -1;
+    while (node-- >= 0 && (tasks = launcher_next_count(&counts)) >= 0)
+        continue;
+    return tasks;
 }
 
 struct launcher launcher_detect(void)
@@ -130,7 +142,7 @@ struct launcher launcher_detect(void)
                                 .local_size = variable(dialect->local_size),
                                 .is_slurm = dialect == &slurm};
     if (launcher.is_slurm)
-        launcher.local_size = launcher_slurm_tasks_on(variable("SLURM_NODEID"));
+        launcher.local_size = slurm_tasks_on(variable("SLURM_NODEID"));
     return launcher;
 }
 

@@ -16,8 +16,17 @@ struct launcher {
 /* Of nested launchers, the innermost. A batch script or an interactive shell is not a launcher. */
 struct launcher launcher_detect(void);
 
-/* How many of the step's tasks run on its node number `node`, or -1. */
-int launcher_slurm_tasks_on(int node);
+/* Reads a count for each node from one of Slurm's lists, where "4(x2),3" means 4, 4 and 3. */
+struct slurm_counts {
+    const char *rest; /* starts as the list, or NULL; the other fields start as 0 */
+    int count, repeats;
+};
+
+/* The next node's count, or -1 after the last. */
+int launcher_next_count(struct slurm_counts *counts);
+
+/* The tasks of the current step. */
+struct slurm_counts launcher_slurm_tasks(void);
 
 /* Open MPI 4 ends a wrong srun inside MPI_Init without naming the fix, so this names it first. */
 void launcher_warn_before_mpi(int log_threshold);

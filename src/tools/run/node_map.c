@@ -1,22 +1,21 @@
 #include "tools/run/node_map.h"
 
 #include "base/error.h"
-#include "place/hosts.h"
 #include "place/number.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void node_map_add(struct node_map *map, const char *name, const char *address, int ranks)
 {
-    int node = map->names.count - 1;
-    while (node >= 0 && strcmp(map->names.at[node], name) != 0)
-        node--;
-    if (node < 0) {
-        node = map->names.count;
-        words_add(&map->names, "%s", name);
-        words_add(&map->addresses, "%s", address);
+    int node = 0;
+    if (hosts_intern(&map->names, name, &node) != COHORT_OK) {
+        say("%s", error_text());
+        _exit(EXIT_FAILURE);
     }
+    if (node == map->addresses.count)
+        words_add(&map->addresses, "%s", address);
     map->node_of = must(realloc(map->node_of, (size_t)(map->size + ranks) * sizeof *map->node_of));
     while (ranks-- > 0)
         map->node_of[map->size++] = node;
@@ -24,7 +23,7 @@ void node_map_add(struct node_map *map, const char *name, const char *address, i
 
 void node_map_free(struct node_map *map)
 {
-    words_free(&map->names);
+    hosts_free(&map->names);
     words_free(&map->addresses);
     free(map->node_of);
     map->node_of = NULL;
@@ -48,8 +47,8 @@ char *node_map_to_text(const struct node_map *map)
         const int node = map->node_of[first];
         while (rank < map->size && map->node_of[rank] == node)
             rank++;
-        fprintf(file, "%s%s,%s,%d", first ? ";" : "", map->names.at[node], map->addresses.at[node],
-                rank - first);
+        fprintf(file, "%s%s,%s,%d", first ? ";" : "", map->names.at[node].name,
+                map->addresses.at[node], rank - first);
     }
     fclose(file);
     return text;
@@ -73,8 +72,9 @@ static void deal_tasks(struct node_map *map, const struct hosts *nodes, bool cyc
 {
     for (int round = 0, before = -1; before < map->size && map->size < size; round++) {
         before = map->size;
+        struct slurm_counts counts = launcher_slurm_tasks();
         for (int node = 0; node < nodes->count; node++) {
-            const int tasks = launcher_slurm_tasks_on(node);
+            const int tasks = launcher_next_count(&counts);
             const char *name = nodes->at[node].name;
             if (tasks <= size && round < tasks && (cyclic || round == 0))
                 node_map_add(map, name, name, cyclic ? 1 : tasks);

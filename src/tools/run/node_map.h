@@ -2,12 +2,14 @@
 #ifndef RUN_NODE_MAP_H
 #define RUN_NODE_MAP_H
 
+#include "place/hosts.h"
 #include "place/launcher.h"
 #include "tools/run/support.h"
 
 /* Starts zeroed. Nodes are numbered in the order of their lowest rank. */
 struct node_map {
-    struct words names, addresses; /* by node; an address may be a name */
+    struct hosts names;
+    struct words addresses; /* by node; an address may be a name */
     int *node_of;
     int size; /* the ranks that are known, from rank 0 on */
     const char *source;

@@ -28,6 +28,7 @@ cohort_status roster_open(struct roster *roster, int size)
     TRY(channel_listen(&roster->listener, roster->token));
     fcntl(roster->listener, F_SETFL, O_NONBLOCK);
     roster->members = must(calloc((size_t)roster->capacity, sizeof *roster->members));
+    roster->by_rank = must(calloc((size_t)size, sizeof(struct member *)));
     return COHORT_OK;
 }
 
@@ -72,19 +73,11 @@ static bool is_here(const struct member *member)
  * for this host the near end of a remote rank's. */
 static char *describe_job(const struct roster *roster)
 {
-    const struct member **by_rank = must(calloc((size_t)roster->size, sizeof *by_rank));
+    const struct member *const *by_rank = roster->by_rank;
     char here[ADDRESS_CAPACITY] = LOOPBACK;
-    int master_port = 0;
-    for (const struct member *member = roster->members; member < roster->members + roster->count;
-         member++) {
-        if (member->rank < 0)
-            continue;
-        by_rank[member->rank] = member;
-        if (member->rank == 0)
-            master_port = member->message.free_port;
-        if (!is_here(member))
-            network_address_at(member->socket, NEAR_END, here);
-    }
+    for (int rank = 0; rank < roster->size; rank++)
+        if (!is_here(by_rank[rank]))
+            network_address_at(by_rank[rank]->socket, NEAR_END, here);
     struct node_map map = {0};
     for (int rank = 0; rank < roster->size; rank++) {
         char far[ADDRESS_CAPACITY];
@@ -93,10 +86,9 @@ static char *describe_job(const struct roster *roster)
                      1);
     }
     char *nodes = node_map_to_text(&map);
-    char *line = formatted("%d %s\n", master_port, nodes);
+    char *line = formatted("%d %s\n", by_rank[0]->message.free_port, nodes);
     free(nodes);
     node_map_free(&map);
-    free(by_rank);
     return line;
 }
 
@@ -110,11 +102,9 @@ static void tell_ranks(const struct roster *roster, const char *text)
 static bool is_expected(const struct roster *roster, const struct message *message)
 {
     const int rank = message->about.rank;
-    bool expected = memcmp(message->token, roster->token, TOKEN_CAPACITY) == 0 &&
-                    message->kind == MESSAGE_HELLO && rank >= 0 && rank < roster->size;
-    for (int i = 0; i < roster->count && expected; i++)
-        expected = roster->members[i].rank != rank;
-    return expected;
+    return memcmp(message->token, roster->token, TOKEN_CAPACITY) == 0 &&
+           message->kind == MESSAGE_HELLO && rank >= 0 && rank < roster->size &&
+           !roster->by_rank[rank];
 }
 
 static void greet(struct roster *roster, struct member *member)
@@ -124,6 +114,7 @@ static void greet(struct roster *roster, struct member *member)
         return;
     }
     member->rank = member->message.about.rank;
+    roster->by_rank[member->rank] = member;
     roster->busy++;
     if (++roster->arrived < roster->size)
         return;
@@ -201,4 +192,5 @@ void roster_close(struct roster *roster)
     if (roster->listener >= 0)
         close(roster->listener);
     free(roster->members);
+    free(roster->by_rank);
 }

@@ -17,8 +17,9 @@ struct roster {
     char token[TOKEN_CAPACITY];
     struct member *members;
     int count, capacity;
-    int size, arrived; /* ranks */
-    int busy;          /* those that arrived, and are neither clean nor lost */
+    const struct member **by_rank; /* NULL for a rank that has not arrived */
+    int size, arrived;             /* ranks */
+    int busy;                      /* those that arrived, and are neither clean nor lost */
     bool failed, lost;
     double failed_at;
     struct failure first_failure, first_loss;
