@@ -5,7 +5,6 @@
 #include "place/network.h"
 #include "place/number.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,11 +22,8 @@ static const char *users_variable(const char *name, const char *chosen_name)
 
 static bool is_address(const char *text)
 {
-    struct in6_addr binary;
-    if (strchr(text, ':'))
-        return inet_pton(AF_INET6, text, &binary) == 1;
-    if (text[strspn(text, "0123456789.")] == '\0')
-        return inet_pton(AF_INET, text, &binary) == 1;
+    if (strchr(text, ':') || text[strspn(text, "0123456789.")] == '\0')
+        return network_is_numeric(text);
     return hosts_is_name(text) && !strchr(text, '@');
 }
 

@@ -1,5 +1,6 @@
 #include "place/network.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -141,6 +142,12 @@ void network_address_at(int connection, enum network_end end, char address[ADDRE
     else
         getpeername(connection, &endpoint.any, &size);
     spell(&endpoint.any, address);
+}
+
+bool network_is_numeric(const char *host)
+{
+    struct in6_addr binary;
+    return inet_pton(AF_INET, host, &binary) == 1 || inet_pton(AF_INET6, host, &binary) == 1;
 }
 
 bool network_is_loopback(const char *host)

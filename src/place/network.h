@@ -30,6 +30,9 @@ int network_connect(const char *address, int port, int milliseconds);
 enum network_end { NEAR_END, FAR_END };
 void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY]);
 
+/* Whether `host` is an address rather than a name. */
+bool network_is_numeric(const char *host);
+
 /* By its spelling alone; `host` may be a name. */
 bool network_is_loopback(const char *host);
 

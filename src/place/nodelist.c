@@ -2,9 +2,9 @@
 #include "place/hosts.h"
 
 #include "base/error.h"
+#include "place/network.h"
 #include "place/number.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,8 +80,7 @@ static cohort_status expand(struct expansion *expansion, size_t length, const ch
 /* Reads the ":N" that starts at `colon`. */
 static cohort_status take_slots(struct expansion *expansion, const char *colon)
 {
-    struct in6_addr address;
-    if (inet_pton(AF_INET6, expansion->entry, &address) == 1)
+    if (network_is_numeric(expansion->entry))
         return refuse(expansion, "is an IPv6 address; give the host's name instead");
     const char *rest = colon + 1;
     expansion->slots = number_take(&rest);

@@ -1,9 +1,10 @@
 #include "tools/run/command.h"
 
 #include "base/error.h"
-#include "place/hosts.h"
 #include "place/number.h"
+#include "tools/run/allocation.h"
 #include "tools/run/channel.h"
+#include "tools/run/mpirun.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -15,83 +16,57 @@ static const char *const forwarded[] = {"COHORT_*", "MASTER_*",        "NCCL_*",
                                         "GLOO_*",   "CUDA_*",          "OMP_*",      "PYTHON*",
                                         "PATH",     "LD_LIBRARY_PATH", "LD_PRELOAD", "FLAGS_*"};
 
-/* The hosts that get ranks, in order. */
-struct plan {
-    struct hosts hosts;
-    int *shares;
-    int used;
+/* The options by which a launcher takes hosts. One that ends with = is joined to its value. */
+struct host_options {
+    const char *list, *file;
 };
+static const struct host_options srun_hosts = {"--nodelist=", "--nodelist="};
+static const struct host_options hydra_hosts = {"-hosts", "-f"};
+static const struct host_options open_mpi_hosts = {"--host", "--hostfile"};
 
-static cohort_status make_plan(const struct options *options, struct plan *plan)
+static cohort_status add_hosts(struct words *words, const struct options *options,
+                               const struct plan *plan, const struct host_options *form)
 {
-    if (options->text[OPTION_HOSTFILE])
-        TRY(hosts_add_file(&plan->hosts, options->text[OPTION_HOSTFILE]));
-    else if (!options->text[OPTION_HOSTS])
-        return COHORT_OK;
-    else if (hosts_add_list(&plan->hosts, options->text[OPTION_HOSTS]) != COHORT_OK)
-        return FAIL(COHORT_ERR_ARGUMENT, "--hosts: %s", error_text());
-    plan->shares = must(calloc((size_t)plan->hosts.count, sizeof *plan->shares));
-    TRY(hosts_spread(&plan->hosts, options->number[OPTION_RANKS], plan->shares));
-    while (plan->used < plan->hosts.count && plan->shares[plan->used] > 0)
-        plan->used++;
+    const bool fits = plan_fits_in_argument(plan);
+    const char *option = fits ? form->list : form->file;
+    char *value = NULL;
+    if (fits)
+        value = plan_as_list(plan);
+    else
+        TRY(plan_as_file(plan, options->text[OPTION_DRY_RUN], &value));
+    const bool joined = strchr(option, '=');
+    if (!joined)
+        words_add(words, "%s", option);
+    words_add(words, "%s%s", joined ? option : "", value);
+    free(value);
     return COHORT_OK;
 }
 
-/* Adds `prefix` and each rank's host. Given counts instead, launchers reorder the hosts. */
-static void add_host_of_each_rank(struct words *command, const char *prefix,
-                                  const struct plan *plan)
+static cohort_status add_srun(struct command *command, const struct options *options,
+                              struct plan *plan)
 {
-    char *list = NULL;
-    size_t size = 0;
-    FILE *file = must(open_memstream(&list, &size));
-    for (int host = 0; host < plan->used; host++)
-        for (int i = 0; i < plan->shares[host]; i++)
-            fprintf(file, "%s%s", host + i ? "," : "", plan->hosts.at[host].name);
-    fclose(file);
-    words_add(command, "%s%s", prefix, list);
-    free(list);
-}
+    const int ranks = options->number[OPTION_RANKS];
+    struct hosts nodes = allocation_nodes();
+    const int used = allocation_rename(&nodes, plan);
+    const int cpus = allocation_cpus_per_task(&nodes, plan, ranks);
+    hosts_free(&nodes);
 
-static bool in_allocation(void)
-{
-    return number_of(getenv("SLURM_JOB_ID")) >= 0;
-}
-
-static void add_srun(struct words *command, int ranks, const struct plan *plan)
-{
-    words_add(command, "srun");
-    words_add(command, "--mpi=pmix");
-    words_add(command, "--ntasks=%d", ranks);
-    words_add(command, "--kill-on-bad-exit=1");
-    words_add(command, "--export=ALL");
+    struct words *words = &command->words;
+    const char *mpi = getenv("SLURM_MPI_TYPE");
+    words_add(words, "srun");
+    words_add(words, "--mpi=%s", mpi && *mpi ? mpi : "pmix");
+    words_add(words, "--ntasks=%d", ranks);
+    if (cpus > 0)
+        words_add(words, "--cpus-per-task=%d", cpus);
+    words_add(words, "--kill-on-bad-exit=1");
+    words_add(words, "--export=ALL");
     if (number_of(getenv("SLURM_STEP_ID")) >= 0)
-        words_add(command, "--overlap"); /* else it waits for the step that it is in */
-    if (plan->used == 0)
-        return;
-    words_add(command, "--nodes=%d", plan->used);
-    words_add(command, "--distribution=arbitrary");
-    add_host_of_each_rank(command, "--nodelist=", plan);
-}
-
-static bool mpirun_is_hydra(void)
-{
-    for (const char *path = getenv("PATH"); path && *path; path += *path == ':') {
-        const int length = (int)strcspn(path, ":");
-        char *mpirun = formatted("%.*s/mpirun", length, path);
-        char *hydra = formatted("%.*s/mpiexec.hydra", length, path);
-        char *real = realpath(mpirun, NULL);
-        const bool found = real;
-        /* MPICH links it to Hydra; Intel MPI has a script beside Hydra. */
-        const bool is_hydra =
-            found && (strstr(real, "hydra") || (strcmp(real, mpirun) == 0 && !access(hydra, X_OK)));
-        free(real);
-        free(hydra);
-        free(mpirun);
-        if (found)
-            return is_hydra;
-        path += length;
-    }
-    return false;
+        words_add(words, "--overlap"); /* else it waits for the step that it is in */
+    if (used == 0)
+        return COHORT_OK;
+    words_add(words, "--nodes=%d", used);
+    words_add(words, "--distribution=arbitrary");
+    return add_hosts(words, options, plan, &srun_hosts);
 }
 
 static void add_forwarded(struct words *command, const char *entry)
@@ -110,60 +85,79 @@ static bool is_forwarded(const char *entry)
     return found;
 }
 
-static void add_mpirun(struct words *command, const struct options *options, bool supervised,
-                       const struct plan *plan)
+static cohort_status add_for_open_mpi(struct words *words, const struct options *options,
+                                      struct plan *plan)
 {
-    const bool hydra = mpirun_is_hydra();
-    words_add(command, "mpirun");
-    words_add(command, "-np");
-    words_add(command, "%d", options->number[OPTION_RANKS]);
-    if (plan->used > 0) {
-        words_add(command, hydra ? "-hosts" : "--host");
-        add_host_of_each_rank(command, "", plan);
-    }
-    if (hydra)
-        return;
-    if (plan->used > 0) {
-        words_add(command, "--map-by");
-        words_add(command, "seq");
+    if (plan->hosts.count > 0) {
+        mpirun_rename_for_open_mpi(plan);
+        TRY(add_hosts(words, options, plan, &open_mpi_hosts));
+        words_add(words, "--map-by");
+        words_add(words, "seq");
     } else {
-        words_add(command, "--oversubscribe");
+        words_add(words, "--oversubscribe");
     }
     for (char **entry = environ; *entry; entry++)
         if (is_forwarded(*entry))
-            add_forwarded(command, *entry);
+            add_forwarded(words, *entry);
     for (int i = 0; i < options->exports.count; i++)
         if (!is_forwarded(options->exports.at[i]))
-            add_forwarded(command, options->exports.at[i]);
-    if (supervised)
-        add_forwarded(command, CONTACT_VARIABLE);
+            add_forwarded(words, options->exports.at[i]);
+    if (!options->text[OPTION_DRY_RUN])
+        add_forwarded(words, CONTACT_VARIABLE);
+    return COHORT_OK;
 }
 
-cohort_status command_build(const struct options *options, bool supervised, struct words *command)
+static cohort_status add_mpirun(struct command *command, const struct options *options,
+                                struct plan *plan)
+{
+    struct words *words = &command->words;
+    words_add(words, "mpirun");
+    words_add(words, "-np");
+    words_add(words, "%d", options->number[OPTION_RANKS]);
+    if (!mpirun_is_hydra())
+        return add_for_open_mpi(words, options, plan);
+    return plan->hosts.count > 0 ? add_hosts(words, options, plan, &hydra_hosts) : COHORT_OK;
+}
+
+cohort_status command_build(const struct options *options, struct command *command)
 {
     struct plan plan = {0};
-    const cohort_status status = make_plan(options, &plan);
-    if (status == COHORT_OK) {
-        if (in_allocation())
-            add_srun(command, options->number[OPTION_RANKS], &plan);
-        else
-            add_mpirun(command, options, supervised, &plan);
-        words_add(command, "%s", this_program());
-        options_add_for_ranks(options, command);
-    }
-    hosts_free(&plan.hosts);
-    free(plan.shares);
-    return status;
+    cohort_status status = plan_make(&plan, options);
+    if (status == COHORT_OK)
+        status = allocation_exists() ? add_srun(command, options, &plan)
+                                     : add_mpirun(command, options, &plan);
+    plan_free(&plan);
+    TRY(status);
+    words_add(&command->words, "%s", this_program());
+    options_add_for_ranks(options, &command->words);
+    return COHORT_OK;
 }
 
-void command_explain(const struct options *options, const struct words *command)
+/* Through env, which takes any name; a shell would run an odd one as a command. */
+void command_print(FILE *file, const struct options *options, const struct command *command)
+{
+    bool first = true;
+    for (int i = 0; i < options->exports.count; i++) {
+        const char *entry = options->exports.at[i];
+        if (!strchr(entry, '='))
+            continue;
+        if (first)
+            fputs(entry[0] == '-' ? "env -- " : "env ", file);
+        first = false;
+        print_quoted(file, entry);
+        fputc(' ', file);
+    }
+    print_command(file, command->words.at);
+}
+
+void command_explain(const struct options *options, const struct command *command)
 {
     const enum option_id from = options->text[OPTION_HOSTS] ? OPTION_HOSTS : OPTION_HOSTFILE;
     const char *hosts = options->text[from];
     say("starting the job\n  ranks: %d (-n)\n  hosts: %s (%s)\n  launcher: %s (%s)",
         options->number[OPTION_RANKS], hosts ? hosts : "the launcher's choice",
-        hosts ? option_name(from) : "default", command->at[0],
-        in_allocation() ? "SLURM_JOB_ID is set" : "not in a Slurm allocation");
+        hosts ? option_name(from) : "default", command->words.at[0],
+        allocation_exists() ? "SLURM_JOB_ID is set" : "not in a Slurm allocation");
     fputs("  command: ", stderr);
-    print_command(stderr, command->at);
+    command_print(stderr, options, command);
 }

@@ -4,10 +4,18 @@
 
 #include "tools/run/options.h"
 
-/* `supervised` adds what the ranks need to find this process. */
-cohort_status command_build(const struct options *options, bool supervised, struct words *command);
+/* Starts zeroed. The caller frees the words. */
+struct command {
+    struct words words;
+};
+
+/* With --dry-run it leaves out what the ranks need to find this process. */
+cohort_status command_build(const struct options *options, struct command *command);
+
+/* Prints it for a shell, with the variables that -x sets. */
+void command_print(FILE *file, const struct options *options, const struct command *command);
 
 /* Prints how the job would be started, and why so. */
-void command_explain(const struct options *options, const struct words *command);
+void command_explain(const struct options *options, const struct command *command);
 
 #endif

@@ -14,13 +14,14 @@ enum { MOST_NOTES = 32 };
 
 static struct note {
     const char *name, *source;
+    bool was_set;
 } notes[MOST_NOTES];
 static int note_count;
 
 static void note(const char *name, const char *source)
 {
     if (note_count < MOST_NOTES)
-        notes[note_count++] = (struct note){name, source};
+        notes[note_count++] = (struct note){name, source, getenv(name)};
 }
 
 /* Frees `value`. */
@@ -106,6 +107,10 @@ static cohort_status set_endpoints(const struct identity *identity, int start_po
     fclose(list);
     free(taken);
     set("PADDLE_TRAINER_ENDPOINTS", all, map->source);
+    if (size + sizeof "PADDLE_TRAINER_ENDPOINTS=" > LONGEST_ARGUMENT)
+        return FAIL(COHORT_ERR_LAUNCH,
+                    "--paddle's endpoints for %d ranks take %zu bytes, more than a variable holds",
+                    map->size, size);
     return fit ? COHORT_OK
                : FAIL(COHORT_ERR_LAUNCH, "--start-port %d leaves too few ports for a node's ranks",
                       start_port);
@@ -126,8 +131,8 @@ static cohort_status set_paddle(const struct options *options, const struct iden
         unsetenv("FLAGS_selected_gpus");
     static const char *const proxies[] = {"http_proxy", "https_proxy"};
     for (size_t i = 0; i < COUNT_OF(proxies); i++) {
-        unsetenv(proxies[i]);
         note(proxies[i], "--paddle");
+        unsetenv(proxies[i]);
     }
     return set_endpoints(identity, options->number[OPTION_START_PORT]);
 }
@@ -199,5 +204,12 @@ void environment_print(FILE *file)
         fprintf(file, "%s=", each->name);
         print_quoted(file, value);
         fputc(' ', file);
+    }
+    const char *command = "env ";
+    for (const struct note *each = notes; each < notes + note_count; each++) {
+        if (each->was_set && !getenv(each->name)) {
+            fprintf(file, "%s-u %s ", command, each->name);
+            command = "";
+        }
     }
 }

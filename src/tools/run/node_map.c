@@ -2,18 +2,14 @@
 
 #include "base/error.h"
 #include "place/number.h"
+#include "tools/run/names.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void node_map_add(struct node_map *map, const char *name, const char *address, int ranks)
 {
-    int node = 0;
-    if (hosts_intern(&map->names, name, &node) != COHORT_OK) {
-        say("%s", error_text());
-        _exit(EXIT_FAILURE);
-    }
+    const int node = index_of_host(&map->names, name);
     if (node == map->addresses.count)
         words_add(&map->addresses, "%s", address);
     map->node_of = must(realloc(map->node_of, (size_t)(map->size + ranks) * sizeof *map->node_of));

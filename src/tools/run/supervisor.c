@@ -131,24 +131,26 @@ static pid_t start_launcher(char *const *command, sigset_t mask)
     become(command);
 }
 
-static cohort_status supervise(const struct options *options, char *const *command, int *exit_code)
+static cohort_status supervise(const struct options *options, const struct command *command,
+                               int *exit_code)
 {
+    const char *launcher = command->words.at[0];
     struct supervisor self = {.options = options};
     TRY(roster_open(&self.roster, options->number[OPTION_RANKS]));
     sigset_t before;
     const sigset_t blocked = block_signals(&before);
     self.signals = signalfd(-1, &blocked, SFD_NONBLOCK | SFD_CLOEXEC);
-    self.launcher = self.signals < 0 ? -1 : start_launcher(command, before);
+    self.launcher = self.signals < 0 ? -1 : start_launcher(command->words.at, before);
     cohort_status status = COHORT_OK;
     if (self.launcher < 0) {
-        status = FAIL(COHORT_ERR_LAUNCH, "cannot start %s: %s", command[0], strerror(errno));
+        status = FAIL(COHORT_ERR_LAUNCH, "cannot start %s: %s", launcher, strerror(errno));
     } else {
         do {
             roster_serve(&self.roster, self.signals,
                          self.phase == RUNNING ? -1 : TICK_MILLISECONDS);
             take_signals(&self);
         } while (advance(&self));
-        *exit_code = conclude(&self, command[0]);
+        *exit_code = conclude(&self, launcher);
     }
     roster_close(&self.roster);
     return status;
@@ -174,14 +176,14 @@ cohort_status supervisor_run(const struct options *options, int *exit_code)
 {
     TRY(prepare(options));
     const bool dry = options->text[OPTION_DRY_RUN];
-    struct words command = {0};
-    cohort_status status = command_build(options, !dry, &command);
+    struct command command = {0};
+    cohort_status status = command_build(options, &command);
     if (status == COHORT_OK && options->text[OPTION_VERBOSE])
         command_explain(options, &command);
     if (status == COHORT_OK && dry)
-        print_command(stdout, command.at);
+        command_print(stdout, options, &command);
     else if (status == COHORT_OK)
-        status = supervise(options, command.at, exit_code);
-    words_free(&command);
+        status = supervise(options, &command, exit_code);
+    words_free(&command.words);
     return status;
 }

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { QUERY_SECONDS = 20 };
+
 void *must(void *allocated)
 {
     if (!allocated) {
@@ -161,6 +163,22 @@ char *probe_in_child(bool (*probe)(FILE *answer, const void *context), const voi
         return answer;
     free(answer);
     return NULL;
+}
+
+static bool write_output(FILE *answer, const void *context)
+{
+    char *const *command = context;
+    const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(fileno(answer), STDOUT_FILENO);
+    dup2(nowhere, STDIN_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    alarm(QUERY_SECONDS);
+    become(command);
+}
+
+char *output_of(const char *const *command)
+{
+    return probe_in_child(write_output, command);
 }
 
 bool asks_to_stop(int signal)

@@ -12,6 +12,9 @@
 
 enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
 
+/* What Linux allows one argument or variable, with its NUL. */
+enum { LONGEST_ARGUMENT = 128 << 10 };
+
 /* Returns `allocated`, unless it is NULL. */
 __attribute__((returns_nonnull)) void *must(void *allocated);
 PRINTF_LIKE(1) char *formatted(const char *format, ...);
@@ -47,6 +50,9 @@ char *read_to_end(int descriptor);
 /* Runs `probe` in a child, so that the libraries it starts leave nothing in this process. Returns
  * what it wrote, followed by a NUL, or NULL if it returned false or died. The caller frees that. */
 char *probe_in_child(bool (*probe)(FILE *answer, const void *context), const void *context);
+
+/* What `command` prints, or NULL if it is missing, fails or takes too long. The caller frees it. */
+char *output_of(const char *const *command);
 
 /* Blocks the signals that cohort-run acts on. `before`, unless NULL, gets the mask that a child
  * should have. */
