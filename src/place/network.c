@@ -63,42 +63,73 @@ struct addresses network_addresses(void)
     return found;
 }
 
-static int bind_free_port(sa_family_t family, int *port)
+static int share_port(int descriptor)
 {
+    const int on = 1;
+    if (descriptor >= 0)
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEPORT, &on, sizeof on);
+    return descriptor;
+}
+
+/* Port 0 takes a free port. Another is one that this process has on loopback. */
+static int bind_to(union endpoint endpoint, int *port)
+{
+    const sa_family_t family = endpoint.any.sa_family;
     const int bound = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (bound < 0)
         return -1;
     const int off = 0;
     if (family == AF_INET6)
         setsockopt(bound, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
-    union endpoint endpoint = {.v6 = {.sin6_family = family}};
+    if (*port != 0)
+        share_port(bound);
+    in_port_t *field = family == AF_INET ? &endpoint.v4.sin_port : &endpoint.v6.sin6_port;
+    *field = htons((uint16_t)*port);
     socklen_t size = sizeof endpoint;
     if (bind(bound, &endpoint.any, size) != 0 || getsockname(bound, &endpoint.any, &size) != 0)
         return close_after_error(bound);
-    *port = ntohs(family == AF_INET ? endpoint.v4.sin_port : endpoint.v6.sin6_port);
+    *port = ntohs(*field);
     return bound;
 }
 
-static int bind_either_family(int *port)
+static int bind_every_address(int *port)
 {
-    const int bound = bind_free_port(AF_INET6, port);
-    return bound >= 0 ? bound : bind_free_port(AF_INET, port);
+    const int bound = bind_to((union endpoint){.v6 = {.sin6_family = AF_INET6}}, port);
+    return bound >= 0 ? bound : bind_to((union endpoint){.v4 = {.sin_family = AF_INET}}, port);
+}
+
+static int start_listening(int bound)
+{
+    return bound >= 0 && listen(bound, SOMAXCONN) != 0 ? close_after_error(bound) : bound;
 }
 
 int network_listen(int *port)
 {
-    const int listener = bind_either_family(port);
-    if (listener >= 0 && listen(listener, SOMAXCONN) != 0)
-        return close_after_error(listener);
-    return listener;
+    *port = 0;
+    return start_listening(bind_every_address(port));
+}
+
+int network_listen_on_loopback(int *port)
+{
+    const struct sockaddr_in loopback = {.sin_family = AF_INET,
+                                         .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    *port = 0;
+    /* Shared only once it is bound, so that the port is nobody else's. */
+    return start_listening(share_port(bind_to((union endpoint){.v4 = loopback}, port)));
+}
+
+int network_listen_beyond_loopback(int port)
+{
+    return start_listening(bind_every_address(&port));
 }
 
 int network_free_port(void)
 {
-    int port = -1;
-    const int bound = bind_either_family(&port);
-    if (bound >= 0)
-        close(bound);
+    int port = 0;
+    const int bound = bind_every_address(&port);
+    if (bound < 0)
+        return -1;
+    close(bound);
     return port;
 }
 
@@ -153,7 +184,7 @@ bool network_is_numeric(const char *host)
 bool network_is_loopback(const char *host)
 {
     return strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
-           strncmp(host, "127.", 4) == 0;
+           (strncmp(host, "127.", 4) == 0 && network_is_numeric(host));
 }
 
 bool network_is_this_host(const char *host)

@@ -17,8 +17,13 @@ struct addresses {
 /* Those of this host that another might reach, IPv4 first. */
 struct addresses network_addresses(void);
 
-/* Listens on a free port of every address. Returns the socket, or -1 with errno set. */
+/* Listen on a free port of every address, or of LOOPBACK. Return the socket, or -1 with errno set.
+ */
 int network_listen(int *port);
+int network_listen_on_loopback(int *port);
+
+/* Opens a loopback listener's port on every other address too. Returns a second socket, or -1. */
+int network_listen_beyond_loopback(int port);
 
 /* A port that was free a moment ago, or -1. */
 int network_free_port(void);

@@ -22,10 +22,15 @@ struct hosts allocation_nodes(void)
     return nodes;
 }
 
-const char *allocation_this_node(void)
+static const char *this_node(void)
 {
     const char *name = getenv("SLURMD_NODENAME");
     return name ? name : this_host();
+}
+
+static bool is_this_node(const char *name)
+{
+    return strcmp(name, this_node()) == 0 || names_this_host(name);
 }
 
 /* The nodes by their names without a domain. */
@@ -52,7 +57,7 @@ static const char *slurms_name(const struct hosts *nodes, const struct short_nam
                                const char *host)
 {
     const bool here = network_is_loopback(host) && hosts_find(nodes, host) < 0;
-    const char *name = here ? allocation_this_node() : host;
+    const char *name = here ? this_node() : host;
     int node = hosts_find(nodes, name);
     if (node < 0) {
         char *short_name = without_domain(name);
@@ -76,6 +81,16 @@ int allocation_rename(const struct hosts *nodes, struct plan *plan)
     hosts_free(&short_names.names);
     free(short_names.node);
     return count;
+}
+
+bool allocation_stays_here(const struct hosts *nodes, const struct plan *plan)
+{
+    if (plan->hosts.count == 0)
+        return nodes->count == 1 && is_this_node(nodes->at[0].name);
+    for (int host = 0; host < plan->hosts.count; host++)
+        if (!is_this_node(plan->hosts.at[host]))
+            return false;
+    return true;
 }
 
 static bool ranks_fit(const struct hosts *nodes, const struct plan *plan, int ranks, int cpus_each)

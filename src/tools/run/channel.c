@@ -4,21 +4,23 @@
 #include "base/text.h"
 #include "place/network.h"
 #include "place/number.h"
+#include "tools/run/listener.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-cohort_status channel_listen(int *listener, char token[TOKEN_CAPACITY])
+enum { RETRY_MILLISECONDS = 100 };
+
+cohort_status channel_invite(int port, char token[TOKEN_CAPACITY])
 {
     unsigned long long secret[2];
-    int port = 0;
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret ||
-        (*listener = network_listen(&port)) < 0)
-        return FAIL(COHORT_ERR_LAUNCH, "cannot listen for the ranks: %s", strerror(errno));
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret)
+        return FAIL(COHORT_ERR_LAUNCH, "cannot make a secret for the ranks: %s", strerror(errno));
     snprintf(token, TOKEN_CAPACITY, "%016llx%016llx", secret[0], secret[1]);
 
     char buffer[2 * HOST_CAPACITY + sizeof(struct addresses)];
@@ -31,14 +33,24 @@ cohort_status channel_listen(int *listener, char token[TOKEN_CAPACITY])
     return COHORT_OK;
 }
 
-/* An address that drops packets must not hold up the next one for long. */
-static int connect_to_any(const struct addresses *addresses, int port)
+/* An address that drops packets must not hold up the next one for long. One that refuses is tried
+ * for `seconds`. */
+static int connect_to_any(const struct addresses *addresses, int port, int seconds)
 {
     static const int milliseconds[] = {500, 4000, 16000};
+    const double deadline = clock_seconds() + seconds;
     int connection = -1;
-    for (size_t pass = 0; pass < COUNT_OF(milliseconds); pass++)
-        for (int i = 0; i < addresses->count && connection < 0; i++)
+    for (size_t pass = 0; pass < COUNT_OF(milliseconds) && connection < 0;) {
+        bool refused = false;
+        for (int i = 0; i < addresses->count && connection < 0; i++) {
             connection = network_connect(addresses->at[i], port, milliseconds[pass]);
+            refused |= connection < 0 && errno == ECONNREFUSED;
+        }
+        if (connection < 0 && refused && clock_seconds() < deadline)
+            poll(NULL, 0, RETRY_MILLISECONDS);
+        else
+            pass++;
+    }
     return connection;
 }
 
@@ -49,11 +61,14 @@ static cohort_status connect_to_supervisor(struct channel *channel, char *contac
     const char *host = strsep(&contact, " ");
     if (!host || port < 0)
         return FAIL(COHORT_ERR_LAUNCH, CONTACT_VARIABLE " is cohort-run's own; leave it unset");
-    struct addresses addresses = {.count = strcmp(host, this_host()) == 0, .at = {LOOPBACK}};
+    const bool same_host = strcmp(host, this_host()) == 0;
+    struct addresses addresses = {.count = same_host, .at = {LOOPBACK}};
     while (contact && addresses.count < MOST_ADDRESSES)
         snprintf(addresses.at[addresses.count++], ADDRESS_CAPACITY, "%s", strsep(&contact, " "));
     errno = ENETUNREACH;
-    channel->socket = connect_to_any(&addresses, port);
+    /* The supervisor may not have opened its port to the network yet. */
+    channel->socket =
+        connect_to_any(&addresses, port, same_host ? 0 : 2 * LISTENER_PATIENCE_SECONDS);
     if (channel->socket < 0)
         return FAIL(
             COHORT_ERR_LAUNCH,
@@ -101,6 +116,8 @@ cohort_status channel_join(struct channel *channel, int rank, struct node_map *m
     TRY(status);
 
     channel->message.free_port = rank == 0 ? network_free_port() : 0;
+    const struct launcher launcher = launcher_detect();
+    channel->message.on_one_host = launcher.local_size == launcher.size;
     channel_send(channel, MESSAGE_HELLO);
     char *welcome = receive_line(channel->socket);
     char *rest = welcome;

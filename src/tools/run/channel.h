@@ -23,11 +23,12 @@ struct message {
     char token[TOKEN_CAPACITY];
     int kind;
     int free_port;
+    int on_one_host;      /* the launcher put every rank on this rank's host */
     struct failure about; /* its rank and host are always set */
 };
 
-/* The supervisor's end: listens, and sets CONTACT_VARIABLE. */
-cohort_status channel_listen(int *listener, char token[TOKEN_CAPACITY]);
+/* The supervisor's end: makes a token, and sets CONTACT_VARIABLE. */
+cohort_status channel_invite(int port, char token[TOKEN_CAPACITY]);
 
 /* A rank's end. Without a supervisor the socket is -1, and sending does nothing. */
 struct channel {

@@ -5,6 +5,7 @@
 #include "tools/run/allocation.h"
 #include "tools/run/channel.h"
 #include "tools/run/mpirun.h"
+#include "tools/run/names.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -49,6 +50,7 @@ static cohort_status add_srun(struct command *command, const struct options *opt
     struct hosts nodes = allocation_nodes();
     const int used = allocation_rename(&nodes, plan);
     const int cpus = allocation_cpus_per_task(&nodes, plan, ranks);
+    command->extent = allocation_stays_here(&nodes, plan) ? ON_THIS_HOST : ON_OTHER_HOSTS;
     hosts_free(&nodes);
 
     struct words *words = &command->words;
@@ -107,10 +109,21 @@ static cohort_status add_for_open_mpi(struct words *words, const struct options 
     return COHORT_OK;
 }
 
+static enum extent extent_under_mpirun(const struct plan *plan)
+{
+    if (plan->hosts.count == 0)
+        return mpirun_has_host_file() ? ON_OTHER_HOSTS : PROBABLY_ON_THIS_HOST;
+    for (int host = 0; host < plan->hosts.count; host++)
+        if (!names_this_host(plan->hosts.at[host]))
+            return ON_OTHER_HOSTS;
+    return ON_THIS_HOST;
+}
+
 static cohort_status add_mpirun(struct command *command, const struct options *options,
                                 struct plan *plan)
 {
     struct words *words = &command->words;
+    command->extent = extent_under_mpirun(plan);
     words_add(words, "mpirun");
     words_add(words, "-np");
     words_add(words, "%d", options->number[OPTION_RANKS]);

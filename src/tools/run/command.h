@@ -2,11 +2,13 @@
 #ifndef RUN_COMMAND_H
 #define RUN_COMMAND_H
 
+#include "tools/run/listener.h"
 #include "tools/run/options.h"
 
 /* Starts zeroed. The caller frees the words. */
 struct command {
     struct words words;
+    enum extent extent; /* where its ranks will run */
 };
 
 /* With --dry-run it leaves out what the ranks need to find this process. */

@@ -4,7 +4,6 @@
 #include "place/network.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@
 
 enum { MOST_STRANGERS = 64, OWN_FILES = 32 };
 
-cohort_status roster_open(struct roster *roster, int size)
+cohort_status roster_open(struct roster *roster, int size, enum extent extent)
 {
     *roster = (struct roster){.size = size, .capacity = size + MOST_STRANGERS};
     struct rlimit files = {0};
@@ -25,8 +24,8 @@ cohort_status roster_open(struct roster *roster, int size)
             return FAIL(COHORT_ERR_LAUNCH, "%d ranks need %lu open files, but the limit is %lu",
                         size, (unsigned long)needed, (unsigned long)files.rlim_max);
     }
-    TRY(channel_listen(&roster->listener, roster->token));
-    fcntl(roster->listener, F_SETFL, O_NONBLOCK);
+    TRY(listener_open(&roster->listener, extent));
+    TRY(channel_invite(roster->listener.port, roster->token));
     roster->members = must(calloc((size_t)roster->capacity, sizeof *roster->members));
     roster->by_rank = must(calloc((size_t)size, sizeof(struct member *)));
     return COHORT_OK;
@@ -44,12 +43,13 @@ static void drop(struct roster *roster, struct member *member)
     roster->lost = true;
 }
 
-/* When the roster is full, a connection that has not said hello gives way. */
-static void admit(struct roster *roster)
+/* When the roster is full, a connection that has not said hello gives way. Returns whether
+ * another may be admitted before the members are heard. */
+static bool admit(struct roster *roster, int listener)
 {
-    const int connection = accept4(roster->listener, NULL, NULL, SOCK_CLOEXEC);
+    const int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (connection < 0)
-        return;
+        return false;
     int place = roster->count;
     if (place < roster->capacity) {
         roster->count++;
@@ -62,6 +62,7 @@ static void admit(struct roster *roster)
             drop(roster, &roster->members[place]);
     }
     roster->members[place] = (struct member){.socket = connection, .rank = -1};
+    return roster->count < roster->capacity;
 }
 
 static bool is_here(const struct member *member)
@@ -116,10 +117,10 @@ static void greet(struct roster *roster, struct member *member)
     member->rank = member->message.about.rank;
     roster->by_rank[member->rank] = member;
     roster->busy++;
+    listener_learn(&roster->listener, member->message.on_one_host);
     if (++roster->arrived < roster->size)
         return;
-    close(roster->listener);
-    roster->listener = -1;
+    listener_close(&roster->listener);
     char *welcome = describe_job(roster);
     tell_ranks(roster, welcome);
     free(welcome);
@@ -157,18 +158,23 @@ static void receive(struct roster *roster, struct member *member)
 
 void roster_serve(struct roster *roster, int other, int milliseconds)
 {
+    milliseconds = listener_tick(&roster->listener, milliseconds);
+    const int *listeners = roster->listener.sockets;
     const int count = roster->count;
-    struct pollfd *watched = must(calloc((size_t)count + 2, sizeof *watched));
+    const size_t total = (size_t)count + LISTENER_SOCKETS + 1;
+    struct pollfd *watched = must(calloc(total, sizeof *watched));
     for (int i = 0; i < count; i++)
         watched[i] = (struct pollfd){.fd = roster->members[i].socket, .events = POLLIN};
-    watched[count] = (struct pollfd){.fd = roster->listener, .events = POLLIN};
-    watched[count + 1] = (struct pollfd){.fd = other, .events = POLLIN};
-    poll(watched, (nfds_t)count + 2, milliseconds);
+    for (int i = 0; i < LISTENER_SOCKETS; i++)
+        watched[count + i] = (struct pollfd){.fd = listeners[i], .events = POLLIN};
+    watched[total - 1] = (struct pollfd){.fd = other, .events = POLLIN};
+    poll(watched, total, milliseconds);
     for (int i = 0; i < count; i++)
         if (watched[i].revents)
             receive(roster, &roster->members[i]);
-    if (watched[count].revents && roster->listener >= 0)
-        admit(roster);
+    for (int i = 0; i < LISTENER_SOCKETS; i++)
+        while (watched[count + i].revents && listeners[i] >= 0 && admit(roster, listeners[i]))
+            continue;
     free(watched);
 }
 
@@ -189,8 +195,7 @@ void roster_close(struct roster *roster)
     for (int i = 0; i < roster->count; i++)
         if (roster->members[i].socket >= 0)
             close(roster->members[i].socket);
-    if (roster->listener >= 0)
-        close(roster->listener);
+    listener_close(&roster->listener);
     free(roster->members);
     free(roster->by_rank);
 }

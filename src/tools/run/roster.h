@@ -3,6 +3,7 @@
 #define RUN_ROSTER_H
 
 #include "tools/run/channel.h"
+#include "tools/run/listener.h"
 
 struct member {
     int socket; /* -1 once closed */
@@ -13,7 +14,7 @@ struct member {
 };
 
 struct roster {
-    int listener;
+    struct listener listener;
     char token[TOKEN_CAPACITY];
     struct member *members;
     int count, capacity;
@@ -25,7 +26,7 @@ struct roster {
     struct failure first_failure, first_loss;
 };
 
-cohort_status roster_open(struct roster *roster, int size);
+cohort_status roster_open(struct roster *roster, int size, enum extent extent);
 
 /* Waits for the ranks or for `other` to be readable, and deals with the ranks. -1 is no limit. */
 void roster_serve(struct roster *roster, int other, int milliseconds);

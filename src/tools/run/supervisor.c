@@ -136,7 +136,7 @@ static cohort_status supervise(const struct options *options, const struct comma
 {
     const char *launcher = command->words.at[0];
     struct supervisor self = {.options = options};
-    TRY(roster_open(&self.roster, options->number[OPTION_RANKS]));
+    TRY(roster_open(&self.roster, options->number[OPTION_RANKS], command->extent));
     sigset_t before;
     const sigset_t blocked = block_signals(&before);
     self.signals = signalfd(-1, &blocked, SFD_NONBLOCK | SFD_CLOEXEC);
