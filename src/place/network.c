@@ -38,6 +38,11 @@ static void spell(const struct sockaddr *endpoint, char address[ADDRESS_CAPACITY
         memmove(address, address + strlen(mapped), strlen(address) - strlen(mapped) + 1);
 }
 
+static bool is_link_local(const char *address)
+{
+    return strncmp(address, "fe80:", 5) == 0;
+}
+
 static void add_family(struct addresses *found, const struct ifaddrs *interface, int family)
 {
     for (; interface && found->count < MOST_ADDRESSES; interface = interface->ifa_next) {
@@ -46,8 +51,7 @@ static void add_family(struct addresses *found, const struct ifaddrs *interface,
             continue;
         char *address = found->at[found->count];
         spell(interface->ifa_addr, address);
-        const bool link_local = strncmp(address, "fe80:", 5) == 0;
-        found->count += address[0] && !link_local;
+        found->count += address[0] && !is_link_local(address);
     }
 }
 
@@ -135,7 +139,7 @@ int network_free_port(void)
 
 static int connect_within(const struct addrinfo *target, int milliseconds)
 {
-    const int connection = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const int connection = socket(target->ai_family, target->ai_socktype | SOCK_CLOEXEC, 0);
     if (connection < 0)
         return -1;
     const struct timeval limit = {milliseconds / 1000, milliseconds % 1000 * 1000L};
@@ -149,11 +153,11 @@ static int connect_within(const struct addrinfo *target, int milliseconds)
     return connection;
 }
 
-int network_connect(const char *address, int port, int milliseconds)
+static int connect_to(const char *address, int port, int type, int milliseconds)
 {
     char service[16];
     snprintf(service, sizeof service, "%d", port);
-    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = type};
     struct addrinfo *target = NULL;
     if (getaddrinfo(address, service, &hints, &target) != 0) {
         errno = EINVAL;
@@ -162,6 +166,11 @@ int network_connect(const char *address, int port, int milliseconds)
     const int connection = connect_within(target, milliseconds);
     freeaddrinfo(target);
     return connection;
+}
+
+int network_connect(const char *address, int port, int milliseconds)
+{
+    return connect_to(address, port, SOCK_STREAM, milliseconds);
 }
 
 void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY])
@@ -185,6 +194,37 @@ bool network_is_loopback(const char *host)
 {
     return strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
            (strncmp(host, "127.", 4) == 0 && network_is_numeric(host));
+}
+
+bool network_resolve(const char *host, char address[ADDRESS_CAPACITY])
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *found = NULL;
+    if (getaddrinfo(host, NULL, &hints, &found) != 0)
+        return false;
+    int family = AF_UNSPEC;
+    for (const struct addrinfo *each = found; each && family != AF_INET; each = each->ai_next) {
+        char candidate[ADDRESS_CAPACITY];
+        spell(each->ai_addr, candidate);
+        if (each->ai_family == family || !candidate[0] || network_is_loopback(candidate) ||
+            is_link_local(candidate))
+            continue;
+        memcpy(address, candidate, ADDRESS_CAPACITY);
+        family = each->ai_family;
+    }
+    freeaddrinfo(found);
+    return family != AF_UNSPEC;
+}
+
+/* Connecting a datagram socket only chooses a route, whatever the port. */
+bool network_address_towards(const char *peer, char address[ADDRESS_CAPACITY])
+{
+    const int probe = connect_to(peer, HIGHEST_PORT, SOCK_DGRAM, 0);
+    if (probe < 0)
+        return false;
+    network_address_at(probe, NEAR_END, address);
+    close(probe);
+    return address[0];
 }
 
 bool network_is_this_host(const char *host)

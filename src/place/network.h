@@ -41,6 +41,12 @@ bool network_is_numeric(const char *host);
 /* By its spelling alone; `host` may be a name. */
 bool network_is_loopback(const char *host);
 
+/* Looks `host` up, for an address that other hosts might reach: IPv4 first, and never loopback. */
+bool network_resolve(const char *host, char address[ADDRESS_CAPACITY]);
+
+/* This host's address on the route to the address `peer`. Sends nothing. */
+bool network_address_towards(const char *peer, char address[ADDRESS_CAPACITY]);
+
 /* Looks `host` up. */
 bool network_is_this_host(const char *host);
 

@@ -4,6 +4,7 @@ PATH=$builddir/src/tools/run:$builddir/tests/run:$srcdir/tests/run:$PATH
 [[ ${TESTBED_INSIDE:-} ]] || unset "${!SLURM_@}"
 unset RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE NODE_RANK "${!MASTER_@}" "${!TORCH_@}" \
     PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES
+export RES_OPTIONS=attempts:0 # the made-up hosts are not looked for in DNS
 
 # Starts this script again on the testbed, so that all its checks share one cluster.
 enter_testbed() {

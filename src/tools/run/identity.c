@@ -5,6 +5,7 @@
 #include "place/network.h"
 #include "place/number.h"
 #include "tools/run/ask_pmix.h"
+#include "tools/run/master_address.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -196,7 +197,11 @@ static void find_address(struct identity *identity, const struct options *option
         identity->source.address =
             options->text[OPTION_MASTER_ADDR] ? "--master-addr" : "MASTER_ADDR";
     } else if (identity->map.size > 0) {
-        snprintf(master->address, sizeof master->address, "%s", identity->map.addresses.at[0]);
+        const char *given = identity->map.addresses.at[0];
+        char learned[ADDRESS_CAPACITY];
+        const bool use_learned =
+            !network_is_numeric(given) && master_address_learn(identity, learned);
+        snprintf(master->address, sizeof master->address, "%s", use_learned ? learned : given);
         identity->source.address = identity->map.source;
     } else if (identity->job.rank == 0) {
         say("warning: MASTER_ADDR is left unset, since the other ranks cannot learn that rank 0 is "
