@@ -25,6 +25,7 @@ include tests/place/local.mk
 include tests/run/local.mk
 include tests/failure/local.mk
 include tests/pmpi/local.mk
+include tests/nodes/local.mk
 include tests/fortran/local.mk
 include tests/examples/local.mk
 include tests/package/local.mk
