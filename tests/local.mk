@@ -26,6 +26,7 @@ include tests/run/local.mk
 include tests/failure/local.mk
 include tests/pmpi/local.mk
 include tests/nodes/local.mk
+include tests/races/local.mk
 include tests/fortran/local.mk
 include tests/examples/local.mk
 include tests/package/local.mk
