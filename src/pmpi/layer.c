@@ -87,7 +87,9 @@ int layer_start(int code)
                    has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0",
                    &layer.world);
     call_at_finalize(before_instance_closes);
+    watchdog_pause();
     layer.world->settings.errors = ERRORS_RETURN;
+    watchdog_resume();
 
     PMPI_Allreduce(&layer.has_driver, &layer.expects_gpus, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
     if (layer.expects_gpus)

@@ -159,11 +159,13 @@ static void name_after(cohort_group *group, MPI_Comm comm)
     char name[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
     PMPI_Comm_get_name(comm, name, &length);
+    watchdog_pause();
     if (length > 0)
         snprintf(group->settings.name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, name);
     else
         snprintf(group->settings.name, NAME_CAPACITY, "%d ranks from world rank %d",
                  group->layout.size, group->world_ranks[0]);
+    watchdog_resume();
     bracket_forget_presence(group);
 }
 

@@ -21,7 +21,10 @@ enum { SUSPECTS_PER_TICK = 4 };
 
 static _Noreturn void end_job(const cohort_group *group, cohort_status status)
 {
-    fatal_end(group->instance, status, error_text());
+    /* cohort_init is still writing the world's layout and board, and no hook can have been set. */
+    const struct watch *watch = &group->watch;
+    const bool is_starting = !watch->shows_ranks && label_kind(watch_label(watch)) == CALL_INIT;
+    fatal_end(is_starting ? NULL : group->instance, status, error_text());
 }
 
 static void follow_notice(const cohort_group *group, const struct notice *notice)

@@ -19,6 +19,8 @@ static const double quiet_seconds = 1;
 static const double echo_seconds = 2;
 /* Time for the node's waiting ranks to see the notice and start their hooks. */
 static const double notice_seconds = 1;
+/* When a step is aborted, srun drops the output that is still on its way, such as the report. */
+static const double delivery_seconds = 0.5;
 
 struct farewell {
     const struct board *board; /* the world's, or NULL */
@@ -95,8 +97,10 @@ static cohort_status abort_slurm_step(void *status)
     void *address = pmix ? dlsym(pmix, "PMIx_Abort") : NULL;
     int (*pmix_abort)(int status, const char *message, void *processes, size_t count) = NULL;
     memcpy(&pmix_abort, &address, sizeof address);
-    if (pmix_abort)
-        pmix_abort(*(const int *)status, "cohort ends the job", NULL, 0);
+    if (!pmix_abort)
+        return COHORT_OK;
+    clock_sleep(delivery_seconds);
+    pmix_abort(*(const int *)status, "cohort ends the job", NULL, 0);
     return COHORT_OK;
 }
 

@@ -234,8 +234,12 @@ static cohort_status open_nccl(cohort_group *group, int ordinal)
         setenv("NCCL_DEBUG", "INFO", 0);
     int previous = -1;
     cohort_status status = error_agree(device_select(group->device, &previous), group->control);
+    struct nccl_route *route = NULL;
     if (status == COHORT_OK)
-        status = nccl_open(&group->nccl, ordinal, group->control, &group->waiter);
+        status = nccl_open(&route, ordinal, group->control, &group->waiter);
+    watchdog_pause();
+    group->nccl = route;
+    watchdog_resume();
     group->takes_any_stream = group->nccl && nccl_takes_any_stream(group->nccl);
     device_restore(previous);
     return status;

@@ -131,6 +131,16 @@ void watchdog_show_joining(bool is_joining)
     pthread_mutex_unlock(&watchdog.lifetime);
 }
 
+void watchdog_pause(void)
+{
+    pthread_mutex_lock(&watchdog.lock);
+}
+
+void watchdog_resume(void)
+{
+    pthread_mutex_unlock(&watchdog.lock);
+}
+
 void watch_show_ranks(cohort_group *group, bool shown)
 {
     pthread_mutex_lock(&watchdog.lock);

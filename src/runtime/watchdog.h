@@ -51,6 +51,10 @@ void watchdog_remove(cohort_group *group);
 /* Lets the node's other ranks see that this process is inside cohort_init. Needs a group. */
 void watchdog_show_joining(bool is_joining);
 
+/* Call these around a change to a group's name, `errors` or NCCL route: the watchdog reads them. */
+void watchdog_pause(void);
+void watchdog_resume(void);
+
 void watch_show_ranks(cohort_group *group, bool shown);
 
 /* Takes the group's NCCL route out of the watchdog's reach. */
