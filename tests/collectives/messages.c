@@ -178,12 +178,17 @@ static void one_exchange_matches_single_calls(void)
         recv_one(50, world_rank <= MOST_MESSAGES / 2 ? 0 : COHORT_NO_PEER, 2);
         return;
     }
+    /* On device memory, a peer must answer an exchange with a single call. */
     struct post post = {0};
+    struct post replies = {0};
+    const bool is_one_call = way.memory == HOST;
     for (int peer = 1; peer < world_size && peer <= MOST_MESSAGES / 2; peer++) {
-        add_send(&post, 50, peer, 0, 2);
+        add_send(is_one_call ? &post : &replies, 50, peer, 0, 2);
         add_recv(&post, LARGE, peer, 0, 1);
     }
     exchange(&post);
+    if (!is_one_call)
+        exchange(&replies);
 }
 
 static void all_kinds(const char *settings, enum memory memory, enum timing timing)
