@@ -2,8 +2,8 @@
  *
  *  A call marked Collective is made by every rank of its group, in the same order. One thread uses
  *  a group at a time. An error prints a report and ends the job; with the setting `errors=return`
- *  the call returns its status instead, and cohort_last_error() has the report. Reductions ignore
- *  the program's floating-point modes: they round to nearest, keep subnormals and never trap. */
+ *  the call returns its status instead, and cohort_last_error() has the report. Whatever the
+ *  program's floating-point modes, reductions keep subnormals and never trap. */
 #ifndef COHORT_H
 #define COHORT_H
 

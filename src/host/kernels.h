@@ -1,6 +1,6 @@
 /* Vectorised reduction kernels, chosen for the processor at run time. Every variant gives the same
- * bits under any floating-point modes, never traps, and leaves the exception flags as they were. No
- * buffer need be aligned. */
+ * bits, follows no floating-point mode but the rounding direction, never traps, and leaves the
+ * exception flags as they were. No buffer need be aligned. */
 #ifndef HOST_KERNELS_H
 #define HOST_KERNELS_H
 

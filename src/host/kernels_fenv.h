@@ -1,6 +1,6 @@
-/* Runs a stretch of code in the default floating-point environment, whatever the program has set:
- * rounding to nearest, subnormals kept, no traps. Otherwise ranks with different modes would get
- * different bits, and a comparison would see a subnormal as zero or trap on a NaN.
+/* Runs a stretch of code with subnormals kept and no traps, whatever the program has set. Otherwise
+ * a comparison would see a subnormal as zero or trap on a NaN. The rounding direction stays the
+ * program's, as it does in MPI, since interval arithmetic relies on that.
  *
  * The compiler may move arithmetic on registers across these calls, but no access to memory. So the
  * stretch must load its operands and store its results. */
@@ -13,7 +13,12 @@
 
 /* <fenv.h> also saves the x87 unit, which takes longer than a small collective. */
 typedef unsigned saved_fenv;
-enum { MXCSR_FLAGS = 0x3f, MXCSR_DEFAULT_MODES = 0x1f80 };
+enum {
+    MXCSR_FLAGS = 0x3f,
+    MXCSR_ROUNDING = 0x6000,
+    MXCSR_KEPT = MXCSR_FLAGS | MXCSR_ROUNDING,
+    MXCSR_DEFAULT_MODES = 0x1f80
+};
 
 static ALWAYS_INLINE unsigned mxcsr_read(void)
 {
@@ -30,8 +35,8 @@ static ALWAYS_INLINE void mxcsr_write(unsigned value)
 static ALWAYS_INLINE saved_fenv fenv_use_default(void)
 {
     const unsigned saved = mxcsr_read();
-    if (__builtin_expect((saved & ~(unsigned)MXCSR_FLAGS) != MXCSR_DEFAULT_MODES, 0))
-        mxcsr_write(MXCSR_DEFAULT_MODES | (saved & MXCSR_FLAGS));
+    if (__builtin_expect((saved & ~(unsigned)MXCSR_KEPT) != MXCSR_DEFAULT_MODES, 0))
+        mxcsr_write(MXCSR_DEFAULT_MODES | (saved & MXCSR_KEPT));
     return saved;
 }
 
@@ -53,7 +58,9 @@ static ALWAYS_INLINE saved_fenv fenv_use_default(void)
 {
     fenv_t saved;
     fegetenv(&saved);
+    const int rounding = fegetround();
     fesetenv(FE_DFL_ENV);
+    fesetround(rounding);
     return saved;
 }
 

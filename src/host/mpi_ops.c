@@ -27,8 +27,8 @@ static const MPI_Op predefined[OP_COUNT] = {MPI_SUM,  MPI_PROD, MPI_MIN,  MPI_MA
 
 static void apply(cohort_op op, const void *in, void *in_out, int count, MPI_Datatype datatype)
 {
-    cohort_type type =
-        TYPE_LIMIT - 1; /* the floating-point types, which are commonest, come last */
+    /* The floating-point types, which are commonest, come last. */
+    cohort_type type = TYPE_LIMIT - 1;
     while (datatypes[type] != datatype || !op_suits(op, type))
         type--;
     kernel_for(type, op)(in_out, (const void *[]){in, in_out}, 2, (size_t)count);
@@ -56,21 +56,22 @@ static void create_own_ops(void)
 }
 
 /* Open MPI's vector code saturates narrow sums, MPIs have compared unsigned values as signed, and
- * MPI's floating-point ops follow each rank's modes and say nothing of NaN. Elsewhere MPI's own op
- * is kept, since a network may offload it. */
-static bool needs_own_kernel(cohort_type type, cohort_op op)
+ * MPI says nothing of NaN. A non-blocking call may advance under the program's floating-point
+ * modes. Elsewhere MPI's own op is kept: a network may offload it, and MPICH has faster algorithms
+ * for it. */
+static bool needs_own_kernel(cohort_type type, cohort_op op, bool is_blocking)
 {
-    if (type > COHORT_U64)
+    if (type > COHORT_U64 && !is_blocking)
         return true;
     if (op == COHORT_MIN || op == COHORT_MAX)
         return type > COHORT_I64;
     return (op == COHORT_SUM || op == COHORT_PROD) && type_size(type) <= 2;
 }
 
-struct mpi_reduction mpi_reduction_for(cohort_type type, cohort_op op)
+struct mpi_reduction mpi_reduction_for(cohort_type type, cohort_op op, bool is_blocking)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!needs_own_kernel(type, op))
+    if (!needs_own_kernel(type, op, is_blocking))
         return (struct mpi_reduction){datatypes[type], predefined[op - COHORT_SUM]};
     pthread_once(&once, create_own_ops);
     return (struct mpi_reduction){datatypes[type], own[op - COHORT_SUM]};

@@ -1,5 +1,6 @@
 #include "host/mpi_route.h"
 
+#include "host/kernels_fenv.h"
 #include "host/mpi_ops.h"
 
 #include <limits.h>
@@ -47,7 +48,7 @@ static cohort_status issue_piece(const struct issue *issue, enum call_kind kind,
     if (kind == CALL_BROADCAST)
         return ISSUE(issue, MPI_Bcast, MPI_Ibcast, recv, (int)bytes, MPI_BYTE, root, comm);
 
-    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op);
+    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op, issue->blocking);
     const int count = (int)type_count(call->type, bytes);
     send = send == recv ? MPI_IN_PLACE : send;
     switch (kind) {
@@ -126,7 +127,7 @@ static cohort_status issue_reduce_scatter(const struct issue *issue)
                           (struct transfer){.data = own.data, .bytes = own.bytes}));
         recv = issue->pending->spare.data;
     }
-    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op);
+    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op, issue->blocking);
     return ISSUE(issue, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, call->send, recv,
                  (int)call->count, as.type, as.op, route->comm);
 }
@@ -264,9 +265,19 @@ cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct 
     return pending_post(&route->pending, list, TAG_MESSAGE, route->comm, route->waiter);
 }
 
+/* MPI's own ops follow the floating-point modes, in which ranks may differ. */
+static cohort_status issue_in_default_modes(const struct issue *issue)
+{
+    const saved_fenv saved = fenv_use_default();
+    const cohort_status status = issue_call(issue);
+    fenv_restore(saved);
+    return status;
+}
+
 static cohort_status run(struct mpi_route *route, const struct call *call)
 {
-    TRY(issue_call(&(struct issue){route, call, &route->pending, !route->polls}));
+    const struct issue issue = {route, call, &route->pending, !route->polls};
+    TRY(shape_of(call)->reduces ? issue_in_default_modes(&issue) : issue_call(&issue));
     return pending_wait(&route->pending, route->waiter);
 }
 

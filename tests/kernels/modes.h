@@ -2,6 +2,7 @@
 #ifndef TESTS_KERNELS_MODES_H
 #define TESTS_KERNELS_MODES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum mode {
@@ -14,6 +15,11 @@ enum mode {
     FLAGS_RAISED,
     MODE_COUNT
 };
+
+static inline bool mode_rounds(enum mode mode)
+{
+    return mode == UPWARD || mode == DOWNWARD || mode == TOWARD_ZERO;
+}
 
 /* Both return the modes and the exception flags, as one number: the first once it has set `mode`,
  * and the second before it goes back to the default. */

@@ -83,7 +83,9 @@ static void check_reduction(struct reduction r, enum flavour flavour, int first,
     if (!has_formula(&r))
         reduce(&r, expected);
 
-    const enum mode mode = (enum mode)((first + rank * step) % MODE_COUNT);
+    enum mode mode = (enum mode)((first + rank * step) % MODE_COUNT);
+    if (mode_rounds(mode) && r.op != COHORT_MIN && r.op != COHORT_MAX)
+        mode = DEFAULT_MODE;
     reduce_in_mode(&r, actual, mode);
     const bool is_right = memcmp(actual, expected, bytes) == 0;
     if (!is_right)
@@ -104,10 +106,24 @@ static void check_every_reduction(size_t count, int first, int step)
                                 step);
 }
 
-static void no_mode_changes_a_result_and_nothing_traps(void)
+static void only_rounding_changes_a_result_and_nothing_traps(void)
 {
     for (int mode = 0; mode < MODE_COUNT; mode++)
         check_every_reduction(87, mode, 0);
+}
+
+/* The exact sum lies just above 1. */
+static void sums_follow_the_rounding_direction(void)
+{
+    const int rank = cohort_rank(world);
+    const double term = rank == 0 ? 1 : rank == 1 ? 0x1p-60 : 0;
+    for (enum form form = ALLREDUCE; form <= DEFERRED; form++) {
+        const struct reduction r = {form, COHORT_F64, COHORT_SUM, 1, &term};
+        double upper = 0, lower = 0;
+        reduce_in_mode(&r, &upper, UPWARD);
+        reduce_in_mode(&r, &lower, DOWNWARD);
+        CU_ASSERT(upper == 1 + 0x1p-52 && lower == 1);
+    }
 }
 
 static void ranks_may_differ_in_their_modes(void)
@@ -121,7 +137,8 @@ static void ranks_may_differ_in_their_modes(void)
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
-        TEST(no_mode_changes_a_result_and_nothing_traps),
+        TEST(only_rounding_changes_a_result_and_nothing_traps),
+        TEST(sums_follow_the_rounding_direction),
         TEST(ranks_may_differ_in_their_modes),
     };
     /* cohort's own threads inherit the traps. */
