@@ -27,7 +27,7 @@ static cohort_status propose(const cohort_group *group, struct proposal *proposa
     framework_doubt_master(master, group->settings.log);
     if (master->users_address && master->users_port)
         return COHORT_OK;
-    *listener = network_listen(&proposal->port);
+    *listener = (many_nodes ? network_listen : network_listen_on_loopback)(&proposal->port);
     if (*listener < 0)
         return FAIL(COHORT_ERR_LAUNCH, "found no free port (%s); set MASTER_ADDR and MASTER_PORT",
                     strerror(errno));
