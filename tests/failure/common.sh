@@ -51,8 +51,9 @@ gather() {
 }
 
 shm_is_empty() {
-    ! find /dev/shm "$(node_root node01)/root/dev/shm" "$(node_root node02)/root/dev/shm" \
-        -mindepth 1 -type f | grep .
+    find /dev/shm "$(node_root node01)/root/dev/shm" "$(node_root node02)/root/dev/shm" \
+        -mindepth 1 -type f >out
+    lacks .
 }
 
 conclude() {
@@ -97,7 +98,7 @@ eventually() {
 }
 
 none_alive() {
-    ! ps -o stat=,args= -p "$(cut -d ' ' -f 3 cast | paste -sd,)" | grep -q '^[^Z].*/stage '
+    ! grep -q '^[^Z].*/stage ' <(ps -o stat=,args= -p "$(cut -d ' ' -f 3 cast | paste -sd,)")
 }
 
 all_have_ended() {
@@ -105,7 +106,7 @@ all_have_ended() {
 }
 
 # ends SECONDS ARGUMENTS-OF-PLAY...: the job fails by itself, that long after the fault or on a
-# loaded machine up to 20 s later.
+# loaded machine up to 20 s later. That bound rules out a hung job: status 137 may be a killed rank's.
 ends() {
     play "${@:2}"
     ((status != 0 && status != 124 && seconds >= $1 && seconds <= $1 + 20))
