@@ -5,7 +5,6 @@
 #include "pmpi/layer.h"
 #include "pmpi/new_comms.h"
 #include "runtime/adopt.h"
-#include "runtime/bracket.h"
 #include "runtime/subgroups.h"
 
 #include <stdio.h>
@@ -130,7 +129,8 @@ static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
     return found;
 }
 
-static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64_t serial)
+static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, const char *name,
+                        uint64_t serial)
 {
     if (slot->group) {
         note_history(slot->group);
@@ -139,7 +139,7 @@ static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64
     slot->group = NULL;
     slot->gpu = NO_GPU;
     cohort_status status =
-        adopt_comm(layer.world->instance, comm, new_comms_source(serial), &slot->group);
+        adopt_comm(layer.world->instance, comm, name, new_comms_source(serial), &slot->group);
     if (status == COHORT_OK && layer.expects_gpus)
         status = adopt_expect_gpus(slot->group);
     if (status == COHORT_OK)
@@ -154,19 +154,15 @@ static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, uint64
     return REASON_NO_GROUP;
 }
 
-static void name_after(cohort_group *group, MPI_Comm comm)
+static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, const int *world_ranks, int size)
 {
-    char name[MPI_MAX_OBJECT_NAME] = "";
+    char given[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
-    PMPI_Comm_get_name(comm, name, &length);
-    watchdog_pause();
+    PMPI_Comm_get_name(comm, given, &length);
     if (length > 0)
-        snprintf(group->settings.name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, name);
+        snprintf(name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, given);
     else
-        snprintf(group->settings.name, NAME_CAPACITY, "%d ranks from world rank %d",
-                 group->layout.size, group->world_ranks[0]);
-    watchdog_resume();
-    bracket_forget_presence(group);
+        snprintf(name, NAME_CAPACITY, "%d ranks from world rank %d", size, world_ranks[0]);
 }
 
 enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slot)
@@ -177,6 +173,9 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
         return REASON_OTHER_JOB;
     }
     const struct offer offer = world_ranks ? reserve(world_ranks, size) : (struct offer){0};
+    char name[NAME_CAPACITY] = "";
+    if (world_ranks)
+        find_name(name, comm, world_ranks, size);
     free(world_ranks);
 
     /* The twins are one group if no bit of their keys is both set and clear. */
@@ -194,11 +193,11 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
         taken = offer.spare;
         reason = all.lacks_room || !taken ? REASON_NO_SLOT
                  : all.would_wait         ? REASON_MAKING_COMM
-                                          : fill(taken, comm, rank, all.serial);
+                                          : fill(taken, comm, rank, name, all.serial);
     }
     *slot = reason == REASON_NONE ? taken : NULL;
     release_all_but(&offer, *slot);
     if (*slot)
-        name_after((*slot)->group, comm);
+        adopt_rename((*slot)->group, name);
     return reason;
 }

@@ -3,15 +3,17 @@
 #include "runtime/bracket.h"
 #include "runtime/staging.h"
 
+#include <stdio.h>
 #include <string.h>
 
-cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, struct comm_source source,
-                         cohort_group **group)
+cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, const char *name,
+                         struct comm_source source, cohort_group **group)
 {
     MPI_Comm control = MPI_COMM_NULL;
     TRY(own_comm_copy(source, comm, &control));
     struct settings settings = instance->world->settings;
     settings.memory = MEMORY_HOST;
+    snprintf(settings.name, sizeof settings.name, "%s", name);
     cohort_group *made = group_create(instance, &settings);
     cohort_status status = error_agree(made ? COHORT_OK : COHORT_ERR_MEMORY, control);
     if (made && status == COHORT_OK)
@@ -26,6 +28,14 @@ cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, struct comm_s
         group_destroy(made);
     }
     return status;
+}
+
+void adopt_rename(cohort_group *group, const char *name)
+{
+    watchdog_pause();
+    snprintf(group->settings.name, sizeof group->settings.name, "%s", name);
+    watchdog_resume();
+    bracket_forget_presence(group);
 }
 
 cohort_status adopt_expect_gpus(cohort_group *group)

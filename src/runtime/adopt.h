@@ -6,8 +6,11 @@
 #include "runtime/group.h"
 
 /* Collective over `comm`, whose ranks all belong to the instance. */
-cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, struct comm_source source,
-                         cohort_group **group);
+cohort_status adopt_comm(struct instance *instance, MPI_Comm comm, const char *name,
+                         struct comm_source source, cohort_group **group);
+
+/* For a group that passes to another communicator. */
+void adopt_rename(cohort_group *group, const char *name);
 
 /* Collective. From now on the ranks agree on the kind of memory in each call, and start NCCL when
  * they first all pass device memory. It does not touch CUDA. */
