@@ -6,7 +6,7 @@
 
 enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64, MAX_CALLS_PER_CLOCK = 16 };
 static const double inspection_interval = 0.002;
-static const double drive_interval = 200e-6;
+static const double drive_interval = 0.001;
 
 /* Each sleep is a share of the wait so far, so that waking late costs no more than that share. */
 static const double seconds_before_sleep = 0.02;

@@ -24,7 +24,7 @@ cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t lo
 /* Each part of an uneven block follows the size of the whole, for its receiver to check. */
 static inline size_t shm_header_bytes(const struct call *call)
 {
-    return shape_of(call)->is_uneven ? LARGEST_REDUCIBLE : 0;
+    return shape_of(call)->is_uneven ? sizeof(size_t) : 0;
 }
 
 /* How much of each block goes in one step. */

@@ -108,7 +108,7 @@ static ALWAYS_INLINE uint64_t bracket_publish_draft(cohort_group *group, struct 
     const uint64_t sequence = ++group->sequence;
     record.signature = group->signature =
         __builtin_expect(group->settings.check == CHECK_OFF, false)
-            ? record_sign_extent(group->signature, record)
+            ? record_sign_extent(group->signature, record.label, record.count, record.type_and_root)
             : record_sign(group->signature, record.label, record.count, record.type_and_root);
     record.label |= label_make(CALL_NONE, sequence);
     board_publish(&group->board, &record);
@@ -157,12 +157,19 @@ static ALWAYS_INLINE cohort_status bracket_end(cohort_group *group, const struct
 {
     if (status != COHORT_OK)
         return bracket_abandon(group, call->kind, status);
-    if (call->when.kind != WHEN_ON_STREAM)
-        waiter_keep_mpi_moving(&group->waiter);
     bracket_leave(group);
     if (group->is_observed)
         bracket_observe_end(group, call, bracket_record(group, call));
     return COHORT_OK;
+}
+
+/* For all but calls on a stream, which must stay out of MPI. */
+static ALWAYS_INLINE cohort_status bracket_end_on_host(cohort_group *group, const struct call *call,
+                                                       cohort_status status)
+{
+    if (status == COHORT_OK)
+        waiter_keep_mpi_moving(&group->waiter);
+    return bracket_end(group, call, status);
 }
 
 /* Begins a collective that cohort's own MPI calls on `control` carry out, and waits until every

@@ -25,7 +25,7 @@ static ALWAYS_INLINE cohort_status express_on_host(cohort_group *group, const st
     cohort_status status = host_run(&group->host, call, &group->last_route);
     if (status == COHORT_OK)
         status = bracket_compare_after_host(group, call);
-    return bracket_end(group, call, status);
+    return bracket_end_on_host(group, call, status);
 }
 
 static ALWAYS_INLINE cohort_status express_on_stream(cohort_group *group, const struct call *call,
@@ -107,9 +107,9 @@ static ALWAYS_INLINE cohort_status express_run_messages(cohort_group *group,
 
     const uint64_t label = label_make(kind, group->sequence);
     bracket_enter(group, label, bytes);
-    return bracket_end(group, call,
-                       on_host ? express_messages_on_host(group, &list)
-                               : express_messages_on_stream(group, call, &list, label));
+    return on_host
+               ? bracket_end_on_host(group, call, express_messages_on_host(group, &list))
+               : bracket_end(group, call, express_messages_on_stream(group, call, &list, label));
 }
 
 #endif

@@ -2,6 +2,12 @@
 
 #include <inttypes.h>
 
+uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count, uint64_t type_and_root)
+{
+    const size_t element = type_size((cohort_type)(type_and_root >> 32));
+    return record_sign(before, label_kind(label), count * element, (uint32_t)type_and_root);
+}
+
 void label_describe(struct text *text, uint64_t label)
 {
     text_add(text, "%s", call_shapes[label_kind(label)].name);

@@ -74,12 +74,8 @@ static ALWAYS_INLINE uint64_t record_sign(uint64_t before, uint64_t label, uint6
 }
 
 /* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
-static inline uint64_t record_sign_extent(uint64_t before, struct record record)
-{
-    const size_t element = type_size((cohort_type)(record.type_and_root >> 32));
-    return record_sign(before, label_kind(record.label), record.count * element,
-                       (uint32_t)record.type_and_root);
-}
+__attribute__((cold)) uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count,
+                                                  uint64_t type_and_root);
 
 static inline bool record_same_call(const struct record *a, const struct record *b)
 {

@@ -153,10 +153,8 @@ static inline cohort_status route(cohort_group *group, const struct call *call,
  * the rank's next call cannot pair with this one of its peers. */
 static cohort_status admit_stream(const cohort_group *group, const struct call *call)
 {
-    const bool does_nothing = shape_of(call)->is_message
-                                  ? group->device_messages.count == 0
-                                  : is_empty(call) && call->kind != CALL_BARRIER;
-    if (call->when.kind != WHEN_ON_STREAM || does_nothing)
+    if (shape_of(call)->is_message ? group->device_messages.count == 0
+                                   : is_empty(call) && call->kind != CALL_BARRIER)
         return COHORT_OK;
     if (group->nccl && nccl_serves(call))
         return nccl_check_stream(group->nccl, call->when.target);
@@ -182,7 +180,9 @@ static inline cohort_status admit(cohort_group *group, const struct call *call,
         TRY(locate_messages(group, call));
     else if (group->has_gpus || call->when.kind == WHEN_ON_STREAM)
         TRY(locate_buffers(group, call, kinds));
-    return admit_stream(group, call);
+    const bool is_safe =
+        call->when.kind != WHEN_ON_STREAM || (group->takes_any_stream && nccl_serves(call));
+    return is_safe ? COHORT_OK : admit_stream(group, call);
 }
 
 static inline bool involves_device(const cohort_group *group, const struct call *call,
@@ -208,7 +208,8 @@ static ALWAYS_INLINE cohort_status run_if_admitted(cohort_group *group, const st
         status = bracket_begin(group, call);
         if (status == COHORT_OK)
             status = route(group, call, kinds);
-        status = bracket_end(group, call, status);
+        status = call->when.kind == WHEN_ON_STREAM ? bracket_end(group, call, status)
+                                                   : bracket_end_on_host(group, call, status);
         if (is_marked)
             device_range_end();
     }
