@@ -11,10 +11,9 @@ static const double drive_interval = 0.001;
 /* Each sleep is a share of the wait so far, so that waking late costs no more than that share. */
 static const double seconds_before_sleep = 0.02;
 static const double sleep_share = 0.01;
-static const double longest_sleep = 0.004;
-/* The polls after a sleep show whether MPI has data to move. While it has, the wait stays awake. */
-static const double seconds_after_sleep = 50e-6;
-static const double seconds_after_work = 300e-6;
+static const double longest_sleep = 0.01;
+/* Between sleeps it polls until MPI has been idle this long, and as long again as it has worked. */
+static const double idle_seconds = 50e-6;
 
 static void drive_mpi(const struct waiter *waiter)
 {
@@ -38,34 +37,34 @@ void waiter_drive_if_due(struct waiter *waiter)
 }
 
 /* MPI does not say whether a poll has moved data, but one that has takes far longer than others. */
-static bool poll_did_work(struct wait *wait)
+static double work_in_last_poll(struct wait *wait)
 {
-    static const double least_work = 4e-6;
+    static const double least_work = 3e-6;
     if (wait->cpu_at_poll == 0)
-        return false;
+        return 0;
     const double spent = clock_thread_seconds() - wait->cpu_at_poll;
     if (wait->cheapest_poll == 0 || spent < wait->cheapest_poll)
         wait->cheapest_poll = spent;
-    return spent > 4 * wait->cheapest_poll + least_work;
-}
-
-static void sleep_unless_busy(struct wait *wait, double now)
-{
-    if (poll_did_work(wait))
-        wait->awake_until = now + seconds_after_work;
-    if (now < wait->awake_until) {
-        wait->cpu_at_poll = clock_thread_seconds();
-        return;
-    }
-    const double share = sleep_share * (now - wait->since);
-    clock_sleep(share < longest_sleep ? share : longest_sleep);
-    wait->awake_until = clock_seconds() + seconds_after_sleep;
-    wait->cpu_at_poll = 0; /* the next poll is slow anyway, on cold caches */
+    return spent > idle_seconds || spent > 4 * wait->cheapest_poll + least_work ? spent : 0;
 }
 
 static bool is_long(const struct wait *wait)
 {
-    return wait->awake_until > 0;
+    return wait->idle_since > 0;
+}
+
+static void sleep_unless_busy(struct wait *wait, double now)
+{
+    const double work = work_in_last_poll(wait);
+    wait->work += work;
+    if (work > 0 || !is_long(wait)) {
+        wait->idle_since = now;
+    } else if (now - wait->idle_since > idle_seconds + wait->work) {
+        const double share = sleep_share * (now - wait->since);
+        clock_sleep(share < longest_sleep ? share : longest_sleep);
+        wait->idle_since = clock_seconds();
+        wait->work = 0;
+    }
 }
 
 /* Call it after every yield: on a busy node each can take a whole time slice. */
@@ -77,16 +76,17 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
         wait->next_inspection = now + inspection_interval;
     if (wait->since == 0 || progress != wait->progress) {
         wait->since = now;
+        wait->idle_since = wait->cpu_at_poll = wait->work = 0;
         wait->progress = progress;
-        wait->awake_until = wait->cpu_at_poll = 0;
-    }
-    if (waiter->inspect && now >= wait->next_inspection) {
-        wait->next_inspection = now + inspection_interval;
-        wait->cpu_at_poll = 0;
-        TRY(waiter->inspect(waiter->context));
     }
     if (now - wait->since > seconds_before_sleep)
         sleep_unless_busy(wait, now);
+    if (waiter->inspect && now >= wait->next_inspection) {
+        wait->next_inspection = now + inspection_interval;
+        TRY(waiter->inspect(waiter->context));
+    }
+    if (is_long(wait))
+        wait->cpu_at_poll = clock_thread_seconds();
     return COHORT_OK;
 }
 

@@ -40,7 +40,7 @@ struct wait {
     unsigned polls;
     uint64_t progress;
     double since, next_inspection;
-    double awake_until, cpu_at_poll, cheapest_poll;
+    double idle_since, cpu_at_poll, cheapest_poll, work; /* of a long wait, since it last slept */
 };
 
 static inline void spin_once(void)
