@@ -19,7 +19,6 @@ AM_CONDITIONAL([BUILD_STATIC], [test "$enable_static" = yes])
 
 COHORT_MPI
 AC_SEARCH_LIBS([dlopen], [dl])
-AC_SEARCH_LIBS([shm_open], [rt])
 AC_SEARCH_LIBS([sqrt], [m])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0])
 COHORT_SYSTEM_INCLUDES([HWLOC_CPPFLAGS], [$HWLOC_CFLAGS])

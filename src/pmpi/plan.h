@@ -20,8 +20,7 @@ struct plan {
     struct region sides[2];
     bool is_in_place;
     bool sides_clash; /* they overlap, in a way that cohort does not take */
-    bool
-        is_lopsided; /* this rank's own block has another size than the rest; nothing else is set */
+    bool is_lopsided; /* this rank's block differs in size from the rest; nothing else is set */
 };
 
 /* The part that needs no look at the buffers, and that most forwarded calls get no further than. */
