@@ -55,7 +55,6 @@ struct instance {
     int finalize_key;           /* of the attribute that tells of the program's MPI_Finalize */
     cohort_status late_status;  /* of closing there, for cohort_finalize to give */
     char *late_report;
-    bool is_stopping;
     bool is_drop_in; /* the program knows only MPI */
     struct instance *next;
 };

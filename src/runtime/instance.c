@@ -73,14 +73,20 @@ static cohort_status close_groups(struct instance *instance)
     return status;
 }
 
-static struct instance *newest_open(void)
+/* The newest open instance, not the key's own, since threads may have set their attributes in
+ * another order on each rank. NULL if the key's own has been finalized. */
+static struct instance *next_to_close(int key)
 {
     pthread_mutex_lock(&process.lock);
-    struct instance *instance = process.instances;
-    while (instance && !instance->world->is_open)
-        instance = instance->next;
+    struct instance *newest_open = NULL;
+    bool is_live = false;
+    for (struct instance *each = process.instances; each; each = each->next) {
+        is_live = is_live || each->finalize_key == key;
+        if (!newest_open && each->world->is_open)
+            newest_open = each;
+    }
     pthread_mutex_unlock(&process.lock);
-    return instance;
+    return is_live ? newest_open : NULL;
 }
 
 /* MPI_Finalize has no way to return it, and the program may never call cohort_finalize. */
@@ -94,14 +100,11 @@ static void report_late_failure(struct instance *instance, cohort_status status)
     instance->late_report = strdup(error_text());
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works. Each closes
- * the newest instance, not its own, since threads may have set them in another order on each rank.
- */
-static int on_mpi_finalize(MPI_Comm comm, int key, void *owner, void *unused)
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works. */
+static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *unused)
 {
-    (void)comm, (void)key, (void)unused;
-    struct instance *instance =
-        ((const struct instance *)owner)->is_stopping ? NULL : newest_open();
+    (void)comm, (void)value, (void)unused;
+    struct instance *instance = next_to_close(key);
     if (!instance)
         return MPI_SUCCESS;
     const cohort_status status = close_groups(instance);
@@ -111,6 +114,18 @@ static int on_mpi_finalize(MPI_Comm comm, int key, void *owner, void *unused)
         watchdog_remove(group);
     watchdog_remove(instance->world);
     return MPI_SUCCESS;
+}
+
+/* The attribute stays after cohort_finalize. That may be called from another attribute's callback,
+ * and Open MPI breaks if its list changes while it is deleting them. */
+static cohort_status hook_mpi_finalize(struct instance *instance)
+{
+    int key = MPI_KEYVAL_INVALID;
+    TRY_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_mpi_finalize, &key, NULL);
+    instance->finalize_key = key;
+    const cohort_status status = CALL_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
+    PMPI_Comm_free_keyval(&key);
+    return status;
 }
 
 static void destroy(struct instance *instance)
@@ -146,19 +161,13 @@ static bool unlist(const struct instance *instance)
 cohort_status instance_stop(struct instance *instance)
 {
     cohort_group *world = instance->world;
-    instance->is_stopping = true;
     const cohort_status status = instance->late_report
                                      ? FAIL(instance->late_status, "%s", instance->late_report)
                                      : close_groups(instance);
-    const bool has_mpi = !mpi_is_finalized();
-    if (has_mpi) {
-        PMPI_Comm_delete_attr(MPI_COMM_SELF, instance->finalize_key);
-        PMPI_Comm_free_keyval(&instance->finalize_key);
-    }
     if (unlist(instance)) {
         bracket_enter(world, label_make(CALL_FINALIZE, 0), 0);
         device_free_closed();
-        if (has_mpi && process.started_mpi)
+        if (process.started_mpi && !mpi_is_finalized())
             MPI_Finalize();
     }
     destroy(instance);
@@ -306,11 +315,7 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
     TRY(group_open(world, world->control, (struct comm_source){world->control, TAG_NEW_COMM}, comm,
                    *rank));
     TRY(keep_topology(world, comm));
-
-    struct instance *instance = world->instance;
-    TRY_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_mpi_finalize, &instance->finalize_key,
-            NULL);
-    return CALL_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, instance->finalize_key, instance);
+    return hook_mpi_finalize(world->instance);
 }
 
 static struct instance *create(const struct settings *settings)

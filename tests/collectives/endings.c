@@ -99,6 +99,39 @@ static void no_thread_outlives_mpi_finalize(void)
     EXPECT_OK(cohort_finalize(&world));
 }
 
+static int callbacks_run;
+
+static int finalize_if_given(MPI_Comm comm, int key, void *instance, void *unused)
+{
+    (void)comm, (void)key, (void)unused;
+    if (instance)
+        EXPECT_OK(cohort_finalize(instance));
+    callbacks_run++;
+    return MPI_SUCCESS;
+}
+
+static void at_mpi_finalize(cohort_group **instance)
+{
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finalize_if_given, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, instance);
+}
+
+/* One library sets its attribute before cohort_init, and one after. */
+static void a_callback_in_mpi_finalize_may_finalize_cohort(void)
+{
+    start_mpi();
+    cohort_group *instances[2] = {NULL, NULL};
+    at_mpi_finalize(NULL);
+    at_mpi_finalize(&instances[0]);
+    EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &instances[0]));
+    EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &instances[1]));
+    at_mpi_finalize(&instances[1]);
+    EXPECT_EQUAL(MPI_Finalize(), MPI_SUCCESS);
+    EXPECT_EQUAL(callbacks_run, 3);
+    EXPECT(!instances[0] && !instances[1]);
+}
+
 static void *carry_on(void *unused)
 {
     (void)unused;
@@ -125,6 +158,7 @@ int main(int argc, char **argv)
         TEST(groups_that_threads_made_at_once_end_in_one_order),
         TEST(so_do_instances_in_mpi_finalize),
         TEST(no_thread_outlives_mpi_finalize),
+        TEST(a_callback_in_mpi_finalize_may_finalize_cohort),
         TEST(a_rank_whose_first_thread_has_ended_is_alive),
     };
     if (argc != 2) {
