@@ -4,6 +4,7 @@
 #include "gpusim/gpusim.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <link.h>
 #include <malloc.h>
 #include <stdio.h>
@@ -197,15 +198,23 @@ static void make_use_and_free(int rounds)
     }
 }
 
-static void groups_leak_nothing(int rounds, int warm_up)
+/* A leak shows in every lap. MPI's free lists grow now and then, by tens of KiB at once. */
+static void groups_leak_nothing(int laps, int rounds)
 {
-    make_use_and_free(warm_up);
+    make_use_and_free(COLLECTIVE_COUNT);
     const struct holdings before = holdings();
-    make_use_and_free(rounds);
-    const struct holdings after = holdings();
+    struct holdings after = before;
+    long least_growth = LONG_MAX;
+    for (int lap = 0; lap < laps; lap++) {
+        const long heap = after.heap;
+        make_use_and_free(rounds);
+        after = holdings();
+        if (after.heap - heap < least_growth)
+            least_growth = after.heap - heap;
+    }
     /* The smallest leak would be one 32-byte block for each group. */
-    EXPECT_THAT(after.heap - before.heap < 16L * rounds + 65536, "the heap grew by %ld bytes",
-                after.heap - before.heap);
+    EXPECT_THAT(least_growth < 16L * rounds, "the heap grew by at least %ld bytes in each lap",
+                least_growth);
     EXPECT_EQUAL(after.files, before.files);
     EXPECT(after.threads <= before.threads + 2); /* a joined thread is listed a little longer */
     EXPECT(after.mappings <= before.mappings + 16);
@@ -215,12 +224,12 @@ static void groups_leak_nothing(int rounds, int warm_up)
 
 static void ten_thousand_groups_leak_nothing(void)
 {
-    groups_leak_nothing(10000, 200);
+    groups_leak_nothing(5, 2000);
 }
 
 static void groups_with_gpus_leak_nothing(void)
 {
-    groups_leak_nothing(100, 6);
+    groups_leak_nothing(5, 100);
 }
 
 /* With a few more communicators to spare each time, so that each one in turn is the one to fail. */
