@@ -2,17 +2,19 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <sched.h>
 
 enum { POLLS_PER_PROBE = 8, POLLS_PER_CLOCK = 64, MAX_CALLS_PER_CLOCK = 16 };
 static const double inspection_interval = 0.002;
 static const double drive_interval = 0.001;
 
-/* Each sleep is a share of the wait so far, so that waking late costs no more than that share. */
+/* A sleep is at most a share of the wait so far, so waking late costs no more than that share. */
 static const double seconds_before_sleep = 0.02;
 static const double sleep_share = 0.01;
-static const double longest_sleep = 0.01;
-/* Between sleeps it polls until MPI has been idle this long, and as long again as it has worked. */
+static const double shortest_sleep = 20e-6;
+static const double longest_sleep = 0.002;
+/* Once MPI has worked, it polls until MPI has been idle this long, and as long as it has worked. */
 static const double idle_seconds = 50e-6;
 
 static void drive_mpi(const struct waiter *waiter)
@@ -53,15 +55,25 @@ static bool is_long(const struct wait *wait)
     return wait->idle_since > 0;
 }
 
+/* Work on waking may be for a peer that the sleep has held up. MPI's own timers cause some too, but
+ * too rarely to keep the sleeps short. */
+static double next_sleep(const struct wait *wait, double now)
+{
+    static const double more_than_cold_caches = 15e-6;
+    const double wanted = wait->last_sleep * (wait->work > more_than_cold_caches ? 0.5 : 1.5);
+    return fmin(fmax(wanted, shortest_sleep),
+                fmin(sleep_share * (now - wait->since), longest_sleep));
+}
+
 static void sleep_unless_busy(struct wait *wait, double now)
 {
     const double work = work_in_last_poll(wait);
     wait->work += work;
     if (work > 0 || !is_long(wait)) {
         wait->idle_since = now;
-    } else if (now - wait->idle_since > idle_seconds + wait->work) {
-        const double share = sleep_share * (now - wait->since);
-        clock_sleep(share < longest_sleep ? share : longest_sleep);
+    } else if (wait->work == 0 || now - wait->idle_since > idle_seconds + wait->work) {
+        wait->last_sleep = next_sleep(wait, now);
+        clock_sleep(wait->last_sleep);
         wait->idle_since = clock_seconds();
         wait->work = 0;
     }

@@ -40,6 +40,7 @@ struct wait {
     unsigned polls;
     uint64_t progress;
     double since, next_inspection;
+    double last_sleep;
     double idle_since, cpu_at_poll, cheapest_poll, work; /* of a long wait, since it last slept */
 };
 

@@ -16,6 +16,16 @@ int sched_yield(void)
     return (int)syscall(SYS_sched_yield);
 }
 
+static _Thread_local long last_sleep, shortened_sleeps;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int nanosleep(const struct timespec *time, struct timespec *left)
+{
+    shortened_sleeps += time->tv_nsec < last_sleep;
+    last_sleep = time->tv_nsec;
+    return (int)syscall(SYS_nanosleep, time, left);
+}
+
 /* Rank 0 comes last to each call, so only the calls themselves can move its message on. The gaps
  * keep the receiver from copying it alone. */
 static void a_rank_that_never_waits_keeps_its_send_moving(void)
@@ -109,6 +119,26 @@ static void a_wait_of_seconds_sleeps(void)
     }
 }
 
+/* Each of rank 0's messages has to wait until rank 1 wakes. */
+static void sleeps_shorten_while_the_programs_messages_come(void)
+{
+    enum { MESSAGES = 100, BYTES = 1 << 20 };
+    char *data = allocate(MESSAGES, BYTES);
+    MPI_Request requests[MESSAGES];
+    const int receives = world_rank == 1 ? MESSAGES : 0;
+    for (int i = 0; i < receives; i++)
+        MPI_Irecv(data + (size_t)i * BYTES, BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &requests[i]);
+    for (int i = 0; i < MESSAGES && world_rank == 0; i++) {
+        sleep_microseconds(i == 0 ? 300000 : 5000);
+        MPI_Ssend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    }
+    shortened_sleeps = 0;
+    wait_in_barrier();
+    EXPECT_THAT(shortened_sleeps >= receives / 4, "only %ld did", shortened_sleeps);
+    MPI_Waitall(receives, requests, MPI_STATUSES_IGNORE);
+    free(data);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
@@ -116,6 +146,7 @@ int main(int argc, char **argv)
         TEST(a_rank_with_a_core_of_its_own_never_yields_it),
         TEST(ranks_that_share_a_core_yield_it),
         TEST(a_wait_of_seconds_sleeps),
+        TEST(sleeps_shorten_while_the_programs_messages_come),
     };
     return RUN_IN_WORLD(tests, argc, argv);
 }
