@@ -186,7 +186,8 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
     group->waiter.comm = group->control;
     group->waiter.crowded = self->placement.crowded || self->mpi_yields;
     group->waiter.mpi_yields = self->mpi_yields;
-    group->waiter.flushes = any_gpu && layout->node_count > 1;
+    /* Under the layer, a rank knows only of the GPUs that its own groups have used. */
+    group->waiter.flushes = any_gpu && layout->node_count > 1 && !group->instance->is_drop_in;
     host_open(&group->host, group->collectives, layout, must_poll, &group->waiter);
     group->host.is_crowded = any_crowded;
 

@@ -181,6 +181,22 @@ static void ranks_that_share_a_gpu_are_staged(void)
     MPI_Comm_free(&trial.comm);
 }
 
+/* The last rank does not learn that the others use GPUs. */
+static void ranks_without_device_buffers_stay_in_step_with_the_rest(void)
+{
+    const bool is_last = world_rank == world_size - 1;
+    struct trial on_gpu = trial_in(&own_gpu, ALLREDUCE, 9);
+    MPI_Comm_split(MPI_COMM_WORLD, is_last, 0, &on_gpu.comm);
+    must(cudaSetDevice(world_rank));
+    CU_ASSERT(is_last || (trial_warm_up(on_gpu.comm, 100) && runs_as(&on_gpu, ROUTED, true)));
+    struct trial on_host = trial_of_ints(BCAST, 20000);
+    MPI_Comm_dup(MPI_COMM_WORLD, &on_host.comm);
+    CU_ASSERT(trial_warm_up(on_host.comm, 100));
+    CU_ASSERT(runs_as(&on_host, ROUTED, false));
+    MPI_Comm_free(&on_host.comm);
+    MPI_Comm_free(&on_gpu.comm);
+}
+
 static void threads_use_the_gpu_at_once(void)
 {
     const struct trial trial = trial_in(&own_gpu, ALLREDUCE, 50);
@@ -207,6 +223,7 @@ int main(int argc, char **argv)
         TEST(derived_types_work_on_a_device),
         TEST(calls_that_are_left_to_mpi_get_host_copies),
         TEST(ranks_that_share_a_gpu_are_staged),
+        TEST(ranks_without_device_buffers_stay_in_step_with_the_rest),
         TEST(threads_use_the_gpu_at_once),
         TEST(host_calls_and_finalize_leave_cuda_alone),
     };
