@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "device/pointers.h"
+#include "pmpi/profilers.h"
 
 /* A group takes about as long to make as a few thousand small calls, and is then kept for others.
  * A large call counts as several. */
@@ -11,6 +12,7 @@ struct comm_state *_Atomic comm_cache[1 << COMM_CACHE_BITS];
 
 static struct {
     int key;
+    bool sees_frees;
     struct comm_state world, self, invalid;
     struct group_slot world_slot;
     pthread_mutex_t lock;
@@ -52,6 +54,7 @@ static int on_delete(MPI_Comm comm, int key, void *attribute, void *unused)
 void comms_start(void)
 {
     PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &comms.key, NULL);
+    comms.sees_frees = !profilers_take_comm_free();
     describe(&comms.self, MPI_COMM_SELF, REASON_NONE);
     describe(&comms.world, MPI_COMM_WORLD, REASON_NONE);
     comms.world_slot = (struct group_slot){.group = layer.world, .gpu = NO_GPU};
@@ -101,7 +104,9 @@ struct comm_state *comm_find_slowly(MPI_Comm comm)
     struct comm_state *state = attribute_of(comm);
     if (!state)
         state = attach(comm);
-    atomic_store(&comm_cache[HANDLE_HASH(comm, COMM_CACHE_BITS)], state);
+    /* A state that is attached during an unseen free outlives its communicator. */
+    if (comms.sees_frees)
+        atomic_store(&comm_cache[HANDLE_HASH(comm, COMM_CACHE_BITS)], state);
     return state;
 }
 

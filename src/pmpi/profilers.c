@@ -64,6 +64,20 @@ void profilers_warn_of_shared_functions(int log_threshold)
                behind);
 }
 
+bool profilers_take_comm_free(void)
+{
+    static const char *const releases[] = {
+        "MPI_Comm_free",  "MPI_Comm_disconnect",  "mpi_comm_free_f08_", "mpi_comm_disconnect_f08_",
+#ifdef OPEN_MPI /* other MPIs' own Fortran functions call the C ones */
+        "mpi_comm_free_", "mpi_comm_disconnect_",
+#endif
+    };
+    for (size_t i = 0; i < COUNT_OF(releases); i++)
+        if (file_ahead(releases[i]))
+            return true;
+    return false;
+}
+
 __attribute__((destructor)) void profilers_warn_if_layer_is_off(void)
 {
     int has_started = 0;

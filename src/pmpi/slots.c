@@ -129,6 +129,14 @@ static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
     return found;
 }
 
+/* The ranks must have met just before, since other threads go on while one waits for them. */
+static bool any_would_wait(MPI_Comm comm)
+{
+    bool waits = new_comms_would_wait();
+    PMPI_Allreduce(MPI_IN_PLACE, &waits, 1, MPI_C_BOOL, MPI_LOR, comm);
+    return waits;
+}
+
 static enum reason fill(struct group_slot *slot, MPI_Comm comm, int rank, const char *name,
                         uint64_t serial)
 {
@@ -182,8 +190,8 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
     const struct layout *job = &layer.world->layout;
     const uint64_t twin_key = offer.twin ? offer.twin->group->key : 0;
     struct {
-        uint64_t set, clear, lacks_room, would_wait, serial;
-    } all = {twin_key, ~twin_key, !offer.spare, new_comms_would_wait(),
+        uint64_t set, clear, lacks_room, serial;
+    } all = {twin_key, ~twin_key, !offer.spare,
              rank == 0 ? offer.serial * (uint64_t)job->size + (uint64_t)job->rank : 0};
     PMPI_Allreduce(MPI_IN_PLACE, &all, sizeof all / sizeof all.set, MPI_UINT64_T, MPI_BOR, comm);
 
@@ -192,7 +200,7 @@ enum reason slot_take(MPI_Comm comm, int rank, int size, struct group_slot **slo
     if (!taken || all.set & all.clear) {
         taken = offer.spare;
         reason = all.lacks_room || !taken ? REASON_NO_SLOT
-                 : all.would_wait         ? REASON_MAKING_COMM
+                 : any_would_wait(comm)   ? REASON_MAKING_COMM
                                           : fill(taken, comm, rank, name, all.serial);
     }
     *slot = reason == REASON_NONE ? taken : NULL;

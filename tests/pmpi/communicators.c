@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "pmpi/trial.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -176,6 +177,36 @@ static void a_communicator_in_the_making_is_never_in_the_way(void)
     }
 }
 
+static void *duplicate_world_soon(void *copy)
+{
+    usleep(100000);
+    MPI_Comm_dup(MPI_COMM_WORLD, copy);
+    return NULL;
+}
+
+/* A thread of rank 0 begins while that rank waits for the others in the call that earns a group.
+ * They begin only after that call. */
+static void nor_is_one_that_another_thread_begins(void)
+{
+    MPI_Comm work = copy_of_world();
+    MPI_Comm copy = MPI_COMM_NULL;
+    for (int call = 1; call < CALLS_FOR_A_GROUP; call++)
+        MPI_Barrier(work);
+    if (world_rank == 0) {
+        pthread_t thread;
+        CU_ASSERT_EQUAL_FATAL(pthread_create(&thread, NULL, duplicate_world_soon, &copy), 0);
+        MPI_Barrier(work);
+        pthread_join(thread, NULL);
+    } else {
+        usleep(1000000);
+        MPI_Barrier(work);
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    }
+    CU_ASSERT(trial_warm_up(work, PATIENCE));
+    MPI_Comm_free(&copy);
+    MPI_Comm_free(&work);
+}
+
 static int copies, sum_on_delete;
 
 static int on_copy(MPI_Comm comm, int key, void *context, void *in, void *out, int *keep)
@@ -215,6 +246,25 @@ static void the_programs_attribute_callbacks_run_as_ever(void)
     MPI_Comm_free(&comm);
 }
 
+/* The callback's call is the first that the layer sees, and the handle is likely to be reused. */
+static void a_freed_communicator_is_not_taken_for_the_next(void)
+{
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(on_copy, on_delete, &key, NULL);
+    for (int round = 0; round < 4; round++) {
+        MPI_Comm comm = copy_of_world();
+        MPI_Comm_set_attr(comm, key, NULL);
+        MPI_Comm_free(&comm);
+        MPI_Comm_split(MPI_COMM_WORLD, world_rank / 2, -world_rank, &comm);
+        int size = 0;
+        MPI_Comm_size(comm, &size);
+        CU_ASSERT_EQUAL(trial_warm_up(comm, PATIENCE), size > 1);
+        CU_ASSERT_NOT_EQUAL(try_on(comm, GATHER, 2), DIFFERED);
+        MPI_Comm_free(&comm);
+    }
+    MPI_Comm_free_keyval(&key);
+}
+
 static void threads_use_their_own_communicators_at_once(void)
 {
     const struct trial trial = trial_of_ints(ALLREDUCE, 50);
@@ -249,8 +299,10 @@ int main(int argc, char **argv)
         TEST(the_next_communicator_of_the_same_ranks_takes_the_group_over),
         TEST(freeing_waits_for_no_peer),
         TEST(a_communicator_in_the_making_is_never_in_the_way),
+        TEST(nor_is_one_that_another_thread_begins),
         TEST(an_inter_communicator_is_forwarded),
         TEST(the_programs_attribute_callbacks_run_as_ever),
+        TEST(a_freed_communicator_is_not_taken_for_the_next),
         TEST(threads_use_their_own_communicators_at_once),
         TEST(the_ranks_agree_on_the_cap),
         TEST(collectives_work_inside_finalize),
