@@ -24,6 +24,8 @@ static inline cohort_status run_on_nccl(cohort_group *group, const struct call *
     group->last_route = ROUTE_NCCL;
     if (!messages)
         TRY(bracket_compare(group, NEARBY_PEERS));
+    else if (group->audit.follows_refusal) /* NCCL would pair it with a peer's gather */
+        TRY(bracket_compare(group, group->board.size));
     TRY(nccl_run(group->nccl, call, messages, watch_label(&group->watch)));
     if (call->when.kind == WHEN_ON_STREAM) {
         watch_note_stream_call(&group->watch);

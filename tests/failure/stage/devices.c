@@ -104,6 +104,32 @@ static void unsupported_alone(void)
     claim(status == COHORT_OK && cudaStreamSynchronize(stage.stream) == cudaSuccess);
 }
 
+static cohort_status gather_unevenly(const void *send)
+{
+    size_t counts[ROOM / COUNT];
+    for (int rank = 0; rank < stage.size; rank++)
+        counts[rank] = COUNT;
+    return cohort_gatherv(send, COUNT, stage.recv, counts, NULL, COHORT_F64, 0, stage.world,
+                          cohort_on_stream(stage.stream));
+}
+
+/* A gatherv goes by messages, so the culprit's own message would fit the root's receive. */
+static void message_after_refusal(void)
+{
+    /* NCCL's first use of a peer would wait for the culprit. */
+    EXPECT(!gather_unevenly(stage.send));
+    cohort_status status = stage.is_culprit ? COHORT_OK : gather_unevenly(stage.send);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (stage.is_culprit) {
+        EXPECT(gather_unevenly(NULL) == COHORT_ERR_ARGUMENT);
+        status = cohort_send(stage.send, COUNT, COHORT_F64, 0, stage.world,
+                             cohort_on_stream(stage.stream));
+        puts(cohort_last_error());
+    }
+    if (stage.is_culprit || stage.rank == 0)
+        claim(status == COHORT_OK && cudaStreamSynchronize(stage.stream) == cudaSuccess);
+}
+
 /* No rank can learn from CUDA how far its stream is. */
 static void blinded(void)
 {
@@ -199,6 +225,7 @@ const struct scene device_scenes[] = {
     {"fault-in-replay", fault_in_replay, false},
     {"stranded", stranded, false},
     {"unsupported-alone", unsupported_alone, false},
+    {"message-after-refusal", message_after_refusal, false},
     {"blinded", blinded, false},
     {"slow-copy", slow_copy, false},
     {"finalizes-at-exit", finalizes_at_exit, true},
