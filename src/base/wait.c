@@ -14,8 +14,6 @@ static const double seconds_before_sleep = 0.02;
 static const double sleep_share = 0.01;
 static const double shortest_sleep = 20e-6;
 static const double longest_sleep = 0.002;
-/* Once MPI has worked, it polls until MPI has been idle this long, and as long as it has worked. */
-static const double idle_seconds = 50e-6;
 
 static void drive_mpi(const struct waiter *waiter)
 {
@@ -39,20 +37,24 @@ void waiter_drive_if_due(struct waiter *waiter)
 }
 
 /* MPI does not say whether a poll has moved data, but one that has takes far longer than others. */
-static double work_in_last_poll(struct wait *wait)
+static double work_in_last_poll(struct wait *wait, double now)
 {
     static const double least_work = 3e-6;
+    static const double sure_work = 50e-6;
     if (wait->cpu_at_poll == 0)
         return 0;
     const double spent = clock_thread_seconds() - wait->cpu_at_poll;
     if (wait->cheapest_poll == 0 || spent < wait->cheapest_poll)
         wait->cheapest_poll = spent;
-    return spent > idle_seconds || spent > 4 * wait->cheapest_poll + least_work ? spent : 0;
+    /* One that gave the core away has paid for the switch too. */
+    const bool kept_core = now - wait->time_at_poll < spent + least_work;
+    const bool stands_out = kept_core && spent > 4 * wait->cheapest_poll + least_work;
+    return stands_out || spent > sure_work ? spent : 0;
 }
 
 static bool is_long(const struct wait *wait)
 {
-    return wait->idle_since > 0;
+    return wait->awake_until > 0;
 }
 
 /* Work on waking may be for a peer that the sleep has held up. MPI's own timers cause some too, but
@@ -65,16 +67,22 @@ static double next_sleep(const struct wait *wait, double now)
                 fmin(sleep_share * (now - wait->since), longest_sleep));
 }
 
+/* How long to poll for more work: longer once traffic has cut the sleeps to the shortest. */
+static double patience(const struct wait *wait)
+{
+    return wait->last_sleep > shortest_sleep ? 25e-6 : 250e-6;
+}
+
+/* It also stays awake while MPI's work outweighs the gaps in it. */
 static void sleep_unless_busy(struct wait *wait, double now)
 {
-    const double work = work_in_last_poll(wait);
+    const double work = work_in_last_poll(wait, now);
     wait->work += work;
     if (work > 0 || !is_long(wait)) {
-        wait->idle_since = now;
-    } else if (wait->work == 0 || now - wait->idle_since > idle_seconds + wait->work) {
+        wait->awake_until = fmax(wait->awake_until + work, now + patience(wait)) + work;
+    } else if (now > wait->awake_until) {
         wait->last_sleep = next_sleep(wait, now);
         clock_sleep(wait->last_sleep);
-        wait->idle_since = clock_seconds();
         wait->work = 0;
     }
 }
@@ -88,7 +96,7 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
         wait->next_inspection = now + inspection_interval;
     if (wait->since == 0 || progress != wait->progress) {
         wait->since = now;
-        wait->idle_since = wait->cpu_at_poll = wait->work = 0;
+        wait->awake_until = wait->cpu_at_poll = wait->work = 0;
         wait->progress = progress;
     }
     if (now - wait->since > seconds_before_sleep)
@@ -97,8 +105,10 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
         wait->next_inspection = now + inspection_interval;
         TRY(waiter->inspect(waiter->context));
     }
-    if (is_long(wait))
+    if (is_long(wait)) {
         wait->cpu_at_poll = clock_thread_seconds();
+        wait->time_at_poll = clock_seconds();
+    }
     return COHORT_OK;
 }
 

@@ -40,8 +40,10 @@ struct wait {
     unsigned polls;
     uint64_t progress;
     double since, next_inspection;
-    double last_sleep;
-    double idle_since, cpu_at_poll, cheapest_poll, work; /* of a long wait, since it last slept */
+    /* The rest serves a long wait. */
+    double awake_until, last_sleep;
+    double time_at_poll, cpu_at_poll, cheapest_poll;
+    double work; /* MPI's, since the last sleep */
 };
 
 static inline void spin_once(void)

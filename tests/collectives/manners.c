@@ -4,16 +4,38 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 static _Thread_local long yields;
 
+static double processor_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+static long switches(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+}
+
+static _Thread_local double switch_seconds; /* added to each yield that hands the core over */
+
 int sched_yield(void)
 {
     yields++;
-    return (int)syscall(SYS_sched_yield);
+    const long before = switches();
+    syscall(SYS_sched_yield);
+    if (switches() != before)
+        for (const double end = processor_seconds() + switch_seconds; processor_seconds() < end;)
+            continue;
+    return 0;
 }
 
 static _Thread_local long last_sleep, shortened_sleeps;
@@ -99,13 +121,6 @@ static void ranks_that_share_a_core_yield_it(void)
     EXPECT(world_rank == 0 || yields > 0);
 }
 
-static double processor_seconds(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
-}
-
 /* Processor time, which a busy machine does not add to. */
 static void a_wait_of_seconds_sleeps(void)
 {
@@ -117,6 +132,14 @@ static void a_wait_of_seconds_sleeps(void)
         const double used = processor_seconds() - before;
         EXPECT_THAT(used < 0.1 * SECONDS, "wait %zu used %.3f s", i, used);
     }
+}
+
+/* Two ranks that yield to each other must not take that for MPI's work. */
+static void it_sleeps_where_switches_are_slow_too(void)
+{
+    switch_seconds = 8e-6;
+    a_wait_of_seconds_sleeps();
+    switch_seconds = 0;
 }
 
 /* Each of rank 0's messages has to wait until rank 1 wakes. */
@@ -146,6 +169,7 @@ int main(int argc, char **argv)
         TEST(a_rank_with_a_core_of_its_own_never_yields_it),
         TEST(ranks_that_share_a_core_yield_it),
         TEST(a_wait_of_seconds_sleeps),
+        TEST(it_sleeps_where_switches_are_slow_too),
         TEST(sleeps_shorten_while_the_programs_messages_come),
     };
     return RUN_IN_WORLD(tests, argc, argv);
