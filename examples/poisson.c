@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum { X, Y, Z, AXES, FACES = 2 * AXES };
-enum { MOST_POINTS = 40000 };
+enum { MAX_POINTS = 40000 };
 
 /* This rank's box. A field on it is an array of `length` values: the box inside one layer of ghost
  * points, which mirror the neighbours' faces or hold the boundary value, zero. */
@@ -260,7 +260,7 @@ static const char *read_arguments(char **argv, int least_points, int *points, bo
         } else if (strcmp(*argv, "--points") == 0 && argv[1]) {
             char *end;
             const long number = strtol(*++argv, &end, 10);
-            if (*end || number < least_points || number > MOST_POINTS)
+            if (*end || number < least_points || number > MAX_POINTS)
                 return *argv;
             *points = (int)number;
         } else {
@@ -283,7 +283,7 @@ int main(int argc, char **argv)
     const char *fault = read_arguments(argv, boxes[X], &points, &exact);
     if (fault && cohort_rank(world) == 0)
         fprintf(stderr, "poisson: cannot use \"%s\"\nusage: poisson [--points %d..%d] [--exact]\n",
-                fault, boxes[X], MOST_POINTS);
+                fault, boxes[X], MAX_POINTS);
 
     const bool solved = !fault && solve(world, boxes, points, exact);
     cohort_finalize(&world);

@@ -4,11 +4,14 @@ src_libcore_la_SOURCES =
 src_libcore_la_LIBADD = $(HWLOC_LIBS)
 
 include src/base/local.mk
+include src/launch/local.mk
 include src/place/local.mk
 include src/device/local.mk
 include src/host/local.mk
-include src/host/numerics.mk
-include src/runtime/local.mk
+include src/staged/local.mk
+include src/monitor/local.mk
+include src/core/local.mk
+include src/dispatch/local.mk
 include src/api/local.mk
 
 lib_LTLIBRARIES += src/libcohort.la

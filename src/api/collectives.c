@@ -1,4 +1,4 @@
-#include "runtime/express.h"
+#include "dispatch/fast_path.h"
 
 cohort_status cohort_barrier(cohort_group *group, cohort_when when)
 {

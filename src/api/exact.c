@@ -1,4 +1,4 @@
-#include "runtime/router.h"
+#include "dispatch/router.h"
 
 cohort_status cohort_sum_exact(const double *terms, size_t count, size_t stride, size_t fields,
                                double *sums, cohort_group *group, cohort_when when)

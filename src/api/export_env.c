@@ -1,4 +1,4 @@
-#include "runtime/environment.h"
+#include "core/environment.h"
 
 cohort_status cohort_export_env(cohort_group *group)
 {

@@ -1,5 +1,5 @@
-#include "runtime/bracket.h"
-#include "runtime/subgroups.h"
+#include "core/bracket.h"
+#include "core/subgroups.h"
 
 int cohort_rank(const cohort_group *group)
 {

@@ -1,4 +1,4 @@
-#include "runtime/group.h"
+#include "core/group.h"
 
 const char *cohort_status_name(cohort_status status)
 {

@@ -1,6 +1,6 @@
-#include "runtime/bracket.h"
-#include "runtime/fatal.h"
-#include "runtime/instance.h"
+#include "core/bracket.h"
+#include "core/instance.h"
+#include "monitor/watchdog/fatal.h"
 
 #include <strings.h>
 

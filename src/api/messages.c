@@ -1,4 +1,4 @@
-#include "runtime/express.h"
+#include "dispatch/fast_path.h"
 
 static ALWAYS_INLINE cohort_status run(enum call_kind kind, struct messages messages,
                                        cohort_type type, cohort_group *group, cohort_when when)

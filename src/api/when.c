@@ -1,5 +1,5 @@
-#include "runtime/bracket.h"
-#include "runtime/requests.h"
+#include "core/bracket.h"
+#include "dispatch/requests.h"
 
 cohort_when cohort_now(void)
 {

@@ -1,19 +1,8 @@
 src_libcore_la_SOURCES += \
-    src/base/arguments.c src/base/arguments.h \
-    src/base/buffer.h \
-    src/base/call.c src/base/call.h \
-    src/base/clock.c src/base/clock.h \
-    src/base/comm_topology.c src/base/comm_topology.h \
-    src/base/errand.c src/base/errand.h \
-    src/base/error.c src/base/error.h \
-    src/base/layout.c src/base/layout.h \
-    src/base/log.c src/base/log.h \
-    src/base/own_comm.c src/base/own_comm.h \
-    src/base/refusal.h \
-    src/base/settings.c src/base/settings.h \
-    src/base/shapes.h \
-    src/base/text.c src/base/text.h \
-    src/base/transfers.c src/base/transfers.h \
-    src/base/types.c src/base/types.h \
-    src/base/util.h \
-    src/base/wait.c src/base/wait.h
+    src/base/buffer.h src/base/call.c src/base/call.h src/base/clock.c src/base/clock.h \
+    src/base/error.c src/base/error.h src/base/helper_thread.c src/base/helper_thread.h \
+    src/base/layout.c src/base/layout.h src/base/log.c src/base/log.h src/base/number.h \
+    src/base/own_comm.c src/base/own_comm.h src/base/refusal.h src/base/settings.c \
+    src/base/settings.h src/base/shapes.h src/base/text.c src/base/text.h src/base/transfers.c \
+    src/base/transfers.h src/base/types.c src/base/types.h src/base/util.h src/base/wait.c \
+    src/base/wait.h src/base/window.c src/base/window.h

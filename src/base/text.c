@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-enum { MOST_RANGES = 12 };
+enum { MAX_RANGES = 12 };
 
 struct text text_over(char *buffer, size_t capacity)
 {
@@ -34,7 +34,7 @@ void text_add_ranks(struct text *text, const bool *chosen, int size)
     text_add(text, unlisted == 1 ? "rank " : "ranks ");
 
     int ranges = 0;
-    for (int rank = 0; rank < size && ranges < MOST_RANGES; rank++) {
+    for (int rank = 0; rank < size && ranges < MAX_RANGES; rank++) {
         if (!chosen[rank])
             continue;
         const int first = rank;

@@ -115,7 +115,7 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
 /* With a core of its own a rank does not yield: a busy thread would keep it for a time slice. */
 cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
 {
-    const bool yields = waiter->crowded || wait->yields;
+    const bool yields = waiter->oversubscribed || wait->yields;
     const bool probes = wait->polls % POLLS_PER_PROBE == 0 || is_long(wait);
     if (probes)
         drive_mpi(waiter);
@@ -129,9 +129,10 @@ cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
 cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait)
 {
     wait->polls++;
-    if (waiter->crowded && !waiter->mpi_yields)
+    if (waiter->oversubscribed && !waiter->mpi_yields)
         sched_yield();
-    const bool looks = waiter->crowded || wait->polls % POLLS_PER_CLOCK == 0 || is_long(wait);
+    const bool looks =
+        waiter->oversubscribed || wait->polls % POLLS_PER_CLOCK == 0 || is_long(wait);
     return looks ? attend_to_clock(waiter, wait) : COHORT_OK;
 }
 

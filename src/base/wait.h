@@ -14,7 +14,7 @@ enum {
     TAG_MESSAGE,
     TAG_STAGED_MESSAGE,
     TAG_STAGED_BLOCK,
-    TAG_ROLL_CALL,
+    TAG_STRAGGLER_QUERY,
     TAG_NEW_COMM,
     TAG_WINDOW,
     TAG_TRAILER,
@@ -22,11 +22,11 @@ enum {
 };
 
 struct waiter {
-    MPI_Comm comm;   /* probed, to drive MPI */
-    bool crowded;    /* another rank may need this core */
-    bool mpi_yields; /* MPI gives up the core itself when it finds nothing to do */
-    bool flushes;    /* see host/pending.h */
-    int peer;        /* whom a transfer is waiting for, or -1 */
+    MPI_Comm comm;       /* probed, to drive MPI */
+    bool oversubscribed; /* another rank may need this core */
+    bool mpi_yields;     /* MPI gives up the core itself when it finds nothing to do */
+    bool flushes;        /* see host/mpi/pending.h */
+    int peer;            /* whom a transfer is waiting for, or -1 */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
     void *context;
     _Atomic uint64_t progress; /* relaxed: the watchdog only asks whether it has changed */
@@ -61,7 +61,7 @@ cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait);
 static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wait)
 {
     enum { SPINS = 256 };
-    if (++wait->polls > SPINS || waiter->crowded)
+    if (++wait->polls > SPINS || waiter->oversubscribed)
         return waiter_give_way(waiter, wait);
     spin_once();
     return COHORT_OK;

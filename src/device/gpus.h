@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { MOST_GPUS = 64, BUS_ID_CAPACITY = 16, UUID_CAPACITY = 37, GPU_ID_CAPACITY = 64 };
+enum { MAX_GPUS = 64, BUS_ID_CAPACITY = 16, UUID_CAPACITY = 37, GPU_ID_CAPACITY = 64 };
 
 struct gpu {
     int ordinal;
@@ -17,7 +17,7 @@ struct gpu {
 
 struct gpu_list {
     int count;
-    struct gpu at[MOST_GPUS];
+    struct gpu at[MAX_GPUS];
 };
 
 /* In CUDA's order. Without CUDA, a driver or a GPU the list is empty, and that is no error. After

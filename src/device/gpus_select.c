@@ -44,7 +44,7 @@ static cohort_status refuse(const struct gpu_list *gpus, const char *ids, const 
 cohort_status gpus_select(struct gpu_list *gpus, const char *ids)
 {
     struct gpu_list selected = {.count = 0};
-    bool taken[MOST_GPUS] = {false};
+    bool taken[MAX_GPUS] = {false};
     for (const char *id = ids;; id++) {
         const size_t length = strcspn(id, ",");
         int found = -1;

@@ -8,14 +8,11 @@ src_device_libdevice_la_SOURCES = \
 
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
-    src/device/cudart.c src/device/cudart.h \
-    src/device/device.c \
-    src/device/gpus.c \
-    src/device/library.c src/device/library.h \
-    src/device/nccl_enqueue.c src/device/nccl_launch.c src/device/nccl_lifetime.c \
-    src/device/nccl_library.c src/device/nccl_library.h src/device/nccl_state.h \
-    src/device/pointers.c \
-    src/device/stream.c src/device/stream.h
+    src/device/cuda/cudart.c src/device/cuda/cudart.h src/device/cuda/device.c \
+    src/device/cuda/gpus.c src/device/cuda/library.c src/device/cuda/library.h \
+    src/device/cuda/pointers.c src/device/cuda/stream.c src/device/cuda/stream.h \
+    src/device/nccl/enqueue.c src/device/nccl/launch.c src/device/nccl/library.c \
+    src/device/nccl/library.h src/device/nccl/lifetime.c src/device/nccl/state.h
 else
-src_device_libdevice_la_SOURCES += src/device/absent.c src/device/gpus_absent.c
+src_device_libdevice_la_SOURCES += src/device/none/device.c src/device/none/gpus.c
 endif

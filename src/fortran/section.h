@@ -7,7 +7,7 @@
 #include FORTRAN_BINDING_HEADER
 #include <stdbool.h>
 
-enum { MOST_AXES = 15 }; /* the standard's highest rank */
+enum { MAX_AXES = 15 }; /* the standard's highest rank */
 
 struct section {
     char *first;
@@ -19,7 +19,7 @@ struct section {
     int axis_count;
     struct {
         ptrdiff_t extent, step;
-    } axes[MOST_AXES];
+    } axes[MAX_AXES];
 };
 
 /* An array that is not allocated is empty. Types that cohort does not know become bytes. */

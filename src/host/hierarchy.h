@@ -4,8 +4,8 @@
 #define HOST_HIERARCHY_H
 
 #include "base/own_comm.h"
-#include "host/mpi_route.h"
-#include "host/shm.h"
+#include "host/mpi/collectives.h"
+#include "host/shm/shm.h"
 
 struct hierarchy {
     const struct layout *layout;

@@ -1,6 +1,6 @@
 #include "host/host.h"
 
-#include "host/kernels.h"
+#include "host/reduce/kernels.h"
 
 enum { WIDE_ELEMENTS = 32 << 10, LARGE_BLOCK = 64 << 10, HUGE_BLOCK = 512 << 10 };
 
@@ -102,7 +102,7 @@ static void narrow(const struct layout *layout, const struct call *call, size_t 
  * they take turns on a core. */
 static inline bool skips_agreement(const struct host *host, const struct call *call)
 {
-    return call->kind == CALL_ALLTOALLV || (call->kind == CALL_GATHERV && host->is_crowded);
+    return call->kind == CALL_ALLTOALLV || (call->kind == CALL_GATHERV && host->is_oversubscribed);
 }
 
 /* Both ends of a block know its size: if it fits one step it takes shared memory, and else MPI. */
@@ -118,28 +118,30 @@ static cohort_status run_pair_by_pair(struct host *host, const struct call *call
 /* MPI copies a large block only once. That wins where sender and receiver share a core. */
 static inline bool is_better_copied_once(const struct host *host, const struct call *call)
 {
-    return host->is_crowded && (call->kind == CALL_ALLTOALL || call->kind == CALL_SCATTER ||
-                                call->kind == CALL_SCATTERV);
+    return host->is_oversubscribed && (call->kind == CALL_ALLTOALL || call->kind == CALL_SCATTER ||
+                                       call->kind == CALL_SCATTERV);
 }
 
 /* Where every rank both sends and receives on a core of its own, two copies cannot overlap. Whether
  * they still beat one depends on the machine and the number of ranks. */
 static inline bool is_contested(const struct host *host, const struct call *call)
 {
-    return !host->is_crowded && (call->kind == CALL_ALLGATHER || call->kind == CALL_ALLTOALL);
+    return !host->is_oversubscribed &&
+           (call->kind == CALL_ALLGATHER || call->kind == CALL_ALLTOALL);
 }
 
 static cohort_status run_contested(struct host *host, const struct call *call, size_t block,
                                    enum route *route)
 {
     const size_t doublings = (size_t)(__builtin_clzll(HUGE_BLOCK) - __builtin_clzll(block));
-    struct contest *contest = &host->contests[call->kind == CALL_ALLTOALL]
-                                             [min_size(doublings, COUNT_OF(*host->contests) - 1)];
-    const bool is_timed = contest_is_on(contest);
+    struct autotuner *autotuner =
+        &host->autotuners[call->kind == CALL_ALLTOALL]
+                         [min_size(doublings, COUNT_OF(*host->autotuners) - 1)];
+    const bool is_timed = autotuner_wants_timing(autotuner);
     if (is_timed)
         TRY(shm_run(&host->shm, &(struct call){.kind = CALL_BARRIER}));
     const double start = is_timed ? clock_seconds() : 0;
-    *route = contest_picks_mpi(contest) ? ROUTE_MPI : ROUTE_SHM;
+    *route = autotuner_picks_mpi(autotuner) ? ROUTE_MPI : ROUTE_SHM;
     TRY(*route == ROUTE_MPI ? mpi_route_run(&host->mpi, call)
                             : shm_run_blocks(&host->shm, call, block));
     if (!is_timed)
@@ -152,7 +154,7 @@ static cohort_status run_contested(struct host *host, const struct call *call, s
                                  .recv = &cost,
                                  .count = 1};
     TRY(shm_run(&host->shm, &slowest));
-    contest_note(contest, cost);
+    autotuner_note(autotuner, cost);
     return COHORT_OK;
 }
 

@@ -2,19 +2,19 @@
 #ifndef HOST_HOST_H
 #define HOST_HOST_H
 
-#include "host/contest.h"
+#include "host/autotuner.h"
 #include "host/hierarchy.h"
 
 struct host {
     const struct layout *layout;
     bool uses_shm;
-    bool is_crowded; /* on any rank, so that all ranks agree */
+    bool is_oversubscribed; /* on any rank, so that all ranks agree */
     struct shm shm;
     struct window window;
     struct mpi_route mpi;
     struct hierarchy hierarchy;
     /* Of huge allgathers and alltoalls, by the logarithm of their size. */
-    struct contest contests[2][6];
+    struct autotuner autotuners[2][6];
     struct buffer wide; /* F16 and BF16 as F32 */
 };
 

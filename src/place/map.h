@@ -33,8 +33,4 @@ struct map_node {
  * or bound in such a pattern get GPUs as evenly loaded as from map_ranks. */
 int map_alone(const struct map_node *node, int rank, hwloc_const_cpuset_t cpus);
 
-/* What the ranks of a job get when they see the same GPUs: `choices[r]`, an index into `bus_ids`,
- * for the rank on `cpus[r]`. Each wishes for its GPU from map_alone. */
-cohort_status map_together(const struct map_node *node, const hwloc_cpuset_t *cpus, int *choices);
-
 #endif

@@ -14,7 +14,7 @@ static struct {
     int key;
     bool sees_frees;
     struct comm_state world, self, invalid;
-    struct group_slot world_slot;
+    struct cached_group world_entry;
     pthread_mutex_t lock;
     struct comm_state *unused;
 } comms = {.lock = PTHREAD_MUTEX_INITIALIZER, .invalid.reason = REASON_ERRONEOUS};
@@ -29,7 +29,7 @@ static void describe(struct comm_state *state, MPI_Comm comm, enum reason usual)
     PMPI_Comm_rank(comm, &state->rank);
     PMPI_Comm_size(comm, &state->size);
     state->reason = is_inter ? REASON_INTER : state->size == 1 ? REASON_ONE_RANK : usual;
-    state->slot = NULL;
+    state->cached = NULL;
     state->use = 0;
     state->next_attempt = USE_FOR_A_GROUP;
     atomic_store(&state->comm, comm);
@@ -42,8 +42,8 @@ static int on_delete(MPI_Comm comm, int key, void *attribute, void *unused)
     struct comm_state *cached = state;
     atomic_compare_exchange_strong(&comm_cache[HANDLE_HASH(comm, COMM_CACHE_BITS)], &cached, NULL);
     atomic_store(&state->comm, MPI_COMM_NULL);
-    if (state->slot)
-        slot_park(state->slot);
+    if (state->cached)
+        group_cache_park(state->cached);
     pthread_mutex_lock(&comms.lock);
     state->next = comms.unused;
     comms.unused = state;
@@ -57,9 +57,9 @@ void comms_start(void)
     comms.sees_frees = !profilers_take_comm_free();
     describe(&comms.self, MPI_COMM_SELF, REASON_NONE);
     describe(&comms.world, MPI_COMM_WORLD, REASON_NONE);
-    comms.world_slot = (struct group_slot){.group = layer.world, .gpu = NO_GPU};
+    comms.world_entry = (struct cached_group){.group = layer.world, .gpu = NO_GPU};
     if (comms.world.reason == REASON_NONE)
-        comms.world.slot = &comms.world_slot;
+        comms.world.cached = &comms.world_entry;
 }
 
 /* An invalid Fortran handle becomes a null pointer in Open MPI. */
@@ -113,7 +113,7 @@ struct comm_state *comm_find_slowly(MPI_Comm comm)
 void comm_ask_for_group(struct comm_state *state)
 {
     state->next_attempt = 2 * state->use;
-    state->reason = slot_take(state->comm, state->rank, state->size, &state->slot);
+    state->reason = group_cache_take(state->comm, state->rank, state->size, &state->cached);
 }
 
 /* The program's attribute callbacks may make collectives on the dying communicator, before or after

@@ -2,13 +2,13 @@
 #ifndef PMPI_COMMS_H
 #define PMPI_COMMS_H
 
+#include "pmpi/group_cache.h"
 #include "pmpi/layer.h"
-#include "pmpi/slots.h"
 
 struct comm_state {
     _Atomic(MPI_Comm) comm;
-    enum reason reason; /* why it has no slot */
-    struct group_slot *slot;
+    enum reason reason; /* why it has no group */
+    struct cached_group *cached;
     int rank, size;
     uint64_t use, next_attempt; /* the same on every rank */
     struct comm_state *next;

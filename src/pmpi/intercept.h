@@ -22,10 +22,10 @@ static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given,
 {
     if (layer.keeps_stats)
         reasons_count(given->kind, reason);
-    if (!state->slot || !intercept_needs_peers(given, reason))
+    if (!state->cached || !intercept_needs_peers(given, reason))
         return mpi_call_forward(given);
     const struct mpi_call copy = *given;
-    return intercept_forward_in_group(&copy, state->slot->group);
+    return intercept_forward_in_group(&copy, state->cached->group);
 }
 
 static inline int intercept_result(const struct comm_state *state, cohort_status status)
@@ -37,9 +37,9 @@ static inline int intercept_result(const struct comm_state *state, cohort_status
  * ranks that differ in that still ask for a group together. True if it is left without one. */
 static ALWAYS_INLINE bool intercept_note_use(const struct mpi_call *given, struct comm_state *state)
 {
-    if (state->slot || reason_is_lasting(state->reason))
+    if (state->cached || reason_is_lasting(state->reason))
         return false;
-    const size_t bytes = plan_guess_bytes(given, state->rank);
+    const size_t bytes = guess_block_bytes(given, state->rank);
     return (bytes || given->kind == CALL_BARRIER) && comm_note_use(state, bytes) != REASON_NONE;
 }
 
@@ -61,14 +61,14 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     if (lacks_group && !layer.has_driver && !layer.keeps_stats)
         return mpi_call_forward(given);
     struct call call;
-    enum reason reason = plan_begin(&call, given);
+    enum reason reason = translate_op(&call, given);
     if ((lacks_group || reason_is_lasting(state->reason)) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return intercept_forward(given, state, reason);
 
-    if (state->slot && !layer.has_driver && plain_call(given, state->slot->group, &call))
-        return intercept_result(state, express_on_host(state->slot->group, &call));
+    if (state->cached && !layer.has_driver && plain_call(given, state->cached->group, &call))
+        return intercept_result(state, express_on_host(state->cached->group, &call));
     /* A copy, so that the quicker paths above can keep the original in registers. */
     const struct mpi_call copy = *given;
     return intercept_buffers(&copy, state, reason);

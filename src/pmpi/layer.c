@@ -1,14 +1,14 @@
 #include "pmpi/layer.h"
 
 #include "base/log.h"
+#include "core/adopt.h"
+#include "core/instance.h"
 #include "device/pointers.h"
+#include "monitor/watchdog/fatal.h"
 #include "pmpi/comms.h"
 #include "pmpi/datatypes.h"
 #include "pmpi/new_comms.h"
 #include "pmpi/profilers.h"
-#include "runtime/adopt.h"
-#include "runtime/fatal.h"
-#include "runtime/instance.h"
 
 #include <strings.h>
 #include <unistd.h>
@@ -37,7 +37,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
 {
     (void)comm, (void)key, (void)value, (void)unused;
     layer.is_running = false;
-    slots_note_histories();
+    group_cache_note_histories();
     watch_take_nccl(layer.world);
     for (cohort_group *group = layer.world->instance->newest; group; group = group->older)
         watch_take_nccl(group);
@@ -47,7 +47,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
 static int after_instance_closes(MPI_Comm comm, int key, void *value, void *unused)
 {
     (void)comm, (void)key, (void)value, (void)unused;
-    end_job_on(slots_compare_histories());
+    end_job_on(group_cache_compare_histories());
     if (layer.keeps_stats)
         reasons_print();
     new_comms_stop();

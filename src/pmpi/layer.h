@@ -2,7 +2,7 @@
 #ifndef PMPI_LAYER_H
 #define PMPI_LAYER_H
 
-#include "runtime/group.h"
+#include "core/group.h"
 
 extern struct layer {
     bool is_running;

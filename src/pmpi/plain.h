@@ -1,12 +1,13 @@
-/* Recognises the commonest routed calls, which need no plan: predefined types in host buffers that
- * lie apart. It decides nothing that a plan would not, and passes over every call in any doubt. */
+/* Recognises the commonest routed calls, which need no translation: predefined types in host
+ * buffers that lie apart. It decides nothing that a translation would not, and passes over every
+ * call in any doubt. */
 #ifndef PMPI_PLAIN_H
 #define PMPI_PLAIN_H
 
-#include "pmpi/plan.h"
-#include "runtime/express.h"
+#include "dispatch/fast_path.h"
+#include "pmpi/translate.h"
 
-/* Takes a call that plan_begin has passed. If true, it is ready for express_on_host. */
+/* Takes a call that translate_op has passed. If true, it is ready for express_on_host. */
 static ALWAYS_INLINE bool plain_call(const struct mpi_call *given, const cohort_group *group,
                                      struct call *call)
 {
@@ -28,7 +29,7 @@ static ALWAYS_INLINE bool plain_call(const struct mpi_call *given, const cohort_
     if (!shape_of(call)->reduces)
         call->count *= datatype_entry(recv->type)->size;
     const void *data[2];
-    return !plan_is_large(given->kind, call->count, group->layout.size) &&
+    return !is_too_large_to_pack(given->kind, call->count, group->layout.size) &&
            arguments_are_plain(call, group->layout.rank, group->layout.size, data);
 }
 

@@ -2,14 +2,14 @@
 
 #include "base/log.h"
 #include "base/settings.h"
-#include "place/launcher.h"
+#include "launch/launcher.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>
 
 /* The layer has started, or has said that it is off. */
-static atomic_bool is_settled;
+static atomic_bool has_warned;
 
 static const char *file_at(const void *address)
 {
@@ -21,7 +21,7 @@ static const char *file_at(const void *address)
 static const char *file_ahead(const char *function)
 {
     const char *file = file_at(dlsym(RTLD_DEFAULT, function));
-    return file[0] && strcmp(file, file_at(&is_settled)) != 0 ? file : NULL;
+    return file[0] && strcmp(file, file_at(&has_warned)) != 0 ? file : NULL;
 }
 
 static bool is_first_rank(void)
@@ -39,7 +39,7 @@ void profilers_warn_of_shared_functions(int log_threshold)
     static const char *const routed[] = {
         "MPI_Barrier",   "MPI_Bcast",    "MPI_Allreduce", "MPI_Reduce", "MPI_Reduce_scatter_block",
         "MPI_Allgather", "MPI_Alltoall", "MPI_Gather",    "MPI_Scatter"};
-    is_settled = true;
+    has_warned = true;
     if (!is_first_rank())
         return;
     char buffer[256];
@@ -81,9 +81,9 @@ bool profilers_take_comm_free(void)
 __attribute__((destructor)) void profilers_warn_if_layer_is_off(void)
 {
     int has_started = 0;
-    if (!is_settled)
+    if (!has_warned)
         PMPI_Initialized(&has_started);
-    if (!has_started || atomic_exchange(&is_settled, true) || !is_first_rank())
+    if (!has_started || atomic_exchange(&has_warned, true) || !is_first_rank())
         return;
     struct settings settings;
     settings_load(&settings, NULL);

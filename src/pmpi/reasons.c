@@ -10,7 +10,7 @@ enum { KIND_COUNT = CALL_SCATTER + 1 };
 
 static const char *const wordings[REASON_COUNT] = {
     [REASON_LITTLE_USED] = "the communicator had seen little use",
-    [REASON_NO_SLOT] = "too many communicators were in use",
+    [REASON_CACHE_FULL] = "too many communicators were in use",
     [REASON_MAKING_COMM] = "the program was making another communicator",
     [REASON_NO_GROUP] = "the communicator could not be given a group",
     [REASON_ONE_RANK] = "the communicator has one rank",

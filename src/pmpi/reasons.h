@@ -9,7 +9,7 @@ enum reason {
     REASON_NONE,
     /* MPI gets a host copy of any device buffer. */
     REASON_LITTLE_USED,
-    REASON_NO_SLOT,
+    REASON_CACHE_FULL,
     REASON_MAKING_COMM,
     REASON_NO_GROUP,
     REASON_ONE_RANK,

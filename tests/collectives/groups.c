@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_RANKS = 64, HOST_CAPACITY = 256 };
+enum { MAX_RANKS = 64, HOST_CAPACITY = 256 };
 
-static char hosts[MOST_RANKS][HOST_CAPACITY];
+static char hosts[MAX_RANKS][HOST_CAPACITY];
 
 static bool share_a_node(int a, int b)
 {
@@ -74,7 +74,7 @@ static void expect_members(cohort_group *group, const int *members, int size)
         EXPECT_EQUAL(cohort_group_translate(group, other, world),
                      other >= 0 && other < size ? members[other] : -1);
     }
-    int gathered[MOST_RANKS];
+    int gathered[MAX_RANKS];
     EXPECT_OK(cohort_allgather(&world_rank, gathered, 1, COHORT_I32, group, cohort_now()));
     EXPECT(memcmp(gathered, members, (size_t)size * sizeof *members) == 0);
     MPI_Allgather(&world_rank, 1, MPI_INT, gathered, 1, MPI_INT, cohort_comm(group));
@@ -93,7 +93,7 @@ static int progression(int *members, int first, int step)
 
 static void expect_progression(cohort_group *group, int first, int step)
 {
-    int members[MOST_RANKS];
+    int members[MAX_RANKS];
     expect_members(group, members, progression(members, first, step));
 }
 
@@ -143,7 +143,7 @@ static void a_group_of_one_works(void)
 
 static void select_keeps_the_order_given(void)
 {
-    int members[MOST_RANKS];
+    int members[MAX_RANKS];
     int size = progression(members, world_size - 1, -2);
     size += world_size > 1 ? progression(members + size, world_size - 2, -4) : 0;
     cohort_group *group = world;
@@ -286,7 +286,7 @@ int main(int argc, char **argv)
         TEST(each_call_ends_only_its_own_kind_of_group),
     };
     world_start();
-    if (world_size > MOST_RANKS)
+    if (world_size > MAX_RANKS)
         return EXIT_FAILURE;
     gethostname(hosts[world_rank], HOST_CAPACITY - 1);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, hosts, HOST_CAPACITY, MPI_BYTE, MPI_COMM_WORLD);

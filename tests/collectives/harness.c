@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_FAILURES = 12 };
+enum { MAX_FAILURES = 12 };
 
 cohort_group *world;
 int world_rank, world_size;
@@ -57,7 +57,7 @@ bool expect_at(const char *file, int line, bool holds, const char *format, ...)
         vsnprintf(text, sizeof text, format, arguments);
         va_end(arguments);
         dprintf(real_stderr, "%s:%d: rank %d: %s\n", file, line, world_rank, text);
-        if (CU_get_number_of_failures() >= MOST_FAILURES)
+        if (CU_get_number_of_failures() >= MAX_FAILURES)
             _exit(EXIT_FAILURE);
     }
     pthread_mutex_unlock(&lock);

@@ -50,7 +50,7 @@ check_PROGRAMS += \
     tests/collectives/sequences \
     tests/collectives/startup \
     tests/collectives/table \
-    tests/collectives/crowding \
+    tests/collectives/oversubscription \
     tests/collectives/waiting
 tests_collectives_arguments_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_arguments_LDADD = $(TRIAL_LIBS)
@@ -78,8 +78,8 @@ tests_collectives_startup_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_startup_LDADD = $(TRIAL_LIBS)
 tests_collectives_table_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_table_LDADD = $(TRIAL_LIBS)
-tests_collectives_crowding_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_collectives_crowding_LDADD = $(TRIAL_LIBS)
+tests_collectives_oversubscription_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_oversubscription_LDADD = $(TRIAL_LIBS)
 tests_collectives_waiting_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_waiting_LDADD = $(TRIAL_LIBS)
 endif

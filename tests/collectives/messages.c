@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MESSAGES = 8, LARGE = 3 * 1024 * 1024 + 5 };
+enum { MAX_MESSAGES = 8, LARGE = 3 * 1024 * 1024 + 5 };
 
 static struct {
     cohort_group *group;
@@ -15,10 +15,10 @@ static struct {
 
 /* Messages for one call, each known by a label from which its bytes follow. */
 struct post {
-    cohort_outgoing sends[MOST_MESSAGES];
-    cohort_incoming recvs[MOST_MESSAGES];
+    cohort_outgoing sends[MAX_MESSAGES];
+    cohort_incoming recvs[MAX_MESSAGES];
     int send_count, recv_count, buffer_count;
-    struct buffer buffers[2 * MOST_MESSAGES];
+    struct buffer buffers[2 * MAX_MESSAGES];
     cohort_request *request;
 };
 
@@ -174,15 +174,15 @@ static void sends_and_receives_match_in_call_order(void)
 static void one_exchange_matches_single_calls(void)
 {
     if (world_rank > 0) {
-        send_one(LARGE, world_rank <= MOST_MESSAGES / 2 ? 0 : COHORT_NO_PEER, 1);
-        recv_one(50, world_rank <= MOST_MESSAGES / 2 ? 0 : COHORT_NO_PEER, 2);
+        send_one(LARGE, world_rank <= MAX_MESSAGES / 2 ? 0 : COHORT_NO_PEER, 1);
+        recv_one(50, world_rank <= MAX_MESSAGES / 2 ? 0 : COHORT_NO_PEER, 2);
         return;
     }
     /* On device memory, a peer must answer an exchange with a single call. */
     struct post post = {0};
     struct post replies = {0};
     const bool is_one_call = way.memory == HOST;
-    for (int peer = 1; peer < world_size && peer <= MOST_MESSAGES / 2; peer++) {
+    for (int peer = 1; peer < world_size && peer <= MAX_MESSAGES / 2; peer++) {
         add_send(is_one_call ? &post : &replies, 50, peer, 0, 2);
         add_recv(&post, LARGE, peer, 0, 1);
     }

@@ -128,7 +128,7 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
     const size_t bytes = plan->count * plan->type->size;
-    /* For these it depends on the cores; crowding.c checks each case. */
+    /* For these it depends on the cores; oversubscription.c checks each case. */
     const bool may_leave =
         bytes >= 64 << 10 && (plan->collective == ALLTOALL || plan->collective == SCATTER ||
                               plan->collective == SCATTERV);

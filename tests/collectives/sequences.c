@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEAM_COUNT = 6, MOST_PENDING = 12, CALLS_PER_NEW_TEAM = 400 };
+enum { TEAM_COUNT = 6, MAX_PENDING = 12, CALLS_PER_NEW_TEAM = 400 };
 
 static const char usage[] = "usage: sequences [--calls N] [--seed N] [--delay MICROSECONDS] "
                             "[--growth KIB]\n"
@@ -21,7 +21,7 @@ static struct {
 
 static struct team teams[TEAM_COUNT];
 static int team_sizes[TEAM_COUNT]; /* known to the ranks that are left out, too */
-static struct trial *pending[MOST_PENDING];
+static struct trial *pending[MAX_PENDING];
 
 /* The next number below `limit`: from a stream that all ranks share, or from this rank's own. */
 static uint64_t draw(uint64_t limit)
@@ -54,7 +54,7 @@ static void finish(struct trial **trial)
 
 static void finish_all(void)
 {
-    for (size_t i = 0; i < MOST_PENDING; i++)
+    for (size_t i = 0; i < MAX_PENDING; i++)
         finish(&pending[i]);
 }
 
@@ -109,7 +109,7 @@ static struct plan draw_plan(int size)
 static void make_call(const struct team *team, const struct plan *plan)
 {
     struct trial *trial = allocate(1, sizeof *trial);
-    struct trial **slot = plan->timing == LATER ? &pending[draw_alone(MOST_PENDING)] : &trial;
+    struct trial **slot = plan->timing == LATER ? &pending[draw_alone(MAX_PENDING)] : &trial;
     if (plan->timing == LATER)
         finish(slot);
     /* A first use blocks inside NCCL, where it cannot drive the calls that its peers wait for. */
@@ -123,7 +123,7 @@ static void make_call(const struct team *team, const struct plan *plan)
     if (plan->timing != LATER)
         finish(slot);
 
-    struct trial **polled = &pending[draw_alone(MOST_PENDING)];
+    struct trial **polled = &pending[draw_alone(MAX_PENDING)];
     int done = 0;
     if (*polled && EXPECT_OK(cohort_test(&(*polled)->request, &done)) && done)
         finish(polled);

@@ -140,11 +140,11 @@ static bool stages(cohort_group *group)
 /* Only the last rank runs out, yet all must fall back. */
 static void gpu_memory_runs_out(void)
 {
-    enum { MIB = 1 << 20, MOST_HOGS = 64 };
+    enum { MIB = 1 << 20, MAX_HOGS = 64 };
     world_start();
-    void *hogs[MOST_HOGS];
+    void *hogs[MAX_HOGS];
     int hog_count = 0;
-    while (world_rank == world_size - 1 && hog_count < MOST_HOGS)
+    while (world_rank == world_size - 1 && hog_count < MAX_HOGS)
         if (!(hogs[hog_count++] = memory_try_device(MIB)))
             break;
     if (hog_count > 1) {
@@ -180,7 +180,7 @@ static void no_room_in_dev_shm(void)
 /* Groups are made until one no longer fits; the earlier ones keep their route. */
 static void dev_shm_fills_up(void)
 {
-    enum { MOST_GROUPS = 200 };
+    enum { MAX_GROUPS = 200 };
     world_start();
     cohort_group *group = NULL;
     capture_begin();
@@ -188,7 +188,7 @@ static void dev_shm_fills_up(void)
     do {
         EXPECT_OK(cohort_group_split(world, 0, 0, NULL, &group));
         EXPECT_OK(cohort_barrier(group, cohort_now()));
-    } while (strcmp(cohort_last_route(group), "shm") == 0 && EXPECT(++made < MOST_GROUPS));
+    } while (strcmp(cohort_last_route(group), "shm") == 0 && EXPECT(++made < MAX_GROUPS));
     expect_one_warning(capture_end(), "/dev/shm");
     expect_it_works(group, "shm=off", HOST);
     expect_it_works(world, "", HOST);

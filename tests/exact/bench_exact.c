@@ -10,8 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 41, MOST_TERMS = 1000000 };
-static double terms[MOST_TERMS];
+enum { ROUNDS = 41, MAX_TERMS = 1000000 };
+static double terms[MAX_TERMS];
 static cohort_group *world;
 
 static void sum_plainly(size_t count)
@@ -55,12 +55,12 @@ static double median(double times[ROUNDS])
 static void compare(int exponents)
 {
     uint64_t seed = (uint64_t)cohort_rank(world);
-    for (size_t i = 0; i < MOST_TERMS; i++) {
+    for (size_t i = 0; i < MAX_TERMS; i++) {
         const double sign = exponents > 1 && random_next(&seed) % 2 ? -1 : 1;
         const int exponent = (int)(random_unit(&seed) * exponents) - exponents / 2;
         terms[i] = sign * ldexp(1 + random_unit(&seed), exponent);
     }
-    for (size_t count = 1; count <= MOST_TERMS; count *= 100) {
+    for (size_t count = 1; count <= MAX_TERMS; count *= 100) {
         double plain[ROUNDS], exact[ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
             plain[round] = microseconds(sum_plainly, count);

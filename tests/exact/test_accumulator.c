@@ -1,6 +1,6 @@
 #include "base/util.h"
 #include "exact/oracle.h"
-#include "host/exact_accumulator.h"
+#include "host/reduce/exact_accumulator.h"
 #include "kernels/modes.h"
 #include "support/suite.h"
 

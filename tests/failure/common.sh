@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Plays scenes of tests/failure/stage, several at a time, on one testbed.
+# Runs scenarios of tests/failure/faults, several at a time, on one testbed.
 #
 # A place is a launcher and a count of nodes. A job has 4 ranks: on two nodes, ranks 0-2 share
 # node01 and rank 3 is alone on node02.
@@ -62,9 +62,9 @@ conclude() {
     finish
 }
 
-# play [VARIABLE=VALUE]... SCENE [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
+# run_scenario [VARIABLE=VALUE]... SCENARIO [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
 # `wrapper` change the job.
-play() {
+run_scenario() {
     local launcher=() variables=()
     while [[ $1 == *=* ]]; do variables+=("$1") && shift; done
     [[ ${variables[*]} != *BUFFERS=device* ]] || wrapper+=("$builddir/tests/gpusim/gpusim" --gpus 4)
@@ -78,14 +78,14 @@ play() {
     # A killed Open MPI leaves files of its own behind.
     export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD
     status=0
-    rm -f cast
+    rm -f pids
     LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
-        "$builddir/tests/failure/stage/stage" "$@" >out 2>&1 || status=$?
+        "$builddir/tests/failure/faults/faults" "$@" >out 2>&1 || status=$?
     cat out
-    [[ -e struck ]]
-    seconds=$(($(date +%s) - $(stat -c %Y struck)))
+    [[ -e fault-time ]]
+    seconds=$(($(date +%s) - $(stat -c %Y fault-time)))
     echo "status $status, $seconds s after the fault"
-    lacks '^stage: failed'
+    lacks '^faults: failed'
     all_have_ended
 }
 
@@ -98,28 +98,28 @@ eventually() {
 }
 
 none_alive() {
-    ! grep -q '^[^Z].*/stage ' <(ps -o stat=,args= -p "$(cut -d ' ' -f 3 cast | paste -sd,)")
+    ! grep -q '^[^Z].*/faults ' <(ps -o stat=,args= -p "$(cut -d ' ' -f 3 pids | paste -sd,)")
 }
 
 all_have_ended() {
-    [[ $(wc -l <cast) == "${RANKS:-4}" ]] && eventually none_alive
+    [[ $(wc -l <pids) == "${RANKS:-4}" ]] && eventually none_alive
 }
 
-# ends SECONDS ARGUMENTS-OF-PLAY...: the job fails by itself, that long after the fault or on a
+# ends SECONDS ARGUMENTS...: the job fails by itself, that long after the fault or on a
 # loaded machine up to 20 s later. That bound rules out a hung job: status 137 may be a killed rank's.
 ends() {
-    play "${@:2}"
+    run_scenario "${@:2}"
     ((status != 0 && status != 124 && seconds >= $1 && seconds <= $1 + 20))
 }
 
-# passes ARGUMENTS-OF-PLAY...: every rank gets through, and cohort says nothing.
+# passes ARGUMENTS...: every rank gets through, and cohort says nothing.
 passes() {
     survives "$@"
     lacks '^cohort:'
 }
 
 survives() {
-    play "$@"
+    run_scenario "$@"
     ((status == 0))
     occurs "${RANKS:-4}" 'is through$'
 }
@@ -131,5 +131,5 @@ occurs() {
 # who RANK [NUMBER]: a pattern for the rank, with the host and the pid that it wrote down itself.
 who() {
     awk -v rank="$1" -v number="${2:-$1}" \
-        '$1 == rank { printf "rank %d \\(%s, pid %d[^)]*\\)", number, $2, $3 }' cast
+        '$1 == rank { printf "rank %d \\(%s, pid %d[^)]*\\)", number, $2, $3 }' pids
 }

@@ -4,23 +4,23 @@ FAILURE_TESTS = tests/failure/mismatch.test tests/failure/nccl.test tests/failur
 TESTS += $(FAILURE_TESTS)
 EXTRA_DIST += $(FAILURE_TESTS) tests/failure/common.sh
 
-check_PROGRAMS += tests/failure/stage/stage
-tests_failure_stage_stage_SOURCES = \
-    tests/failure/stage/absences.c \
-    tests/failure/stage/innocents.c \
-    tests/failure/stage/main.c \
-    tests/failure/stage/mismatches.c \
-    tests/failure/stage/stage.h
-tests_failure_stage_stage_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_failure_stage_stage_LDADD = src/libcohort.la
-tests_failure_stage_stage_LDFLAGS = -no-install
+check_PROGRAMS += tests/failure/faults/faults
+tests_failure_faults_faults_SOURCES = \
+    tests/failure/faults/absences.c \
+    tests/failure/faults/innocents.c \
+    tests/failure/faults/main.c \
+    tests/failure/faults/mismatches.c \
+    tests/failure/faults/faults.h
+tests_failure_faults_faults_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_failure_faults_faults_LDADD = src/libcohort.la
+tests_failure_faults_faults_LDFLAGS = -no-install
 
 if HAVE_CUDA
-tests_failure_stage_stage_SOURCES += tests/failure/stage/devices.c
-tests_failure_stage_stage_LDADD += $(CUDA_LIBS)
-tests_failure_stage_stage_LDFLAGS += $(GPUSIM_RPATH)
+tests_failure_faults_faults_SOURCES += tests/failure/faults/devices.c
+tests_failure_faults_faults_LDADD += $(CUDA_LIBS)
+tests_failure_faults_faults_LDFLAGS += $(GPUSIM_RPATH)
 else
-tests_failure_stage_stage_SOURCES += tests/failure/stage/no_devices.c
+tests_failure_faults_faults_SOURCES += tests/failure/faults/no_devices.c
 endif
 
 if HAVE_NVTX

@@ -1,11 +1,11 @@
 /* Reports on a made-up group of 10,000 ranks, as its rank 0 would word them. */
-#include "runtime/report.h"
+#include "monitor/report/report.h"
 #include "support/suite.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { SIZE = 10000, PER_NODE = 100, MOST_LINES = 30, LONGEST_LINE = 120, SEQUENCE = 41 };
+enum { SIZE = 10000, PER_NODE = 100, MAX_LINES = 30, LONGEST_LINE = 120, SEQUENCE = 41 };
 
 static struct member members[SIZE];
 static struct instance instance = {.members = members};
@@ -23,7 +23,7 @@ static void make_world(void)
 {
     static int nodes[SIZE];
     static int world_ranks[SIZE];
-    static struct board_page pages[PER_NODE];
+    static struct recorder_page pages[PER_NODE];
     for (int rank = 0; rank < SIZE; rank++) {
         nodes[rank] = members[rank].node = rank - rank % PER_NODE;
         members[rank].pid = 100000 + rank;
@@ -35,10 +35,10 @@ static void make_world(void)
     settings_load(&world.settings, "env=off name=world check=all");
     layout_make(&world.layout, 0, SIZE, nodes, SIZE);
     roll_call_open(&world.roll_call, SIZE);
-    world.board = (struct board){.window = {(void *)pages, sizeof *pages, PER_NODE},
-                                 .own = pages,
-                                 .rank = 0,
-                                 .size = PER_NODE};
+    world.recorder = (struct recorder){.window = {(void *)pages, sizeof *pages, PER_NODE},
+                                       .own = pages,
+                                       .rank = 0,
+                                       .size = PER_NODE};
     world.watch.shows_ranks = true;
     world.watch.timeout = 1800;
 }
@@ -51,10 +51,10 @@ static void report_late(int first, int step)
             rank >= first && (rank - first) % step == 0 ? SEQUENCE - 1 : SEQUENCE;
         world.roll_call.reached[rank] = reached;
         for (uint64_t sequence = 1; rank < PER_NODE && sequence <= reached; sequence++) {
-            const struct board board = {.own = board_page(&world.board, rank)};
+            const struct recorder recorder = {.own = recorder_page(&world.recorder, rank)};
             const struct record record = sum_of(sequence, 4);
-            board_publish(&board, &record);
-            board.own->presence.label = record.label;
+            recorder_publish(&recorder, &record);
+            recorder.own->presence.label = record.label;
         }
     }
     report_wait(&world, label_make(CALL_ALLREDUCE, SEQUENCE), 1800, true);
@@ -73,7 +73,7 @@ static bool is_short(void)
     size_t longest = 0;
     for (const char *line = error_text(); line; line = strchr(line + 1, '\n'), lines++)
         longest = max_size(longest, strcspn(line + 1, "\n"));
-    return lines <= MOST_LINES && longest <= LONGEST_LINE;
+    return lines <= MAX_LINES && longest <= LONGEST_LINE;
 }
 
 static void one_late_rank_splits_the_rest_into_two_ranges(void)
@@ -97,7 +97,7 @@ static void a_rank_outside_cohort_comes_before_those_that_it_holds_up(void)
 {
     report_late(1, 1);
     for (int rank = 1; rank < PER_NODE; rank++)
-        board_page(&world.board, rank)->presence.label |= rank == 77 ? 0 : LABEL_INSIDE;
+        recorder_page(&world.recorder, rank)->presence.label |= rank == 77 ? 0 : LABEL_INSIDE;
     report_wait(&world, label_make(CALL_ALLREDUCE, SEQUENCE), 1800, true);
     CU_ASSERT(says("ranks 1-9999, among them:\n           rank 77 (node000, pid 100077), outside"));
     CU_ASSERT(says("recent calls of rank 77:"));

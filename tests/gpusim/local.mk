@@ -13,7 +13,7 @@ GPUSIM_CUDA_FILES = \
     tests/gpusim/cuda/queue.c tests/gpusim/cuda/queue.h \
     tests/gpusim/cuda/streams.c tests/gpusim/cuda/streams.h
 GPUSIM_NCCL_FILES = \
-    tests/gpusim/nccl/board.c \
+    tests/gpusim/nccl/segment.c \
     tests/gpusim/nccl/calls.c tests/gpusim/nccl/calls.h \
     tests/gpusim/nccl/comm.c tests/gpusim/nccl/comm.h \
     tests/gpusim/nccl/errors.c \

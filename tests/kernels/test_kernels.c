@@ -1,6 +1,6 @@
 /* Usage: test_kernels VARIANT [TEST]...; the exit status is 77 if the variant cannot run here. */
 #include "base/util.h"
-#include "host/kernels_variant.h"
+#include "host/reduce/kernels_variant.h"
 #include "kernels/inputs.h"
 #include "kernels/modes.h"
 #include "kernels/reference.h"
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_INPUTS = 300, ELSEWHERE = -1, GUARD_BYTES = 64, GUARD = 0x5a };
+enum { MAX_INPUTS = 300, ELSEWHERE = -1, GUARD_BYTES = 64, GUARD = 0x5a };
 
 extern const struct kernel_variant kernels_wide;
 static const struct kernel_variant *variant;
@@ -40,7 +40,7 @@ static bool kernel_is_right(cohort_type type, cohort_op op, struct shape shape,
     const size_t buffers = (size_t)shape.input_count + 1, total = GUARD_BYTES + buffers * pitch;
     unsigned char *actual = malloc(2 * total), *expected = actual + total;
     memset(actual, GUARD, total);
-    const void *inputs[MOST_INPUTS];
+    const void *inputs[MAX_INPUTS];
     for (int input = 0; input < shape.input_count; input++) {
         unsigned char *data = actual + GUARD_BYTES + (size_t)input * pitch;
         inputs_fill(data, shape.count, type, flavour);
@@ -86,7 +86,7 @@ static void the_output_may_be_any_input(void)
 static void many_inputs_combine_in_order(void)
 {
     check_every_kernel((struct shape){335, 7, ELSEWHERE});
-    check_every_kernel((struct shape){83, MOST_INPUTS, MOST_INPUTS - 1});
+    check_every_kernel((struct shape){83, MAX_INPUTS, MAX_INPUTS - 1});
 }
 
 /* ---- Conversions and division ---- */

@@ -3,4 +3,4 @@
 #undef __SSE2_MATH__
 #define VECTOR_BYTES 64
 #define kernels_portable kernels_wide
-#include "host/kernels_portable.c" /* NOLINT(bugprone-suspicious-include) */
+#include "host/reduce/kernels_portable.c" /* NOLINT(bugprone-suspicious-include) */

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKS = 6, MOST_GPUS = 4, CASES = 4000 };
+enum { MAX_RANKS = 6, MAX_GPUS = 4, CASES = 4000 };
 
 struct problem {
     int rank_count, gpu_count;
-    struct map_option options[MOST_RANKS][MOST_GPUS];
-    struct map_rank ranks[MOST_RANKS];
+    struct map_option options[MAX_RANKS][MAX_GPUS];
+    struct map_rank ranks[MAX_RANKS];
 };
 
 static int below(unsigned *seed, int limit)
@@ -21,8 +21,8 @@ static int below(unsigned *seed, int limit)
 /* Each rank sees some of the GPUs, or none, in an order of its own. */
 static void make_problem(struct problem *problem, unsigned seed)
 {
-    problem->rank_count = 1 + below(&seed, MOST_RANKS);
-    problem->gpu_count = 1 + below(&seed, MOST_GPUS);
+    problem->rank_count = 1 + below(&seed, MAX_RANKS);
+    problem->gpu_count = 1 + below(&seed, MAX_GPUS);
     for (int rank = 0; rank < problem->rank_count; rank++) {
         const int first = below(&seed, problem->gpu_count);
         int count = 0;
@@ -38,7 +38,7 @@ static void make_problem(struct problem *problem, unsigned seed)
 /* Squared loads, then distances, then unmet wishes, as digits in base 100. */
 static int score(const struct problem *problem)
 {
-    int loads[MOST_GPUS] = {0};
+    int loads[MAX_GPUS] = {0};
     int total = 0;
     for (const struct map_rank *rank = problem->ranks; rank < problem->ranks + problem->rank_count;
          rank++) {

@@ -15,6 +15,7 @@ if HAVE_CUNIT
 check_PROGRAMS += tests/place/assignment tests/place/patterns tests/place/selection
 tests_place_assignment_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_place_assignment_LDADD = src/libcore.la $(TEST_LIBS)
+tests_place_patterns_SOURCES = tests/place/patterns.c src/tools/info/map_together.c
 tests_place_patterns_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_place_patterns_LDADD = tests/place/libmachine.la src/libcore.la $(TEST_LIBS)
 tests_place_selection_CPPFLAGS = $(TEST_CPPFLAGS)

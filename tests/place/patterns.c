@@ -1,29 +1,29 @@
 /* The map on made-up machines, with ranks bound as launchers bind them. */
 #include "place/machine.h"
-#include "place/map.h"
 #include "support/suite.h"
+#include "tools/info/map_together.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_GPUS = 16, MOST_RANKS = 32, MACHINES = 40 };
+enum { MAX_GPUS = 16, MAX_RANKS = 32, MACHINES = 40 };
 
 /* CPUs are numbered in order: package by package, NUMA node by NUMA node, core by core. */
 struct shape {
     int packages, numas, cores, threads; /* each within the one before */
     int gpu_count;
-    int homes[MOST_GPUS]; /* each GPU's NUMA node, in CUDA's order */
+    int homes[MAX_GPUS]; /* each GPU's NUMA node, in CUDA's order */
     const char *allowed;
 };
 
 struct job {
     struct shape shape;
-    struct machine_gpu gpus[MOST_GPUS];
-    const char *bus_ids[MOST_GPUS];
+    struct machine_gpu gpus[MAX_GPUS];
+    const char *bus_ids[MAX_GPUS];
     struct map_node node;
-    hwloc_cpuset_t cpus[MOST_RANKS];
-    int choices[MOST_RANKS];
+    hwloc_cpuset_t cpus[MAX_RANKS];
+    int choices[MAX_RANKS];
 };
 
 static void open_job(struct job *job, struct shape shape)
@@ -47,13 +47,13 @@ static void open_job(struct job *job, struct shape shape)
     job->node = (struct map_node){.bus_ids = job->bus_ids, .gpu_count = shape.gpu_count};
     CU_ASSERT_EQUAL_FATAL(topology_read(path, &job->node.topology), COHORT_OK);
     unlink(path);
-    for (int rank = 0; rank < MOST_RANKS; rank++)
+    for (int rank = 0; rank < MAX_RANKS; rank++)
         job->cpus[rank] = hwloc_bitmap_alloc();
 }
 
 static void close_job(struct job *job)
 {
-    for (int rank = 0; rank < MOST_RANKS; rank++)
+    for (int rank = 0; rank < MAX_RANKS; rank++)
         hwloc_bitmap_free(job->cpus[rank]);
     if (job->node.topology)
         hwloc_topology_destroy(job->node.topology);
@@ -70,7 +70,7 @@ static void bind_rank(struct job *job, int rank, int first_core, int cores)
 /* `lists` ends with NULL. Returns the GPUs of the ranks as digits. */
 static const char *map_of(struct job *job, const char *const *lists)
 {
-    static char digits[MOST_RANKS + 1];
+    static char digits[MAX_RANKS + 1];
     int size = 0;
     for (; lists[size]; size++)
         hwloc_bitmap_list_sscanf(job->cpus[size], lists[size]);
@@ -198,7 +198,7 @@ static bool bind_ranks(struct job *job, enum pattern pattern, int size, int widt
 
 static bool is_even(const struct job *job)
 {
-    int loads[MOST_GPUS] = {0};
+    int loads[MAX_GPUS] = {0};
     for (int rank = 0; rank < job->node.rank_count; rank++)
         loads[job->choices[rank]]++;
     const int least = job->node.rank_count / job->node.gpu_count;
@@ -315,7 +315,7 @@ static void ranks_bound_at_random_together_load_the_gpus_evenly(void)
         open_job(&job, random_shape(seed, false));
         const int all = job.shape.packages * job.shape.numas * job.shape.cores;
         unsigned state = seed;
-        job.node.rank_count = 1 + rand_r(&state) % MOST_RANKS;
+        job.node.rank_count = 1 + rand_r(&state) % MAX_RANKS;
         for (int rank = 0; rank < job.node.rank_count; rank++) {
             const int first = rand_r(&state) % all;
             bind_rank(&job, rank, first, 1 + rand_r(&state) % (all - first));

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_THREADS = 8 };
+enum { MAX_THREADS = 8 };
 
 struct job job;
 
@@ -73,8 +73,8 @@ static void *run_thread(void *argument)
 
 void run_threads(int count, void (*body)(int number))
 {
-    struct thread threads[MOST_THREADS];
-    EXPECT(count <= MOST_THREADS);
+    struct thread threads[MAX_THREADS];
+    EXPECT(count <= MAX_THREADS);
     for (int i = 0; i < count; i++) {
         threads[i] = (struct thread){.body = body, .number = i};
         EXPECT(pthread_create(&threads[i].handle, NULL, run_thread, &threads[i]) == 0);

@@ -1,5 +1,5 @@
 TESTS += tests/races/races.test
-EXTRA_DIST += tests/races/races.test tests/races/board.c tests/races/job.c tests/races/job.h \
+EXTRA_DIST += tests/races/races.test tests/races/recorder.c tests/races/job.c tests/races/job.h \
     tests/races/layer.c tests/races/streams.c tests/races/threads.c tests/races/waits.c \
     tests/races/no_acquire.h tests/races/no_lock.h tests/races/without_mpi.awk
 
@@ -18,7 +18,7 @@ TSAN_KERNELS = $(if $(findstring -fsanitize,$(CFLAGS)), \
     $(call tsan_objects,$(src_host_libkernels_la_SOURCES)),src/host/.libs/libkernels.a)
 TSAN_CORE = $(call tsan_objects,$(TSAN_CORE_FILES)) $(TSAN_KERNELS)
 TSAN_INCLUDED = config.h include/cohort.h tests/races/job.h $(filter %.h,$(TSAN_CORE_FILES) \
-    $(src_pmpi_libcohort_pmpi_la_SOURCES) $(tests_failure_stage_stage_SOURCES))
+    $(src_pmpi_libcohort_pmpi_la_SOURCES) $(tests_failure_faults_faults_SOURCES))
 TSAN_JOB = $(TSAN)/tests/races/job.o
 
 $(TSAN)/%.o: %.c $(TSAN_INCLUDED)
@@ -26,12 +26,12 @@ $(TSAN)/%.o: %.c $(TSAN_INCLUDED)
 $(call tsan_objects,$(src_host_libkernels_la_SOURCES)): TSAN_FLAGS = -O0 -fPIC
 src/host/.libs/libkernels.a: src/host/libkernels.la ;
 
-$(TSAN)/board $(TSAN)/threads $(TSAN)/waits: $(TSAN)/%: $(TSAN)/tests/races/%.o $(TSAN_JOB) \
+$(TSAN)/recorder $(TSAN)/threads $(TSAN)/waits: $(TSAN)/%: $(TSAN)/tests/races/%.o $(TSAN_JOB) \
     $(TSAN_CORE)
 	$(TSAN_LINK)
 $(TSAN)/streams: $(TSAN)/tests/races/streams.o $(TSAN_JOB) $(TSAN_CORE)
 	$(TSAN_LINK) $(CUDA_LIBS)
-$(TSAN)/stage: $(call tsan_objects,$(tests_failure_stage_stage_SOURCES)) $(TSAN_CORE)
+$(TSAN)/faults: $(call tsan_objects,$(tests_failure_faults_faults_SOURCES)) $(TSAN_CORE)
 	$(TSAN_LINK) $(CUDA_LIBS)
 $(TSAN)/libcohort_pmpi.so: $(call tsan_objects,$(src_pmpi_libcohort_pmpi_la_SOURCES)) $(TSAN_CORE)
 	$(TSAN_LINK) -shared -Wl,-soname,$(@F),--version-script=$(srcdir)/src/pmpi/exports.map
@@ -41,16 +41,16 @@ $(TSAN)/layer: $(TSAN)/tests/races/layer.o $(TSAN_JOB) $(TSAN)/libcohort_pmpi.so
 # Two programs with a race put in, which the script must catch.
 $(TSAN)/no_acquire/%.o: %.c tests/races/no_acquire.h $(TSAN_INCLUDED)
 	$(TSAN_COMPILE) -include $(srcdir)/tests/races/no_acquire.h
-$(TSAN)/board_no_acquire: $(TSAN)/no_acquire/tests/races/board.o $(TSAN_JOB) \
-    $(TSAN)/no_acquire/src/runtime/board.o $(filter-out %/runtime/board.o,$(TSAN_CORE))
+$(TSAN)/recorder_no_acquire: $(TSAN)/no_acquire/tests/races/recorder.o $(TSAN_JOB) \
+    $(TSAN)/no_acquire/src/monitor/check/recorder.o $(filter-out %/recorder.o,$(TSAN_CORE))
 	$(TSAN_LINK)
 $(TSAN)/no_lock/%.o: %.c tests/races/no_lock.h $(TSAN_INCLUDED)
 	$(TSAN_COMPILE) -include $(srcdir)/tests/races/no_lock.h
 $(TSAN)/waits_no_lock: $(TSAN)/tests/races/waits.o $(TSAN_JOB) \
-    $(TSAN)/no_lock/src/runtime/watchdog.o $(filter-out %/runtime/watchdog.o,$(TSAN_CORE))
+    $(TSAN)/no_lock/src/monitor/watchdog/watchdog.o $(filter-out %/watchdog.o,$(TSAN_CORE))
 	$(TSAN_LINK)
 
-TSAN_TARGETS = board board_no_acquire layer stage threads waits waits_no_lock
+TSAN_TARGETS = recorder recorder_no_acquire layer faults threads waits waits_no_lock
 if HAVE_CUDA
 TSAN_TARGETS += streams
 endif

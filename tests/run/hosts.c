@@ -1,6 +1,6 @@
 /* Node lists and host files. The property tests write a random list out in two ways, as the
  * parser's input and as the plain names that it stands for. */
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 
 #include "base/error.h"
 #include "base/text.h"

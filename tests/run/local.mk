@@ -9,6 +9,8 @@ tests_run_exporter_LDADD = src/libcohort.la
 if HAVE_CUNIT
 TESTS += tests/run/hosts.test
 check_PROGRAMS += tests/run/hosts
+tests_run_hosts_SOURCES = tests/run/hosts.c src/tools/run/hostfile.c src/tools/run/hosts.c \
+    src/tools/run/nodelist.c
 tests_run_hosts_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_run_hosts_LDADD = src/libcore.la $(TEST_LIBS)
 endif

@@ -1,4 +1,4 @@
-#include "host/copy.h"
+#include "host/shm/copy.h"
 #include "support/suite.h"
 
 #include <stdbool.h>
@@ -13,12 +13,12 @@ static void every_way_copies_exactly_its_bytes_at_any_alignment(void)
         from[i] = (unsigned char)(i % 223);
 
     /* Most copies follow the votes, which are put back each time; some are trials. */
-    struct copy_habit habit = {0};
+    struct copy_tuner tuner = {0};
     for (size_t bytes = COPY_LARGE - 1; bytes < LONGEST; bytes++) {
         for (size_t start = 0; start < MARGIN; start++) {
-            habit.votes_for_streaming = start < MARGIN / 2 ? 0 : 3;
+            tuner.votes_for_streaming = start < MARGIN / 2 ? 0 : 3;
             memset(to, GUARD, sizeof to);
-            copy_for_peers(&habit, to + start, from + bytes % 64, bytes);
+            copy_for_peers(&tuner, to + start, from + bytes % 64, bytes);
             bool is_right = memcmp(to + start, from + bytes % 64, bytes) == 0;
             for (size_t i = 0; i < sizeof to; i++)
                 is_right = is_right && ((i >= start && i < start + bytes) || to[i] == GUARD);

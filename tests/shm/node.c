@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MOST_RANKS = 128 };
+enum { MAX_RANKS = 128 };
 
 struct rank {
     pthread_t thread;
@@ -28,7 +28,7 @@ static void *run_rank(void *argument)
 void node_run(int size, rank_body *body, void *context)
 {
     struct window window;
-    struct locality localities[MOST_RANKS];
+    struct locality localities[MAX_RANKS];
     struct rank *ranks = calloc((size_t)size, sizeof *ranks);
     if (!ranks || window_open_private(&window, (size_t)size * sizeof(struct mailbox)))
         abort();
@@ -37,7 +37,7 @@ void node_run(int size, rank_body *body, void *context)
         localities[r] = node_locality(r);
     for (int r = 0; r < size; r++) {
         ranks[r].waiter.comm = MPI_COMM_NULL;
-        ranks[r].waiter.crowded = true;
+        ranks[r].waiter.oversubscribed = true;
         ranks[r].body = body;
         ranks[r].context = context;
         if (shm_open_route(&ranks[r].shm, &mailboxes, r, localities, &ranks[r].waiter) ||

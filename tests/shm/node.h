@@ -2,7 +2,7 @@
 #ifndef TESTS_SHM_NODE_H
 #define TESTS_SHM_NODE_H
 
-#include "host/shm.h"
+#include "host/shm/shm.h"
 
 typedef void rank_body(struct shm *shm, void *context);
 

@@ -1,6 +1,6 @@
 /* Random calls on the slot protocol, for ThreadSanitizer. It reports any data that is not ordered
  * by the protocol's acquires and releases, whatever this processor happens to guarantee. */
-#include "host/kernels.h"
+#include "host/reduce/kernels.h"
 #include "node.h"
 
 #include <stdlib.h>
@@ -23,9 +23,9 @@ void copy_large(char *to, const char *from, size_t bytes)
     memcpy(to, from, bytes);
 }
 
-void copy_large_for_peers(struct copy_habit *habit, char *to, const char *from, size_t bytes)
+void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
 {
-    (void)habit;
+    (void)tuner;
     memcpy(to, from, bytes);
 }
 

@@ -1,5 +1,5 @@
 /* Counts what each rank reads of the others' mailboxes, for nodes too large to time here. */
-#include "host/kernels.h"
+#include "host/reduce/kernels.h"
 #include "node.h"
 #include "support/suite.h"
 
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKS = 64, SMALL_CALLS = 256, LARGE_COUNT = 1 << 17, MOST_LINES = 4096 };
+enum { MAX_RANKS = 64, SMALL_CALLS = 256, LARGE_COUNT = 1 << 17, MAX_LINES = 4096 };
 static const int sizes[] = {2, 8, 32, 64};
 
 struct tally {
@@ -17,7 +17,7 @@ struct tally {
 static _Thread_local struct {
     const struct channel *channel;
     struct tally tally;
-    uintptr_t lines[MOST_LINES]; /* read in this call */
+    uintptr_t lines[MAX_LINES]; /* read in this call */
     size_t line_count;
 } self;
 
@@ -46,7 +46,7 @@ void count_read(const volatile void *data, size_t bytes)
     if (owner >= (uintptr_t)window->parts || owner == (uintptr_t)self.channel->rank)
         return;
     self.tally.bytes += bytes;
-    if (bytes <= LINE_BYTES && self.line_count < MOST_LINES)
+    if (bytes <= LINE_BYTES && self.line_count < MAX_LINES)
         count_line(offset / LINE_BYTES, (int)owner);
 }
 
@@ -77,8 +77,8 @@ struct experiment {
     enum call_kind kind;
     size_t count;
     int calls;
-    struct tally tallies[MOST_RANKS];
-    bool is_right[MOST_RANKS];
+    struct tally tallies[MAX_RANKS];
+    bool is_right[MAX_RANKS];
 };
 
 static void take_part(struct shm *shm, void *context)

@@ -22,7 +22,7 @@ static void run_sizes(struct bench *bench, enum kind kind, cohort_type type, coh
     int sizes = 0;
     for (size_t bytes = options->min_bytes; bytes <= options->max_bytes; bytes *= options->factor)
         sizes++;
-    const size_t rounds = options->rounds ? options->rounds : MOST_ROUNDS;
+    const size_t rounds = options->rounds ? options->rounds : MAX_ROUNDS;
     const double seconds = options->rounds ? INFINITY : options->seconds / sizes;
 
     struct series series = {0};

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_CALLS = 128,
+    MAX_CALLS = 128,
     SIMULATED_CALLS = 3,
     HOST_BATCH_BYTES = 128 << 10, /* stays in the core's own cache, as one call's buffers would */
     DEVICE_BATCH_BYTES = 16 << 20,
@@ -30,7 +30,7 @@ struct batch {
     size_t serial;
     struct buffers host, used; /* the same unless there is a GPU */
     struct values values;
-    struct call calls[MOST_CALLS];
+    struct call calls[MAX_CALLS];
 };
 
 static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
@@ -41,7 +41,7 @@ static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
     batch->stride = (max_size(job_bytes(job), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     const size_t fitting = (gpu ? DEVICE_BATCH_BYTES : HOST_BATCH_BYTES) / batch->stride;
     batch->count =
-        min_size(max_size(fitting, 1), gpu && gpu->simulated ? SIMULATED_CALLS : MOST_CALLS);
+        min_size(max_size(fitting, 1), gpu && gpu->simulated ? SIMULATED_CALLS : MAX_CALLS);
 
     const size_t bytes = batch->count * batch->stride;
     batch->used = batch->host = (struct buffers){allocate(bytes), allocate(bytes)};
@@ -94,7 +94,8 @@ static double time_calls(const struct batch *batch, contender *run)
     if (batch->job->stream)
         batch->gpu->wait();
     const double elapsed = clock_seconds() - start;
-    /* On a crowded node, an early rank's checking would take the core from a rank still timing. */
+    /* On an oversubscribed node, an early rank's checking would take the core from a rank still
+     * timing. */
     MPI_Barrier(MPI_COMM_WORLD);
     return elapsed / (double)batch->count;
 }

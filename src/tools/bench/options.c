@@ -164,7 +164,7 @@ static void read_option(struct options *options, int letter, char **argv, struct
         options->seconds = read_seconds(optarg, error);
         break;
     case 'n':
-        options->rounds = read_number("--rounds", optarg, 1, MOST_ROUNDS, error);
+        options->rounds = read_number("--rounds", optarg, 1, MAX_ROUNDS, error);
         break;
     case 'g':
         options->device = true;

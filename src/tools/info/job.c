@@ -2,7 +2,7 @@
 #include "tools/info/report.h"
 
 #include "base/error.h"
-#include "runtime/group.h"
+#include "core/group.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,7 +84,7 @@ static void describe_rank(const cohort_group *world, struct row *row)
                         .node_index = cohort_node_index(world),
                         .local_rank = cohort_local_rank(world),
                         .device = cohort_device(world),
-                        .crowded = placement->crowded};
+                        .oversubscribed = placement->oversubscribed};
     gethostname(row->node, sizeof row->node - 1);
     struct gpu_list gpus;
     if (row->device >= 0 && gpus_visible(&gpus) == COHORT_OK) {

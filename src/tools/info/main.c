@@ -1,7 +1,7 @@
 #include "tools/info/print.h"
 
 #include "base/error.h"
-#include "place/launcher.h"
+#include "launch/launcher.h"
 
 #include <errno.h>
 #include <getopt.h>

@@ -2,9 +2,9 @@
 #include "tools/info/report.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "place/map.h"
-#include "place/number.h"
+#include "tools/info/map_together.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ enum { NVIDIA = 0x10de, DISPLAY_CLASS = 0x03, CPU_LIMIT = 1 << 20 };
 
 struct plan {
     hwloc_topology_t topology;
-    char bus_ids[MOST_GPUS][BUS_ID_CAPACITY];
+    char bus_ids[MAX_GPUS][BUS_ID_CAPACITY];
     int gpu_count;
     hwloc_cpuset_t *cpus, all_cpus;
     int *choices;
@@ -75,8 +75,7 @@ static int compare_text(const void *a, const void *b)
 static void find_gpus(struct plan *plan)
 {
     hwloc_obj_t device = NULL;
-    while (plan->gpu_count < MOST_GPUS &&
-           (device = hwloc_get_next_pcidev(plan->topology, device))) {
+    while (plan->gpu_count < MAX_GPUS && (device = hwloc_get_next_pcidev(plan->topology, device))) {
         const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
         if (pci->vendor_id != NVIDIA || pci->class_id >> 8 != DISPLAY_CLASS)
             continue;
@@ -89,7 +88,7 @@ static void find_gpus(struct plan *plan)
 static cohort_status choose_gpus(struct plan *plan, int size)
 {
     find_gpus(plan);
-    const char *bus_ids[MOST_GPUS];
+    const char *bus_ids[MAX_GPUS];
     for (int gpu = 0; gpu < plan->gpu_count; gpu++)
         bus_ids[gpu] = plan->bus_ids[gpu];
     const struct map_node node = {plan->topology, bus_ids, plan->gpu_count, size};
@@ -101,7 +100,7 @@ static void fill_row(struct row *row, const struct plan *plan, int rank, int siz
     *row = (struct row){.rank = rank,
                         .local_rank = rank,
                         .device = plan->gpu_count > 0 ? plan->choices[rank] : -1,
-                        .crowded = size > hwloc_bitmap_weight(plan->all_cpus)};
+                        .oversubscribed = size > hwloc_bitmap_weight(plan->all_cpus)};
     const char *host = hwloc_obj_get_info_by_name(hwloc_get_root_obj(plan->topology), "HostName");
     snprintf(row->node, sizeof row->node, "%s", host ? host : "");
     snprintf(row->host_route, sizeof row->host_route, "%s", size > 1 ? "shm" : "mpi");

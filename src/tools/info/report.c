@@ -66,10 +66,10 @@ static bool alone_lacks_gpu(const struct report *report, const struct row *row)
     return false;
 }
 
-static bool is_crowded(const struct report *report, const struct row *row)
+static bool is_oversubscribed(const struct report *report, const struct row *row)
 {
     (void)report;
-    return row->crowded;
+    return row->oversubscribed;
 }
 
 static const struct {
@@ -84,10 +84,10 @@ static const struct {
      "Check CUDA_VISIBLE_DEVICES and the driver there."},
     {is_unplaced, "the GPU's place is unknown",
      "hwloc does not list its bus id, so it was chosen without regard to distance."},
-    {is_crowded, "more ranks on the node than CPUs for them",
+    {is_oversubscribed, "more ranks on the node than CPUs for them",
      "They will take turns; start fewer ranks, or give them more CPUs."},
 };
-_Static_assert(COUNT_OF(reviews) < MOST_WARNINGS, "a plan adds one warning of its own");
+_Static_assert(COUNT_OF(reviews) < MAX_WARNINGS, "a plan adds one warning of its own");
 
 void report_review(struct report *report, bool of_sharing)
 {

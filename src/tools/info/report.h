@@ -13,7 +13,7 @@ struct row {
     char gpu[BUS_ID_CAPACITY], gpu_id[GPU_ID_CAPACITY];
     char affinity[8]; /* "near", "partly" or "far" */
     char route[8], host_route[8];
-    bool crowded;
+    bool oversubscribed;
 };
 
 struct version {
@@ -21,14 +21,14 @@ struct version {
     char text[128]; /* "" if it is absent */
 };
 
-enum { VERSION_COUNT = 6, MOST_WARNINGS = 8, WARNING_CAPACITY = 512 };
+enum { VERSION_COUNT = 6, MAX_WARNINGS = 8, WARNING_CAPACITY = 512 };
 
 struct report {
     struct row *rows; /* in rank order; NULL on all ranks of a job but the first */
     int size;
     struct version versions[VERSION_COUNT];
     int version_count;
-    char warnings[MOST_WARNINGS][WARNING_CAPACITY];
+    char warnings[MAX_WARNINGS][WARNING_CAPACITY];
     int warning_count;
 };
 

@@ -1,8 +1,8 @@
 #include "tools/run/allocation.h"
 
-#include "place/launcher.h"
-#include "place/network.h"
-#include "place/number.h"
+#include "base/number.h"
+#include "launch/launcher.h"
+#include "launch/network.h"
 #include "tools/run/names.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef RUN_ALLOCATION_H
 #define RUN_ALLOCATION_H
 
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 #include "tools/run/plan.h"
 
 bool allocation_exists(void);

@@ -1,9 +1,9 @@
 #include "tools/run/channel.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "place/network.h"
-#include "place/number.h"
+#include "launch/network.h"
 #include "tools/run/listener.h"
 
 #include <errno.h>
@@ -63,7 +63,7 @@ static cohort_status connect_to_supervisor(struct channel *channel, char *contac
         return FAIL(COHORT_ERR_LAUNCH, CONTACT_VARIABLE " is cohort-run's own; leave it unset");
     const bool same_host = strcmp(host, this_host()) == 0;
     struct addresses addresses = {.count = same_host, .at = {LOOPBACK}};
-    while (contact && addresses.count < MOST_ADDRESSES)
+    while (contact && addresses.count < MAX_ADDRESSES)
         snprintf(addresses.at[addresses.count++], ADDRESS_CAPACITY, "%s", strsep(&contact, " "));
     errno = ENETUNREACH;
     /* The supervisor may not have opened its port to the network yet. */

@@ -1,7 +1,7 @@
 #include "tools/run/command.h"
 
 #include "base/error.h"
-#include "place/number.h"
+#include "base/number.h"
 #include "tools/run/allocation.h"
 #include "tools/run/channel.h"
 #include "tools/run/mpirun.h"

@@ -1,7 +1,7 @@
 #include "tools/run/environment.h"
 
 #include "base/error.h"
-#include "place/network.h"
+#include "launch/network.h"
 #include "tools/run/gpu.h"
 
 #include <stdlib.h>
@@ -10,17 +10,17 @@
 
 #define PMPI_LIBRARY "libcohort_pmpi.so"
 
-enum { MOST_NOTES = 32 };
+enum { MAX_NOTES = 32 };
 
 static struct note {
     const char *name, *source;
     bool was_set;
-} notes[MOST_NOTES];
+} notes[MAX_NOTES];
 static int note_count;
 
 static void note(const char *name, const char *source)
 {
-    if (note_count < MOST_NOTES)
+    if (note_count < MAX_NOTES)
         notes[note_count++] = (struct note){name, source, getenv(name)};
 }
 

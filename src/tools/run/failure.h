@@ -2,7 +2,7 @@
 #ifndef RUN_FAILURE_H
 #define RUN_FAILURE_H
 
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 
 enum { LAST_LINES_CAPACITY = 3072 };
 

@@ -1,7 +1,7 @@
 #include "tools/run/gpu.h"
 
 #include "base/error.h"
-#include "runtime/placement.h"
+#include "place/placement.h"
 #include "tools/run/support.h"
 
 #include <stdlib.h>
@@ -58,7 +58,7 @@ static cohort_status list_gpus(const struct gpu_choice *choice, struct gpu_list 
 /* The list is rotated, so that the peers' GPUs stay visible to NCCL. */
 static char *rotated_ids(const struct gpu_list *gpus, int chosen, int position)
 {
-    char buffer[MOST_GPUS * GPU_ID_CAPACITY];
+    char buffer[MAX_GPUS * GPU_ID_CAPACITY];
     struct text ids = TEXT_OVER(buffer);
     for (int i = 0; i < gpus->count; i++)
         text_add(&ids, "%s%s", i ? "," : "",

@@ -3,7 +3,7 @@
 #define RUN_GPU_H
 
 #include "base/settings.h"
-#include "place/framework.h"
+#include "launch/framework.h"
 
 struct gpu_wish {
     struct gpu_choice choice;

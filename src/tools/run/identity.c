@@ -1,9 +1,9 @@
 #include "tools/run/identity.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "place/network.h"
-#include "place/number.h"
+#include "launch/network.h"
 #include "tools/run/ask_pmix.h"
 #include "tools/run/master_address.h"
 

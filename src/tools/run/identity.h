@@ -3,7 +3,7 @@
 #ifndef RUN_IDENTITY_H
 #define RUN_IDENTITY_H
 
-#include "place/framework.h"
+#include "launch/framework.h"
 #include "tools/run/node_map.h"
 #include "tools/run/options.h"
 

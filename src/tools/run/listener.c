@@ -1,7 +1,7 @@
 #include "tools/run/listener.h"
 
 #include "base/error.h"
-#include "place/network.h"
+#include "launch/network.h"
 #include "tools/run/support.h"
 
 #include <errno.h>

@@ -6,10 +6,11 @@ src_tools_run_cohort_run_SOURCES = src/tools/run/main.c \
     src/tools/run/command.c src/tools/run/command.h \
     src/tools/run/environment.c src/tools/run/environment.h \
     src/tools/run/failure.c src/tools/run/failure.h \
-    src/tools/run/family.c src/tools/run/family.h \
+    src/tools/run/process_tree.c src/tools/run/process_tree.h \
     src/tools/run/gpu.c src/tools/run/gpu.h \
+    src/tools/run/hostfile.c src/tools/run/hosts.c src/tools/run/hosts.h src/tools/run/nodelist.c \
     src/tools/run/identity.c src/tools/run/identity.h \
-    src/tools/run/keeper.c src/tools/run/keeper.h \
+    src/tools/run/shepherd.c src/tools/run/shepherd.h \
     src/tools/run/listener.c src/tools/run/listener.h \
     src/tools/run/master_address.c src/tools/run/master_address.h \
     src/tools/run/mpirun.c src/tools/run/mpirun.h \

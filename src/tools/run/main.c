@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "tools/run/ask_pmix.h"
 #include "tools/run/environment.h"
-#include "tools/run/keeper.h"
+#include "tools/run/shepherd.h"
 #include "tools/run/supervisor.h"
 
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static cohort_status run_rank(const struct options *options, struct identity *id
     }
     if (identity->job.rank == 0)
         framework_doubt_master(&identity->job.master, LOG_WARN);
-    return keeper_run(options, &identity->launcher, channel, exit_code);
+    return shepherd_run(options, &identity->launcher, channel, exit_code);
 }
 
 static cohort_status wrap(const struct options *options, int *exit_code)
@@ -42,7 +42,7 @@ static cohort_status wrap(const struct options *options, int *exit_code)
     struct failure *failure = &channel.message.about;
     failure->wait_status = W_EXITCODE(EXIT_USAGE, 0);
     snprintf(failure->text, sizeof failure->text, "%s", error_text());
-    keeper_announce(options, &identity.launcher, &channel);
+    shepherd_announce(options, &identity.launcher, &channel);
     channel_send(&channel, MESSAGE_CLEAN);
     channel_await_close(&channel);
     *exit_code = channel.socket >= 0 ? EXIT_SUCCESS : EXIT_USAGE;

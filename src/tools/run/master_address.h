@@ -3,7 +3,7 @@
 #ifndef RUN_MASTER_ADDRESS_H
 #define RUN_MASTER_ADDRESS_H
 
-#include "place/network.h"
+#include "launch/network.h"
 #include "tools/run/identity.h"
 
 /* The identity's map must know rank 0's node. Returns false if no address can be learned. */

@@ -1,6 +1,6 @@
 #include "tools/run/mpirun.h"
 
-#include "place/network.h"
+#include "launch/network.h"
 #include "tools/run/names.h"
 
 #include <fnmatch.h>

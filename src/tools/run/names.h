@@ -2,7 +2,7 @@
 #ifndef RUN_NAMES_H
 #define RUN_NAMES_H
 
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 
 /* An address stays whole. The caller frees the result. */
 char *without_domain(const char *host);

@@ -1,7 +1,7 @@
 #include "tools/run/node_map.h"
 
 #include "base/error.h"
-#include "place/number.h"
+#include "base/number.h"
 #include "tools/run/names.h"
 
 #include <stdlib.h>

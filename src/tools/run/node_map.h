@@ -2,8 +2,8 @@
 #ifndef RUN_NODE_MAP_H
 #define RUN_NODE_MAP_H
 
-#include "place/hosts.h"
-#include "place/launcher.h"
+#include "launch/launcher.h"
+#include "tools/run/hosts.h"
 #include "tools/run/support.h"
 
 /* Starts zeroed. Nodes are numbered in the order of their lowest rank. */

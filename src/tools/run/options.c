@@ -1,14 +1,14 @@
 #include "tools/run/options.h"
 
 #include "base/error.h"
-#include "place/network.h"
-#include "place/number.h"
+#include "base/number.h"
+#include "launch/network.h"
 
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANKS = 1 << 20, FIRST_LONG_CODE = 256, DEFAULT_GRACE = 5, DEFAULT_START_PORT = 6070 };
+enum { MAX_RANKS = 1 << 20, FIRST_LONG_CODE = 256, DEFAULT_GRACE = 5, DEFAULT_START_PORT = 6070 };
 enum use { TO_START, TO_WRAP, FOR_RANKS, FOR_ITSELF };
 
 static const struct option_form {
@@ -19,7 +19,7 @@ static const struct option_form {
     int least, most; /* of a number */
     const char *help;
 } forms[OPTION_COUNT] = {
-    [OPTION_RANKS] = {"--ranks", 'n', "N", TO_START, 1, MOST_RANKS, "start N ranks"},
+    [OPTION_RANKS] = {"--ranks", 'n', "N", TO_START, 1, MAX_RANKS, "start N ranks"},
     [OPTION_HOSTS] = {"--hosts", 0, "LIST", TO_START, 0, 0,
                       "spread them over a,b or node[01-04], in that order"},
     [OPTION_HOSTFILE] = {"--hostfile", 0, "FILE", TO_START, 0, 0,
@@ -43,11 +43,11 @@ static const struct option_form {
     [OPTION_START_PORT] = {"--start-port", 0, "PORT", FOR_RANKS, 1, HIGHEST_PORT,
                            "each node's first Paddle port (default 6070)"},
     [OPTION_RANK] = {"--rank", 0, "R", TO_WRAP, 0, INT_MAX, "without -n: set RANK"},
-    [OPTION_WORLD_SIZE] = {"--world-size", 0, "N", TO_WRAP, 1, MOST_RANKS,
+    [OPTION_WORLD_SIZE] = {"--world-size", 0, "N", TO_WRAP, 1, MAX_RANKS,
                            "without -n: set WORLD_SIZE"},
     [OPTION_LOCAL_RANK] = {"--local-rank", 0, "R", TO_WRAP, 0, INT_MAX,
                            "without -n: set LOCAL_RANK"},
-    [OPTION_LOCAL_WORLD_SIZE] = {"--local-world-size", 0, "N", TO_WRAP, 1, MOST_RANKS,
+    [OPTION_LOCAL_WORLD_SIZE] = {"--local-world-size", 0, "N", TO_WRAP, 1, MAX_RANKS,
                                  "without -n: set LOCAL_WORLD_SIZE"},
     [OPTION_NODE_RANK] = {"--node-rank", 0, "R", TO_WRAP, 0, INT_MAX, "without -n: set NODE_RANK"},
     [OPTION_DRY_RUN] = {"--dry-run", 0, NULL, FOR_ITSELF, 0, 0,

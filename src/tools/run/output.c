@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* More than a pipe or a terminal holds, and yet an end for a writer that never pauses. */
-enum { MOST_AT_ONCE = 1 << 20 };
+enum { MAX_AT_ONCE = 1 << 20 };
 
 static cohort_status open_log(struct output *output, const char *log_dir)
 {
@@ -141,7 +141,7 @@ void output_carry(struct output *output)
     static char buffer[1 << 16];
     for (struct stream *stream = output->streams; stream < output->streams + STREAM_COUNT;
          stream++) {
-        for (size_t total = 0; stream->our_end >= 0 && total < MOST_AT_ONCE;) {
+        for (size_t total = 0; stream->our_end >= 0 && total < MAX_AT_ONCE;) {
             const ssize_t got = read(stream->our_end, buffer, sizeof buffer);
             if (got < 0 && errno == EAGAIN)
                 break;

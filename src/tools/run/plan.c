@@ -1,7 +1,7 @@
 #include "tools/run/plan.h"
 
 #include "base/error.h"
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "tools/run/roster.h"
 
 #include "base/error.h"
-#include "place/network.h"
+#include "launch/network.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -11,11 +11,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MOST_STRANGERS = 64, OWN_FILES = 32 };
+enum { MAX_STRANGERS = 64, OWN_FILES = 32 };
 
 cohort_status roster_open(struct roster *roster, int size, enum extent extent)
 {
-    *roster = (struct roster){.size = size, .capacity = size + MOST_STRANGERS};
+    *roster = (struct roster){.size = size, .capacity = size + MAX_STRANGERS};
     struct rlimit files = {0};
     const rlim_t needed = (rlim_t)roster->capacity + OWN_FILES;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {

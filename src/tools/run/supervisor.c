@@ -1,10 +1,10 @@
 #include "tools/run/supervisor.h"
 
 #include "base/error.h"
-#include "place/framework.h"
+#include "launch/framework.h"
 #include "tools/run/command.h"
 #include "tools/run/environment.h"
-#include "tools/run/family.h"
+#include "tools/run/process_tree.h"
 #include "tools/run/roster.h"
 
 #include <errno.h>
@@ -91,7 +91,7 @@ static bool advance(struct supervisor *self)
     if (clock_seconds() < self->deadline)
         return true;
     if (self->phase == ENDING_LAUNCHER) {
-        family_kill();
+        process_tree_kill();
         return false;
     }
     enter(self, self->phase + 1);

@@ -1,6 +1,6 @@
 #include "tools/run/support.h"
 
-#include "place/hosts.h"
+#include "tools/run/hosts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,7 +10,7 @@ enum { GROUPED_TEARDOWN_SINCE = 22200 };
 ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 {
     nccl_count_call(__func__);
-    return uniqueId ? board_create(uniqueId) : ncclInvalidArgument;
+    return uniqueId ? segment_create(uniqueId) : ncclInvalidArgument;
 }
 
 static ncclResult_t start_cuda(void)
@@ -77,7 +77,7 @@ static ncclResult_t join(struct ncclComm *comm, const ncclUniqueId *id)
                               ? nccl_fail(ncclSystemError, "injected failure of init")
                               : nccl_of_cuda(take_device_memory(comm));
     if (result == ncclSuccess)
-        result = board_join(comm, id);
+        result = segment_join(comm, id);
     comm->joined = result == ncclSuccess;
     if (!comm->joined)
         comm->async_error = result;
@@ -125,7 +125,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist)
     group_start(__func__);
     ncclUniqueId id;
     const int current = sim_thread()->device;
-    ncclResult_t result = board_create(&id);
+    ncclResult_t result = segment_create(&id);
     for (int rank = 0; rank < ndev && result == ncclSuccess; rank++) {
         result = nccl_of_cuda(cudaSetDevice(devlist ? devlist[rank] : rank));
         if (result == ncclSuccess)
@@ -148,7 +148,7 @@ static ncclResult_t run_split(struct job *job)
     struct member *self = member_of(parent, parent->rank);
     self->color = job->color;
     self->key = job->key;
-    TRY_NCCL(board_barrier(parent));
+    TRY_NCCL(segment_barrier(parent));
     int size = 0;
     int rank = 0;
     int leader = parent->rank;
@@ -160,8 +160,8 @@ static ncclResult_t run_split(struct job *job)
         leader = comes_before(parent, peer, leader) ? peer : leader;
     }
     if (rank == 0 && job->color != NCCL_SPLIT_NOCOLOR)
-        TRY_NCCL(board_create(&self->child));
-    TRY_NCCL(board_barrier(parent));
+        TRY_NCCL(segment_create(&self->child));
+    TRY_NCCL(segment_barrier(parent));
     if (job->color == NCCL_SPLIT_NOCOLOR)
         return ncclSuccess;
     const ncclUniqueId id = member_of(parent, leader)->child;
@@ -237,14 +237,14 @@ static ncclResult_t run_teardown(struct job *job)
     const ncclResult_t drained = run_finalize(job);
     const ncclResult_t result = comm->aborted ? ncclSuccess : drained;
     if (comm->joined)
-        board_await_local_peers(comm);
+        segment_await_local_peers(comm);
 
     LOCKED;
     if (comm->holds_memory) {
         sim_wait_for_kernels(comm->device);
         sim_gpu(comm->device)->used -= COMM_DEVICE_BYTES;
     }
-    board_close(comm);
+    segment_close(comm);
     sim_task_keep(&comm->latest, NULL);
     sim_handle_free(comm->handle);
     free(comm);
@@ -281,8 +281,8 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     found->aborted = true;
     {
         LOCKED;
-        if (found->board)
-            board_ring(found, found->rank);
+        if (found->segment)
+            segment_ring(found, found->rank);
         pthread_cond_broadcast(&sim_progress);
     }
     return group_end(tear_down(found));

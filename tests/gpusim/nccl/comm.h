@@ -60,7 +60,7 @@ struct channel {
     _Alignas(64) char bytes[CHANNEL_BYTES];
 };
 
-struct board {
+struct segment {
     uint64_t nonce;
     atomic_int size, arrivals;
     atomic_bool mismatch;
@@ -75,8 +75,8 @@ struct ncclComm {
     _Atomic ncclResult_t state; /* of the latest non-blocking call */
     _Atomic ncclResult_t async_error;
 
-    struct board *board;
-    size_t board_size;
+    struct segment *segment;
+    size_t segment_size;
     struct slot *slots;
     struct channel *channels;
     unsigned connected; /* a bit for each algorithm */
@@ -90,7 +90,7 @@ struct ncclComm {
 
 static inline struct member *member_of(const struct ncclComm *comm, int rank)
 {
-    return &comm->board->members[rank];
+    return &comm->segment->members[rank];
 }
 
 static inline struct channel *channel_of(const struct ncclComm *comm, int from, int to)
@@ -112,19 +112,19 @@ PRINTF_LIKE(2) ncclResult_t nccl_fail(ncclResult_t result, const char *format, .
 ncclResult_t nccl_of_cuda(cudaError_t error);
 void nccl_count_call(const char *function);
 
-/* board.c */
-ncclResult_t board_create(ncclUniqueId *id);
+/* segment.c */
+ncclResult_t segment_create(ncclUniqueId *id);
 /* Returns once every rank has joined and been found acceptable. */
-ncclResult_t board_join(struct ncclComm *comm, const ncclUniqueId *id);
-void board_close(struct ncclComm *comm);
-void board_ring(const struct ncclComm *comm, int rank);
-void board_ring_all(const struct ncclComm *comm);
+ncclResult_t segment_join(struct ncclComm *comm, const ncclUniqueId *id);
+void segment_close(struct ncclComm *comm);
+void segment_ring(const struct ncclComm *comm, int rank);
+void segment_ring_all(const struct ncclComm *comm);
 /* Sleeps until this rank's bell differs from `seen`, or for `patience` at most. */
-void board_sleep(const struct ncclComm *comm, unsigned seen, int64_t patience);
+void segment_sleep(const struct ncclComm *comm, unsigned seen, int64_t patience);
 /* Blocks until `holds` is true of every rank. Fails only if the communicator is aborted. */
 typedef bool rank_test(const struct ncclComm *comm, int rank);
-ncclResult_t board_await(const struct ncclComm *comm, rank_test *holds);
-ncclResult_t board_barrier(const struct ncclComm *comm);
-void board_await_local_peers(const struct ncclComm *comm);
+ncclResult_t segment_await(const struct ncclComm *comm, rank_test *holds);
+ncclResult_t segment_barrier(const struct ncclComm *comm);
+void segment_await_local_peers(const struct ncclComm *comm);
 
 #endif

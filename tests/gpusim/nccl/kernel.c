@@ -50,11 +50,11 @@ static void report_mismatch(const struct call *call, int peer, const struct sign
 {
     char own[128];
     char other[128];
-    if (atomic_exchange(&call->comm->board->mismatch, true))
+    if (atomic_exchange(&call->comm->segment->mismatch, true))
         return;
     sim_say("mismatched NCCL calls: rank %d is in %s, but rank %d is in %s", call->comm->rank,
             describe(&call->is, own), peer, describe(theirs, other));
-    board_ring_all(call->comm);
+    segment_ring_all(call->comm);
 }
 
 static struct slot *slot_of(const struct ncclComm *comm, int rank, uint64_t step)
@@ -131,7 +131,7 @@ static bool advance_collective(struct transfer *transfer, bool with_messages)
         fill_slot(transfer, slot, piece);
         slot->with_messages = with_messages;
         if (all_reached(comm, ++self->steps))
-            board_ring_all(comm);
+            segment_ring_all(comm);
         transfer->posted = true;
         return true;
     }
@@ -160,7 +160,7 @@ static bool advance_send(struct transfer *transfer)
         memcpy(channel->bytes, transfer->send + transfer->offset, piece);
     channel->signature = call->is;
     channel->posted++;
-    board_ring(call->comm, call->is.root);
+    segment_ring(call->comm, call->is.root);
     transfer->offset += piece;
     transfer->posted = true;
     return true;
@@ -180,7 +180,7 @@ static bool advance_recv(struct transfer *transfer)
     if (transfer->recv)
         memcpy(transfer->recv + transfer->offset, channel->bytes, piece);
     channel->taken++;
-    board_ring(call->comm, call->is.root);
+    segment_ring(call->comm, call->is.root);
     transfer->offset += piece;
     transfer->done = transfer->offset == transfer->block;
     return true;
@@ -253,7 +253,7 @@ static bool must_quit(const struct kernel *kernel)
 static void watch_for_mismatch(const struct kernel *kernel, int64_t *deadline)
 {
     for (int i = 0; i < kernel->comm_count && *deadline == NEVER; i++) {
-        if (kernel->comms[i]->board->mismatch) {
+        if (kernel->comms[i]->segment->mismatch) {
             kernel->comms[i]->async_error =
                 nccl_fail(ncclInvalidUsage, "the ranks made mismatched calls");
             *deadline = sim_now() + MISMATCH_GRACE;
@@ -295,7 +295,7 @@ static void run_kernel(struct work *work)
         progress = early > 0 ? STUCK : advance_all(kernel, transfers);
         if (progress == STUCK) {
             watch_for_mismatch(kernel, &deadline);
-            board_sleep(first, seen, early > 0 && early < patience ? early : patience);
+            segment_sleep(first, seen, early > 0 && early < patience ? early : patience);
         }
     }
     for (size_t i = 0; i < kernel->call_count; i++)

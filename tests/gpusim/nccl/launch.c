@@ -97,13 +97,13 @@ static ncclResult_t connect_peers(const struct job *job)
     for (int i = 0; i < job->comm_count; i++) {
         job->comms[i]->ever_launched = true;
         if (first_collective || first_message)
-            board_ring_all(job->comms[i]);
+            segment_ring_all(job->comms[i]);
     }
     for (int i = 0; i < job->comm_count; i++) {
         if (first_collective)
-            TRY_NCCL(board_await(job->comms[i], has_issued_as_much));
+            TRY_NCCL(segment_await(job->comms[i], has_issued_as_much));
         if (first_message)
-            TRY_NCCL(board_await(job->comms[i], has_answered_messages));
+            TRY_NCCL(segment_await(job->comms[i], has_answered_messages));
     }
     if (first_message)
         compare_openings(job);

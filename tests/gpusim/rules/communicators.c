@@ -125,7 +125,7 @@ static void connect_without_blocking(void)
     start_ranks(2);
     GIVES(ncclCommInitRankConfig(&world, 2, id, rank, &config), ncclInProgress);
     GIVES(sum_cell(world, NULL), ncclInvalidArgument);
-    OK(settle(world));
+    OK(await_result(world));
 }
 
 SCENARIO(non_blocking_calls_finish_late)
@@ -134,7 +134,7 @@ SCENARIO(non_blocking_calls_finish_late)
     GIVES(sum_cell(world, NULL), ncclInProgress);
     OK(cudaDeviceSynchronize());
     GIVES(peek(cell), rank + 1);
-    OK(settle(world));
+    OK(await_result(world));
     OK(cudaDeviceSynchronize());
     GIVES(peek(cell), 3);
 
@@ -142,7 +142,7 @@ SCENARIO(non_blocking_calls_finish_late)
     int new_rank = -1;
     OK(ncclCommSplit(world, 0, -rank, &reversed, NULL));
     GIVES(reversed, NULL);
-    OK(settle(world));
+    OK(await_result(world));
     OK(ncclCommUserRank(reversed, &new_rank));
     GIVES(new_rank, 1 - rank);
 

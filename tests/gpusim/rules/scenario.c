@@ -107,7 +107,7 @@ ncclResult_t async_error(ncclComm_t comm)
     return error;
 }
 
-ncclResult_t settle(ncclComm_t comm)
+ncclResult_t await_result(ncclComm_t comm)
 {
     while (async_error(comm) == ncclInProgress)
         nap(1);

@@ -38,7 +38,7 @@ cudaEvent_t new_event(void);
 ncclResult_t sum_cell(ncclComm_t comm, cudaStream_t stream);
 ncclResult_t async_error(ncclComm_t comm);
 /* Polls until a non-blocking call is no longer in progress. */
-ncclResult_t settle(ncclComm_t comm);
+ncclResult_t await_result(ncclComm_t comm);
 
 void nap(int milliseconds);
 /* True if the stream, though asked to get on with it, is still busy a little later. */

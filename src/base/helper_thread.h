@@ -1,0 +1,32 @@
+/* Runs something that may block for ever on a thread of its own, so that its caller can go on
+ * driving MPI, or give up on it. */
+#ifndef BASE_HELPER_THREAD_H
+#define BASE_HELPER_THREAD_H
+
+#include "base/wait.h"
+
+#include <pthread.h>
+
+struct helper;
+typedef cohort_status helper_work(void *argument);
+
+/* Like pthread_create, but the thread takes none of the program's signals. */
+cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+cohort_status helper_start(struct helper **helper, helper_work *work, void *argument);
+bool helper_is_done(const struct helper *helper);
+
+/* Frees a finished helper, and passes on its status and error text. */
+cohort_status helper_finish(struct helper *helper);
+
+/* Waits at most `seconds`, without MPI, and frees the helper. If that gives false, the helper runs
+ * on unwatched, and its argument must stay valid for good. */
+bool helper_finish_within(struct helper *helper, double seconds);
+
+/* Runs `work` to its end while driving MPI. Only the watchdog can cut that short. */
+cohort_status helper_run(helper_work *work, void *argument, struct waiter *waiter);
+
+/* helper_start, then helper_finish_within. */
+bool helper_try(helper_work *work, void *argument, double seconds);
+
+#endif

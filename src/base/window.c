@@ -1,0 +1,204 @@
+#include "base/window.h"
+
+#include "base/buffer.h"
+#include "base/wait.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* Relaxed would do: it is only a name, and 0 while no window has one. */
+static _Atomic uint64_t key_in_use;
+
+struct name {
+    char text[40];
+};
+
+/* What the node's first rank tells the others of the file that it has made. */
+struct address {
+    struct name path;
+    dev_t device;
+    ino_t inode;
+};
+
+static struct name name_for(uint64_t key)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "/dev/shm/cohort-%016" PRIx64, key);
+    return name;
+}
+
+static size_t stride_for(size_t part_bytes)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    return (part_bytes + page - 1) / page * page;
+}
+
+static cohort_status map(struct window *window, size_t stride, int parts, int file)
+{
+    const int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+    void *base = mmap(NULL, stride * (size_t)parts, PROT_READ | PROT_WRITE, flags, file, 0);
+    if (base == MAP_FAILED)
+        return fail_for_memory(stride * (size_t)parts);
+    *window = (struct window){base, stride, parts};
+    return COHORT_OK;
+}
+
+cohort_status window_open_private(struct window *window, size_t part_bytes)
+{
+    return map(window, stride_for(part_bytes), 1, -1);
+}
+
+/* ---- Room ---- */
+
+static cohort_status refuse(size_t stride, const struct window_site *site, const char *why)
+{
+    return FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %zu KiB to each of %d ranks: %s",
+                stride >> 10, site->layout->local_size, why);
+}
+
+/* MPI takes its pages only as it needs them, and dies of SIGBUS if there are none. A rank's segment
+ * has up to 4 MiB in Open MPI 4, and 16 MiB in Open MPI 5. A small window gets more leeway. */
+static size_t room_for_mpi(size_t capacity, size_t stride, int ranks)
+{
+    enum { SMALL_PART = 128 << 10, LEAST = 4 << 20, AMPLE = 16 << 20 };
+    const size_t ample = min_size(capacity / 2, (size_t)ranks * AMPLE);
+    return stride <= SMALL_PART ? ample : max_size(ample, (size_t)ranks * LEAST);
+}
+
+/* `parts` are yet to be taken. */
+static cohort_status check_room(int file, size_t stride, int parts, const struct window_site *site)
+{
+    /* Passing this limit raises SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        limit.rlim_cur < stride * (size_t)site->layout->local_size)
+        return refuse(stride, site, "ulimit -f forbids so large a file");
+    struct statvfs space;
+    if (fstatvfs(file, &space) != 0 || space.f_blocks == 0) /* it has no set size */
+        return COHORT_OK;
+    const size_t kept = room_for_mpi(space.f_blocks * space.f_frsize, stride, site->mpi_ranks);
+    if (space.f_bavail * space.f_frsize >= kept + stride * (size_t)parts)
+        return COHORT_OK;
+    char why[80];
+    snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI",
+             (size_t)(space.f_blocks * space.f_frsize) >> 10, kept >> 10);
+    return refuse(stride, site, why);
+}
+
+static cohort_status take_own_part(struct window *window, int file, size_t stride,
+                                   const struct window_site *site)
+{
+    /* Other groups may be opening windows at the same time, so each rank looks again. */
+    TRY(check_room(file, stride, 1, site));
+    int code = EINTR;
+    /* Reserving the pages now rules out SIGBUS later, and is this rank's first touch. */
+    while (code == EINTR)
+        code = posix_fallocate(file, (off_t)stride * site->layout->local_rank, (off_t)stride);
+    return code ? refuse(stride, site, strerror(code))
+                : map(window, stride, site->layout->local_size, file);
+}
+
+/* ---- Sharing the file ---- */
+
+static cohort_status create(int *file, struct address *address, size_t stride, bool keeps_name,
+                            const struct window_site *site)
+{
+    const struct name name = name_for(site->key);
+    *file = open(name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (*file >= 0 && !keeps_name)
+        unlink(name.text);
+    struct stat status;
+    if (*file < 0 || fstat(*file, &status) != 0)
+        return refuse(stride, site, strerror(errno));
+    *address = (struct address){name, status.st_dev, status.st_ino};
+    if (!keeps_name)
+        snprintf(address->path.text, sizeof address->path.text, "/proc/%d/fd/%d", getpid(), *file);
+    return check_room(*file, stride, site->layout->local_size, site);
+}
+
+static cohort_status share_address(struct address *address, const struct window_site *site)
+{
+    const struct layout *layout = site->layout;
+    if (layout->local_rank > 0)
+        return CALL_MPI(MPI_Recv, address, sizeof *address, MPI_BYTE, layout->local_ranks[0],
+                        TAG_WINDOW, site->comm, MPI_STATUS_IGNORE);
+    for (int local = 1; local < layout->local_size; local++)
+        TRY_MPI(MPI_Send, address, sizeof *address, MPI_BYTE, layout->local_ranks[local],
+                TAG_WINDOW, site->comm);
+    return COHORT_OK;
+}
+
+static cohort_status find(int *file, const struct address *address)
+{
+    /* In another namespace the path may lead to any file, which must not be opened. */
+    struct stat status;
+    if (stat(address->path.text, &status) == 0 && status.st_dev == address->device &&
+        status.st_ino == address->inode)
+        *file = open(address->path.text, O_RDWR | O_CLOEXEC);
+    return *file >= 0 ? COHORT_OK
+                      : FAIL(COHORT_ERR_UNSUPPORTED, "the ranks of one node do not share /dev/shm");
+}
+
+/* Collective. COHORT_ERR_UNSUPPORTED if a rank could not reach its node's file. */
+static cohort_status open_shared(struct window *window, size_t stride, bool keeps_name,
+                                 const struct window_site *site)
+{
+    const bool is_alone = site->layout->local_size == 1;
+    const bool creates = !is_alone && site->layout->local_rank == 0;
+    int file = -1;
+    struct address address = {0};
+    cohort_status status = error_agree(
+        creates ? create(&file, &address, stride, keeps_name, site) : COHORT_OK, site->comm);
+    if (status == COHORT_OK) {
+        status = share_address(&address, site);
+        if (status == COHORT_OK && !is_alone && !creates)
+            status = find(&file, &address);
+        if (status == COHORT_OK)
+            status =
+                is_alone ? map(window, stride, 1, -1) : take_own_part(window, file, stride, site);
+        status = error_agree(status, site->comm);
+    }
+    if (file >= 0)
+        close(file);
+    if (status != COHORT_OK)
+        window_close(window);
+    return status;
+}
+
+cohort_status window_open(struct window *window, size_t part_bytes, struct window_site site)
+{
+    *window = (struct window){0};
+    site.key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
+    cohort_status status = open_shared(window, stride_for(part_bytes), false, &site);
+    if (status != COHORT_ERR_UNSUPPORTED)
+        return status;
+
+    /* Ranks with a container each cannot see into one another, and need the name for a moment. */
+    atomic_store(&key_in_use, site.key);
+    status = open_shared(window, stride_for(part_bytes), true, &site);
+    unlink(name_for(site.key).text);
+    atomic_store(&key_in_use, 0);
+    return status;
+}
+
+void window_close(struct window *window)
+{
+    if (window->base)
+        munmap(window->base, window->stride * (size_t)window->parts);
+    *window = (struct window){0};
+}
+
+void window_remove_name(void)
+{
+    const uint64_t key = atomic_load(&key_in_use);
+    if (key)
+        unlink(name_for(key).text);
+}

@@ -1,0 +1,44 @@
+/* Memory that a group's ranks on one node share, in one part per rank.
+ *
+ * It is POSIX shared memory, not an MPI window: a lack of room is then a clean error, closing waits
+ * for no peer, and the watchdog can read it whatever state MPI is in. Its name is removed at once,
+ * so that it goes with the last process, however that ends. */
+#ifndef BASE_WINDOW_H
+#define BASE_WINDOW_H
+
+#include "base/layout.h"
+
+#include <stdbool.h>
+
+struct window {
+    char *base;
+    size_t stride;
+    int parts;
+};
+
+/* Who opens a window. */
+struct window_site {
+    const struct layout *layout;
+    MPI_Comm comm;
+    uint64_t key;  /* a random number that all ranks share */
+    int mpi_ranks; /* on this node, whose MPI needs room in /dev/shm too */
+};
+
+/* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own
+ * NUMA node. */
+cohort_status window_open(struct window *window, size_t part_bytes, struct window_site site);
+
+/* A window of one part, for this rank alone. */
+cohort_status window_open_private(struct window *window, size_t part_bytes);
+
+void window_close(struct window *window);
+
+/* For a process about to end: removes any name that a window needs while it is being opened. */
+void window_remove_name(void);
+
+static inline void *window_part(const struct window *window, int local_rank)
+{
+    return window->base + (size_t)local_rank * window->stride;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* The CUDA runtime, loaded by soname so that one build runs on nodes with and without it. Only
+ * calls whose signature is the same in CUDA 12 and 13 belong here. */
+#ifndef DEVICE_CUDA_CUDART_H
+#define DEVICE_CUDA_CUDART_H
+
+#include "base/error.h"
+
+#include <cuda_runtime_api.h>
+#include <stdbool.h>
+
+#define CUDA_FUNCTIONS(X)        \
+    X(cudaDeviceGetPCIBusId)     \
+    X(cudaDeviceReset)           \
+    X(cudaDriverGetVersion)      \
+    X(cudaEventCreateWithFlags)  \
+    X(cudaEventDestroy)          \
+    X(cudaEventQuery)            \
+    X(cudaEventRecord)           \
+    X(cudaFree)                  \
+    X(cudaFreeHost)              \
+    X(cudaGetDevice)             \
+    X(cudaGetDeviceCount)        \
+    X(cudaGetErrorString)        \
+    X(cudaGetLastError)          \
+    X(cudaHostAlloc)             \
+    X(cudaMalloc)                \
+    X(cudaMemcpyAsync)           \
+    X(cudaMemsetAsync)           \
+    X(cudaPointerGetAttributes)  \
+    X(cudaRuntimeGetVersion)     \
+    X(cudaSetDevice)             \
+    X(cudaStreamCreateWithFlags) \
+    X(cudaStreamDestroy)         \
+    X(cudaStreamIsCapturing)     \
+    X(cudaStreamSynchronize)     \
+    X(cudaStreamWaitEvent)       \
+    X(cudaThreadExchangeStreamCaptureMode)
+
+#define DECLARE_POINTER(function) __typeof__(function) *(function);
+extern struct cuda_functions {
+    CUDA_FUNCTIONS(DECLARE_POINTER)
+} cuda;
+
+/* Fills `cuda` on first use. False if no runtime is installed. */
+bool cuda_load(void);
+
+/* A function of the driver, libcuda.so.1, or NULL. Call cudaGetDeviceCount first to start it. */
+void *cuda_driver_symbol(const char *name);
+
+/* Also clears the thread's last error, which the program must not inherit from cohort. */
+__attribute__((cold)) void cuda_set_error(cudaError_t code, const char *function);
+
+static inline cohort_status status_of_cuda(cudaError_t code, const char *function)
+{
+    if (code == cudaSuccess)
+        return COHORT_OK;
+    cuda_set_error(code, function);
+    return code == cudaErrorMemoryAllocation ? COHORT_ERR_MEMORY : COHORT_ERR_DEVICE;
+}
+
+/* For clean-up, whose failure changes nothing. */
+static inline void cuda_disregard(cudaError_t code)
+{
+    if (code != cudaSuccess)
+        cuda.cudaGetLastError();
+}
+
+#define CALL_CUDA(function, ...) status_of_cuda(cuda.function(__VA_ARGS__), #function)
+#define TRY_CUDA(function, ...) TRY(CALL_CUDA(function, __VA_ARGS__))
+
+#endif

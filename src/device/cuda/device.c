@@ -1,0 +1,227 @@
+#include "device/device.h"
+
+#include "base/buffer.h"
+#include "base/call.h"
+#include "device/cuda/stream.h"
+#include "device/gpus.h"
+
+#include <pthread.h>
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+struct device {
+    int ordinal;
+    struct stream stream;
+    cudaEvent_t marks[DEVICE_MARKS];
+    void *staging;
+    struct device *next_closed;
+};
+
+static pthread_mutex_t closed_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct device *closed;
+
+/* Any device if `ordinal` is -1. */
+static struct device *take_closed(int ordinal)
+{
+    pthread_mutex_lock(&closed_lock);
+    struct device **link = &closed;
+    while (*link && ordinal >= 0 && (*link)->ordinal != ordinal)
+        link = &(*link)->next_closed;
+    struct device *device = *link;
+    if (device)
+        *link = device->next_closed;
+    pthread_mutex_unlock(&closed_lock);
+    return device;
+}
+
+static void destroy(struct device *device)
+{
+    int previous = -1;
+    if (device_select(device, &previous) == COHORT_OK) {
+        stream_destroy(&device->stream);
+        events_destroy(device->marks, DEVICE_MARKS);
+        if (device->staging)
+            cuda_disregard(cuda.cudaFreeHost(device->staging));
+    }
+    device_restore(previous);
+    free(device);
+}
+
+static cohort_status create(struct device *device, size_t staging_bytes)
+{
+    TRY(stream_create(&device->stream));
+    TRY(events_create(device->marks, DEVICE_MARKS));
+    return CALL_CUDA(cudaHostAlloc, &device->staging, staging_bytes, cudaHostAllocDefault);
+}
+
+cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes)
+{
+    if ((*device = take_closed(ordinal)))
+        return COHORT_OK;
+    struct device *made = calloc(1, sizeof *made);
+    if (!made)
+        return fail_for_memory(sizeof *made);
+    made->ordinal = ordinal;
+    int previous = -1;
+    cohort_status status = device_select(made, &previous);
+    const enum cudaStreamCaptureMode mode = capture_relax();
+    if (status == COHORT_OK)
+        status = create(made, staging_bytes);
+    if (status == COHORT_OK)
+        *device = made;
+    else
+        destroy(made);
+    capture_restore(mode);
+    device_restore(previous);
+    return status;
+}
+
+void device_close(struct device *device)
+{
+    if (!device)
+        return;
+    pthread_mutex_lock(&closed_lock);
+    device->next_closed = closed;
+    closed = device;
+    pthread_mutex_unlock(&closed_lock);
+}
+
+void device_free_closed(void)
+{
+    for (struct device *device = NULL; (device = take_closed(-1));)
+        destroy(device);
+}
+
+cohort_status device_select(const struct device *device, int *previous)
+{
+    return device_select_ordinal(device->ordinal, previous);
+}
+
+cohort_status device_select_ordinal(int ordinal, int *previous)
+{
+    int current = -1;
+    *previous = -1;
+    TRY_CUDA(cudaGetDevice, &current);
+    if (current == ordinal)
+        return COHORT_OK;
+    /* A thread that chose nothing reports device 0; going back there would make a context. */
+    if (gpus_in_use(current))
+        *previous = current;
+    return CALL_CUDA(cudaSetDevice, ordinal);
+}
+
+void device_restore(int previous)
+{
+    if (previous >= 0)
+        cuda_disregard(cuda.cudaSetDevice(previous));
+}
+
+bool device_has_shut_down(void)
+{
+    int current = -1;
+    const cudaError_t code = cuda.cudaGetDevice(&current);
+    cuda_disregard(code);
+    return code == cudaErrorCudartUnloading;
+}
+
+/* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+union found {
+    struct cudaPointerAttributes attributes;
+    char room[256];
+};
+
+static ALWAYS_INLINE bool is_usable(const struct device *device, const void *data)
+{
+    union found found;
+    return cuda.cudaPointerGetAttributes(&found.attributes, data) == cudaSuccess &&
+           (found.attributes.type == cudaMemoryTypeDevice
+                ? found.attributes.device == device->ordinal
+                : found.attributes.type == cudaMemoryTypeManaged);
+}
+
+static ALWAYS_INLINE bool is_current(const struct device *device)
+{
+    int current = -1;
+    return cuda.cudaGetDevice(&current) == cudaSuccess && current == device->ordinal;
+}
+
+bool device_holds(const struct device *device, const void *first, const void *second)
+{
+    return is_current(device) && (!first || is_usable(device, first)) &&
+           (!second || second == first || is_usable(device, second));
+}
+
+bool device_holds_all(const struct device *device, const struct transfer *transfers, int count)
+{
+    bool holds = is_current(device);
+    for (const struct transfer *end = transfers + count; holds && transfers < end; transfers++)
+        holds = is_usable(device, transfers->data);
+    return holds;
+}
+
+cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)
+{
+    union found found;
+    TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
+    const enum cudaMemoryType type = found.attributes.type;
+    *kind = type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
+    if (type == cudaMemoryTypeDevice && found.attributes.device != device->ordinal)
+        return FAIL(COHORT_ERR_ARGUMENT, "is memory on GPU %d, but this rank's GPU is %d",
+                    found.attributes.device, device->ordinal);
+    return COHORT_OK;
+}
+
+cohort_status device_is_capturing(cohort_when when, bool *capturing)
+{
+    *capturing = false;
+    return when.kind == WHEN_ON_STREAM ? stream_is_capturing(when.target, capturing) : COHORT_OK;
+}
+
+char *device_staging(const struct device *device)
+{
+    return device->staging;
+}
+
+cohort_status device_follow(struct device *device, cohort_when when)
+{
+    return stream_follow(&device->stream,
+                         when.kind == WHEN_ON_STREAM ? when.target : cudaStreamLegacy);
+}
+
+cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes)
+{
+    return CALL_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, device->stream.handle);
+}
+
+cohort_status device_mark(struct device *device, int mark)
+{
+    return CALL_CUDA(cudaEventRecord, device->marks[mark], device->stream.handle);
+}
+
+cohort_status device_await(struct device *device, int mark, struct waiter *waiter)
+{
+    for (struct wait wait = {.yields = true};;) {
+        bool done = false;
+        TRY(event_is_done(device->marks[mark], &done));
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause(waiter, &wait));
+    }
+}
+
+void device_range_begin(const char *name)
+{
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+    nvtxRangePushA(name);
+#else
+    (void)name;
+#endif
+}
+
+void device_range_end(void)
+{
+#ifdef HAVE_NVTX3_NVTOOLSEXT_H
+    nvtxRangePop();
+#endif
+}

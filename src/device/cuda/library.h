@@ -1,0 +1,20 @@
+/* Opens a vendor library by soname and fills a table of its functions. */
+#ifndef DEVICE_CUDA_LIBRARY_H
+#define DEVICE_CUDA_LIBRARY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct symbol {
+    const char *name;
+    void *pointer; /* the address of a function pointer */
+};
+
+/* Prefers a soname that the program has loaded already, then the loader's path, then `folder`.
+ * The library stays open for the life of the process. NULL if there is none. */
+void *library_open(const char *const *sonames, size_t count, const char *folder);
+
+/* False if any symbol is missing. */
+bool library_bind(void *library, const struct symbol *symbols, size_t count);
+
+#endif

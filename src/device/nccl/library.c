@@ -1,0 +1,45 @@
+#include "device/nccl/library.h"
+
+#include "device/cuda/library.h"
+#include "device/nccl_route.h"
+
+#include <pthread.h>
+
+enum { OLDEST_VERSION = 21800, BLOCK_COPIES_VERSION = 22803 };
+
+struct nccl_functions nccl;
+
+static void load(void)
+{
+    static const char *const soname = "libnccl.so.2";
+#define SYMBOL(function) {#function, &nccl.function},
+    static const struct symbol required[] = {NCCL_FUNCTIONS(SYMBOL)};
+    static const struct symbol block_copies[] = {SYMBOL(ncclAlltoAll) SYMBOL(ncclGather)
+                                                     SYMBOL(ncclScatter)};
+    void *library = library_open(&soname, 1, NCCL_LIBDIR);
+    if (!library_bind(library, required, COUNT_OF(required)))
+        return;
+    nccl.ncclGetVersion(&nccl.version);
+    nccl.has_block_copies = nccl.version >= BLOCK_COPIES_VERSION &&
+                            library_bind(library, block_copies, COUNT_OF(block_copies));
+}
+
+cohort_status nccl_load(int *version)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    *version = nccl.version;
+    if (nccl.version == 0)
+        return FAIL(COHORT_ERR_DEVICE, "libnccl.so.2 could not be loaded");
+    if (nccl.version < OLDEST_VERSION)
+        return FAIL(COHORT_ERR_DEVICE, "NCCL has version code %d, but 2.18 or later is needed",
+                    nccl.version);
+    return COHORT_OK;
+}
+
+void nccl_set_error(ncclResult_t result, const char *function)
+{
+    const char *detail = nccl.ncclGetLastError(NULL);
+    error_set("%s failed: %s (NCCL error %d)%s%s", function, nccl.ncclGetErrorString(result),
+              (int)result, detail && *detail ? ": " : "", detail ? detail : "");
+}

@@ -1,0 +1,162 @@
+#include "host/mpi/pending.h"
+
+#include <string.h>
+
+struct request {
+    MPI_Request handle;
+    int peer;     /* -1 in a collective */
+    int expected; /* bytes, for a receive; else 0 */
+    bool is_unsent_trailer;
+};
+
+static struct request *requests_of(const struct pending *pending)
+{
+    return pending->requests.data;
+}
+
+cohort_status pending_reserve(struct pending *pending, size_t more)
+{
+    return buffer_reserve(&pending->requests,
+                          ((size_t)pending->count + more) * sizeof(struct request));
+}
+
+MPI_Request *pending_next(struct pending *pending)
+{
+    struct request *request = &requests_of(pending)[pending->count++];
+    *request = (struct request){.handle = MPI_REQUEST_NULL, .peer = -1};
+    return &request->handle;
+}
+
+cohort_status pending_add_trailer(struct pending *pending, enum side side, int peer, MPI_Comm comm)
+{
+    if (side == RECV) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        TRY_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, peer, TAG_TRAILER, comm, &request);
+        return CALL_MPI(MPI_Request_free, &request);
+    }
+    TRY(pending_reserve(pending, 1));
+    requests_of(pending)[pending->count++] =
+        (struct request){.handle = MPI_REQUEST_NULL, .peer = peer, .is_unsent_trailer = true};
+    pending->trailer_comm = comm;
+    return COHORT_OK;
+}
+
+cohort_status pending_add_trailers(struct pending *pending, const struct transfers *list,
+                                   MPI_Comm comm, const struct waiter *waiter)
+{
+    for (int i = 0; waiter->flushes && i < list->count; i++)
+        if (list->items[i].bytes > EAGER_BYTES)
+            TRY(pending_add_trailer(pending, list->items[i].side, list->items[i].peer, comm));
+    return COHORT_OK;
+}
+
+cohort_status pending_post(struct pending *pending, const struct transfers *list, int tag,
+                           MPI_Comm comm, const struct waiter *waiter)
+{
+    for (int i = 0; i < list->count; i++) {
+        const struct transfer *transfer = &list->items[i];
+        for (size_t offset = 0; offset < transfer->bytes; offset += MPI_PIECE_BYTES) {
+            const int bytes = (int)min_size(MPI_PIECE_BYTES, transfer->bytes - offset);
+            char *data = transfer->data + offset;
+            TRY(pending_reserve(pending, 1));
+            struct request *request = &requests_of(pending)[pending->count++];
+            *request = (struct request){.handle = MPI_REQUEST_NULL,
+                                        .peer = transfer->peer,
+                                        .expected = transfer->side == RECV ? bytes : 0};
+            if (transfer->side == RECV)
+                TRY_MPI(MPI_Irecv, data, bytes, MPI_BYTE, transfer->peer, tag, comm,
+                        &request->handle);
+            else
+                TRY_MPI(MPI_Isend, data, bytes, MPI_BYTE, transfer->peer, tag, comm,
+                        &request->handle);
+        }
+    }
+    return pending_add_trailers(pending, list, comm, waiter);
+}
+
+static cohort_status test_request(struct request *request, int *done)
+{
+    MPI_Status status;
+    const int code = PMPI_Test(&request->handle, done, &status);
+    int error_class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        PMPI_Error_class(code, &error_class);
+    if (error_class == MPI_ERR_TRUNCATE && request->expected)
+        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent more than the %d bytes expected",
+                    request->peer, request->expected);
+    TRY(status_of_mpi(code, "MPI_Test"));
+
+    int bytes = request->expected;
+    if (*done && request->expected)
+        PMPI_Get_count(&status, MPI_BYTE, &bytes);
+    if (bytes != request->expected)
+        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %d bytes, not the %d expected",
+                    request->peer, bytes, request->expected);
+    return COHORT_OK;
+}
+
+static void unpack(struct pending *pending)
+{
+    const char *from = pending->spare.data;
+    for (int i = 0; i < pending->unpack.count; i++) {
+        const struct transfer *to = &pending->unpack.items[i];
+        memcpy(to->data, from, to->bytes);
+        from += to->bytes;
+    }
+    pending->unpack.count = 0;
+    buffer_trim(&pending->spare);
+}
+
+cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool *done)
+{
+    *done = false;
+    for (; pending->finished < pending->count; pending->finished++) {
+        struct request *request = &requests_of(pending)[pending->finished];
+        int finished = 0;
+        waiter->peer = request->peer;
+        if (request->is_unsent_trailer)
+            TRY_MPI(MPI_Isend, NULL, 0, MPI_BYTE, request->peer, TAG_TRAILER, pending->trailer_comm,
+                    &request->handle);
+        request->is_unsent_trailer = false;
+        TRY(test_request(request, &finished));
+        if (!finished)
+            return COHORT_OK;
+        waiter_note_progress(waiter);
+    }
+    waiter->peer = -1;
+    unpack(pending);
+    pending->count = pending->finished = 0;
+    *done = true;
+    return COHORT_OK;
+}
+
+cohort_status pending_wait(struct pending *pending, struct waiter *waiter)
+{
+    for (struct wait wait = {0};;) {
+        bool done = false;
+        TRY(pending_test(pending, waiter, &done));
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause_in_mpi(waiter, &wait));
+    }
+}
+
+void pending_free(struct pending *pending)
+{
+    /* After a failure MPI may still use these, and a collective cannot be cancelled. */
+    if (pending->finished == pending->count) {
+        buffer_free(&pending->spare);
+        buffer_free(&pending->ints);
+    }
+    for (int i = pending->finished; i < pending->count; i++) {
+        struct request *request = &requests_of(pending)[i];
+        if (request->peer < 0 || request->handle == MPI_REQUEST_NULL)
+            continue;
+        if (request->expected)
+            PMPI_Cancel(&request->handle);
+        PMPI_Request_free(&request->handle);
+    }
+    buffer_free(&pending->requests);
+    buffer_free(&pending->unpack.memory);
+    *pending = (struct pending){0};
+}

@@ -1,0 +1,48 @@
+/* The MPI requests of one call, and what must outlive its start. Reused from call to call.
+ *
+ * Over TCP, Open MPI completes a large send while its closing packet may still be queued. If the
+ * sender then waits for a GPU, outside MPI, and the GPU for the receiver, both wait for ever. So
+ * where the waiter `flushes`, an empty trailer follows, which completes only once it is written. */
+#ifndef HOST_MPI_PENDING_H
+#define HOST_MPI_PENDING_H
+
+#include "base/transfers.h"
+#include "base/wait.h"
+
+/* MPI 3 counts are ints, and MPIs overflow inside well before INT_MAX bytes. */
+#define MPI_PIECE_BYTES ((size_t)1 << 30)
+
+/* Up to this size, a send completes only once all of it is written. */
+enum { EAGER_BYTES = 32 << 10 };
+
+struct pending {
+    struct buffer requests;
+    int count, finished;
+    MPI_Comm trailer_comm;
+    struct buffer spare;     /* where MPI writes when it cannot have the caller's buffer */
+    struct transfers unpack; /* where `spare` goes at the end, in order */
+    struct buffer ints;      /* counts and offsets */
+};
+
+/* The next request; `pending_reserve` has made room for it. */
+MPI_Request *pending_next(struct pending *pending);
+cohort_status pending_reserve(struct pending *pending, size_t more);
+
+/* Starts transfers on host memory. A receive that gets another size fails when it finishes. */
+cohort_status pending_post(struct pending *pending, const struct transfers *list, int tag,
+                           MPI_Comm comm, const struct waiter *waiter);
+
+/* A trailer to `peer` goes once all earlier requests are done. Nothing waits for one from it. */
+cohort_status pending_add_trailer(struct pending *pending, enum side side, int peer, MPI_Comm comm);
+
+/* One for each large transfer, if the waiter flushes. pending_post does this itself. */
+cohort_status pending_add_trailers(struct pending *pending, const struct transfers *list,
+                                   MPI_Comm comm, const struct waiter *waiter);
+
+/* Sets `waiter->peer` while a transfer is unfinished. Once `*done`, it is ready for reuse. */
+cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool *done);
+cohort_status pending_wait(struct pending *pending, struct waiter *waiter);
+
+void pending_free(struct pending *pending);
+
+#endif

@@ -1,0 +1,144 @@
+/* The slot protocol under every shared-memory collective.
+ *
+ * A node's ranks number their steps alike. In a step a rank may post data in its own mailbox, and
+ * may read what others posted for it; nobody writes to another's mailbox. A rank reads all that it
+ * needs from a step before it calls channel_finish, and does that before it posts in a later round.
+ *
+ *     step = channel_next(c);
+ *     copy_for_peers(&c->tuner, channel_claim(c, step, n), data, n);
+ *     channel_publish(c, step);
+ *     use(channel_await(c, peer, step, n));
+ *     channel_finish(c);
+ *
+ * Claiming and awaiting give NULL once the waiter has given up; `status` then says why. */
+#ifndef HOST_SHM_CHANNEL_H
+#define HOST_SHM_CHANNEL_H
+
+#include "base/wait.h"
+#include "base/window.h"
+#include "host/shm/copy.h"
+
+enum {
+    LINE_BYTES = 64,
+    LINE_PAIR = 128, /* processors fetch lines in pairs */
+    SLOT_COUNT = 64,
+    SLOT_DATA = 504,
+    CHUNK_COUNT = 14, /* so that a chunk has left its readers' caches before its next use */
+    CHUNK_BYTES = 64 << 10
+};
+
+/* Up to 56 bytes arrive in the stamp's own cache line. */
+struct slot {
+    _Alignas(LINE_PAIR) _Atomic uint64_t stamp;
+    char data[SLOT_DATA];
+};
+
+struct mailbox {
+    struct slot slots[SLOT_COUNT];
+    char chunks[CHUNK_COUNT][CHUNK_BYTES];
+    _Alignas(LINE_PAIR) _Atomic uint64_t finished;
+};
+
+struct channel {
+    struct window window; /* of mailboxes */
+    int rank, size;
+    uint64_t step;
+    size_t claimed; /* bytes, in the latest post */
+    /* Part of every stamp, so that ranks in different calls never take each other's data. */
+    uint64_t signature;
+    uint64_t all_finished; /* every rank is known to be past this step */
+    uint64_t chunk_steps[CHUNK_COUNT];
+    struct copy_tuner tuner;
+    struct waiter *waiter;
+    cohort_status status;
+};
+
+bool channel_wait_for_readers(struct channel *channel, uint64_t step);
+bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, uint64_t stamp);
+
+static inline struct mailbox *channel_mailbox(const struct channel *channel, int rank)
+{
+    return window_part(&channel->window, rank);
+}
+
+static inline char *mailbox_data(struct mailbox *mailbox, uint64_t step, size_t bytes)
+{
+    return bytes <= SLOT_DATA ? mailbox->slots[step % SLOT_COUNT].data
+                              : mailbox->chunks[step % CHUNK_COUNT];
+}
+
+static inline uint64_t channel_next(struct channel *channel)
+{
+    return ++channel->step;
+}
+
+/* Where this rank writes `bytes`, at most CHUNK_BYTES, for the step. */
+static inline char *channel_claim(struct channel *channel, uint64_t step, size_t bytes)
+{
+    /* Waiting for half the ring at once spreads the cost of asking every peer over many calls. */
+    if (step > channel->all_finished + SLOT_COUNT &&
+        !channel_wait_for_readers(channel, step - SLOT_COUNT / 2))
+        return NULL;
+    channel->claimed = bytes;
+    if (bytes > SLOT_DATA) {
+        uint64_t *last_use = &channel->chunk_steps[step % CHUNK_COUNT];
+        if (*last_use > channel->all_finished && !channel_wait_for_readers(channel, *last_use))
+            return NULL;
+        *last_use = step;
+    }
+    return mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
+}
+
+/* The next post is likely to be as long as the last, so its lines are fetched during the wait. Not
+ * the stamp's, which readers will be polling. */
+static inline void channel_prepare(struct channel *channel, uint64_t step)
+{
+    enum { MAX_PREPARED = 4096, BESIDE_STAMP = LINE_BYTES - sizeof(uint64_t) };
+    const size_t bytes = channel->claimed;
+    const bool is_in_slot = bytes <= SLOT_DATA;
+    if (bytes > MAX_PREPARED ||
+        (!is_in_slot && channel->chunk_steps[step % CHUNK_COUNT] > channel->all_finished))
+        return;
+    const char *data = mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
+    for (size_t at = is_in_slot ? BESIDE_STAMP : 0; at < bytes; at += LINE_BYTES)
+        copy_reclaim_line(data + at);
+}
+
+static inline void channel_publish(struct channel *channel, uint64_t step)
+{
+    /* Release: the data is written before a reader can see the stamp. */
+    atomic_store_explicit(&channel_mailbox(channel, channel->rank)->slots[step % SLOT_COUNT].stamp,
+                          channel->signature + step, memory_order_release);
+    channel_prepare(channel, step + 1);
+}
+
+/* What `peer` posted in the step; `bytes` is what it claimed. */
+static inline const char *channel_await(struct channel *channel, int peer, uint64_t step,
+                                        size_t bytes)
+{
+    struct mailbox *mailbox = channel_mailbox(channel, peer);
+    const struct slot *slot = &mailbox->slots[step % SLOT_COUNT];
+    const uint64_t stamp = channel->signature + step;
+    /* Acquire: pairs with channel_publish. */
+    if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != stamp &&
+        !channel_wait_for_stamp(channel, slot, stamp))
+        return NULL;
+    return mailbox_data(mailbox, step, bytes);
+}
+
+/* Having heard from every rank in `step`, even indirectly, shows for free that they have all
+ * finished the steps before it. */
+static inline void channel_heard_from_all(struct channel *channel, uint64_t step)
+{
+    channel->all_finished = step - 1;
+}
+
+static inline void channel_finish(struct channel *channel)
+{
+    /* Release: this rank's reads are over before a writer can reuse what it read. */
+    atomic_store_explicit(&channel_mailbox(channel, channel->rank)->finished, channel->step,
+                          memory_order_release);
+    waiter_note_progress(channel->waiter);
+}
+
+#endif

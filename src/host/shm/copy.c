@@ -1,0 +1,100 @@
+#include "host/shm/copy.h"
+
+#ifdef __x86_64__
+#include "base/clock.h"
+
+#include <immintrin.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MAX_VOTES = 3 };
+
+/* Seconds per byte that streaming must save the writer, since it slows the reader. It saves up to
+ * 0.1 ns between cores that share a cache, and loses overall; and from 0.3 ns where it wins. */
+static const double least_saving = 0.2e-9;
+
+__attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, const char *from,
+                                                                   size_t bytes)
+{
+    size_t done = -(uintptr_t)to % LINE;
+    memcpy(to, from, LINE);
+    for (; done + LINE <= bytes; done += LINE) {
+        /* Not past the end, where a peer may be writing. */
+        if (done + PREFETCH_AHEAD < bytes) {
+            __builtin_prefetch(from + done + PREFETCH_AHEAD);
+            __builtin_prefetch(to + done + PREFETCH_AHEAD, 1);
+        }
+        const __m256i low = _mm256_loadu_si256((const void *)(from + done));
+        const __m256i high = _mm256_loadu_si256((const void *)(from + done + sizeof low));
+        _mm256_store_si256((void *)(to + done), low);
+        _mm256_store_si256((void *)(to + done + sizeof low), high);
+    }
+    memcpy(to + bytes - LINE, from + bytes - LINE, LINE);
+}
+
+void copy_large(char *to, const char *from, size_t bytes)
+{
+    /* memcpy waits for each line that another core holds. On AMD's processors it can also be ten
+     * times slower when the target lies a few bytes further into its page than the source, which
+     * is just where malloc puts large buffers. */
+    if (__builtin_cpu_supports("avx2"))
+        copy_by_vectors(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+static void copy_streaming(char *to, const char *from, size_t bytes)
+{
+    const size_t head = -(uintptr_t)to % LINE;
+    const size_t end = bytes - (bytes - head) % LINE;
+    memcpy(to, from, head);
+    for (size_t line = head; line < end; line += LINE)
+#pragma GCC unroll 4
+        for (size_t part = 0; part < LINE; part += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + line + part),
+                             _mm_loadu_si128((const void *)(from + line + part)));
+    memcpy(to + end, from + end, bytes - end);
+    /* A release store alone does not order these. */
+    _mm_sfence();
+}
+
+/* Copies one half each way, and votes for the faster. */
+static void copy_on_trial(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
+{
+    const size_t half = bytes / 2;
+    const double start = clock_seconds();
+    copy_large(to, from, half);
+    _mm_mfence();
+    const double middle = clock_seconds();
+    copy_streaming(to + half, from + half, bytes - half);
+    const double saving = (middle - start) - (clock_seconds() - middle);
+    const bool streaming_won = saving > least_saving * (double)half;
+    const int votes = tuner->votes_for_streaming + (streaming_won ? 1 : -1);
+    if (votes >= 0 && votes <= MAX_VOTES)
+        tuner->votes_for_streaming = votes;
+}
+
+void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
+{
+    if (++tuner->copies % COPIES_PER_TRIAL == 0)
+        copy_on_trial(tuner, to, from, bytes);
+    else if (2 * tuner->votes_for_streaming > MAX_VOTES)
+        copy_streaming(to, from, bytes);
+    else
+        copy_large(to, from, bytes);
+}
+
+#else
+
+void copy_large(char *to, const char *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
+
+void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
+{
+    (void)tuner;
+    memcpy(to, from, bytes);
+}
+
+#endif

@@ -1,0 +1,68 @@
+#include "monitor/check/record.h"
+
+#include <inttypes.h>
+
+uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count, uint64_t type_and_root)
+{
+    const size_t element = type_size((cohort_type)(type_and_root >> 32));
+    return record_sign(before, label_kind(label), count * element, (uint32_t)type_and_root);
+}
+
+void label_describe(struct text *text, uint64_t label)
+{
+    text_add(text, "%s", call_shapes[label_kind(label)].name);
+    if (!label_is_message(label) && label_sequence(label) > 0)
+        text_add(text, " #%" PRIu64, label_sequence(label));
+}
+
+void record_describe(struct text *text, const struct record *record)
+{
+    static const char *const whens[] = {"", "now", "later", "on_stream"};
+    const enum call_kind kind = label_kind(record->label);
+    const struct call_shape *shape = &call_shapes[kind];
+    label_describe(text, record->label);
+    if (record->label & LABEL_REFUSED) {
+        text_add(text, " (refused for its arguments)");
+        return;
+    }
+    if (label_is_forwarded(record->label)) {
+        text_add(text, " (left to MPI, for its op, type or counts)");
+        return;
+    }
+    if (!shape->has_data && kind != CALL_BARRIER)
+        return;
+
+    text_add(text, " (");
+    if (shape->has_data && !shape->is_message && (!shape->is_uneven || kind == CALL_ALLGATHERV))
+        text_add(text, "%s=%" PRIu64 ", ",
+                 kind == CALL_ALLGATHERV  ? "total"
+                 : kind == CALL_SUM_EXACT ? "fields"
+                                          : "count",
+                 record->count);
+    if (shape->has_data)
+        text_add(text, "type=%s, ", type_name((cohort_type)(record->type_and_root >> 32)).text);
+    if (shape->reduces)
+        text_add(text, "op=%s, ",
+                 op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & 0xf))));
+    if (shape->is_rooted)
+        text_add(text, "root=%d, ", (int)(uint32_t)record->type_and_root);
+    text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & 3]);
+}
+
+const char *record_difference(const struct record *a, const struct record *b)
+{
+    const uint64_t labels = a->label ^ b->label;
+    const uint64_t types_and_roots = a->type_and_root ^ b->type_and_root;
+    if (labels & LABEL_REFUSED || label_sequence(labels))
+        return "a call was refused on some ranks only";
+    if (label_kind(labels) && (label_is_farewell(a->label) || label_is_farewell(b->label)))
+        return "some ranks left it while others still use it";
+    if (!label_kind(labels) && label_is_forwarded(a->label) != label_is_forwarded(b->label))
+        return "the ranks differ in op, type or count";
+    return label_kind(labels)               ? "the ranks called different collectives"
+           : types_and_roots >> 32          ? "the ranks differ in type"
+           : a->count != b->count           ? "the ranks differ in count"
+           : labels >> LABEL_OP_SHIFT & 0xf ? "the ranks differ in op"
+           : types_and_roots                ? "the ranks differ in root"
+                                            : "the ranks differ in when";
+}

@@ -1,0 +1,94 @@
+/* A call as other ranks see it: four words that they can compare, and that reports can show. */
+#ifndef MONITOR_CHECK_RECORD_H
+#define MONITOR_CHECK_RECORD_H
+
+#include "base/call.h"
+#include "base/text.h"
+
+/* A label packs into one word what must be read at once. Collectives are numbered from 1. */
+enum {
+    LABEL_KIND_MASK = 0x1f,
+    LABEL_OP_SHIFT = 5,
+    LABEL_WHEN_SHIFT = 9,
+    LABEL_REFUSED = 1 << 11,
+    LABEL_INSIDE = 1 << 12, /* the rank has not left the call */
+    LABEL_SEQUENCE_SHIFT = 16
+};
+
+static inline uint64_t label_make(enum call_kind kind, uint64_t sequence)
+{
+    return sequence << LABEL_SEQUENCE_SHIFT | kind;
+}
+
+static inline enum call_kind label_kind(uint64_t label)
+{
+    return (enum call_kind)(label & LABEL_KIND_MASK);
+}
+
+static inline uint64_t label_sequence(uint64_t label)
+{
+    return label >> LABEL_SEQUENCE_SHIFT;
+}
+
+static inline bool label_is_message(uint64_t label)
+{
+    return call_shapes[label_kind(label)].is_message;
+}
+
+static inline bool label_is_farewell(uint64_t label)
+{
+    return label_kind(label) == CALL_FREE || label_kind(label) == CALL_FINALIZE;
+}
+
+/* The drop-in layer has left it to MPI. Such a call has data, but no `when`. */
+static inline bool label_is_forwarded(uint64_t label)
+{
+    return call_shapes[label_kind(label)].has_data &&
+           !(label & (3 << LABEL_WHEN_SHIFT | LABEL_REFUSED));
+}
+
+struct record {
+    uint64_t label, count, type_and_root;
+    /* A hash of this call and all before it, so that a later call still shows a mismatch. */
+    uint64_t signature;
+};
+
+/* `count` is what all ranks must agree on. */
+static ALWAYS_INLINE struct record record_make(const struct call *call, uint64_t sequence,
+                                               uint64_t count)
+{
+    const uint64_t op = shape_of(call)->reduces ? (uint64_t)(call->op - COHORT_SUM) : 0;
+    return (struct record){.label = label_make(call->kind, sequence) | op << LABEL_OP_SHIFT |
+                                    (uint64_t)call->when.kind << LABEL_WHEN_SHIFT,
+                           .count = count,
+                           .type_and_root =
+                               (uint64_t)(uint32_t)call->type << 32 | (uint32_t)call->root};
+}
+
+static ALWAYS_INLINE uint64_t record_sign(uint64_t before, uint64_t label, uint64_t count,
+                                          uint64_t type_and_root)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    const uint64_t sum = (((type_and_root * odd + count) * odd + label) * odd + before) * odd;
+    return sum ^ sum >> 32;
+}
+
+/* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
+__attribute__((cold)) uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count,
+                                                  uint64_t type_and_root);
+
+static inline bool record_same_call(const struct record *a, const struct record *b)
+{
+    return a->label == b->label && a->count == b->count && a->type_and_root == b->type_and_root;
+}
+
+/* Adds "allreduce #41", or "send". */
+void label_describe(struct text *text, uint64_t label);
+
+/* Adds "allreduce #41 (count=4, type=F64, op=SUM, when=now)". */
+void record_describe(struct text *text, const struct record *record);
+
+/* How two calls differ, such as "the ranks differ in op". */
+const char *record_difference(const struct record *a, const struct record *b);
+
+#endif

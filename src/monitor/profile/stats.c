@@ -1,0 +1,86 @@
+#include "monitor/profile/stats.h"
+
+#include "base/log.h"
+#include "monitor/report/report.h"
+
+enum { TALLY_NUMBERS = CALL_KIND_COUNT * ROUTE_COUNT * (sizeof(struct tally) / sizeof(double)) };
+
+static double seconds_in_collectives(const struct stats *stats)
+{
+    double seconds = 0;
+    for (int kind = 0; kind < CALL_KIND_COUNT; kind++)
+        for (int route = 0; route < ROUTE_COUNT && !call_shapes[kind].is_message; route++)
+            seconds += stats->tallies[kind][route].seconds;
+    return seconds;
+}
+
+cohort_status stats_collect(cohort_group *group)
+{
+    /* The rank that comes last to the collectives spends the least time inside them. */
+    const int size = group->layout.size;
+    const double own = seconds_in_collectives(group->stats);
+    double all = 0;
+    TRY_MPI(MPI_Allreduce, &own, &all, 1, MPI_DOUBLE, MPI_SUM, group->control);
+    const double lead = size > 1 ? (all - own) / (size - 1) - own : 0;
+
+    struct instance *instance = group->instance;
+    pthread_mutex_lock(&instance->lock);
+    instance->stats->kept_waiting += lead > 0 ? lead : 0;
+    for (int kind = 0; kind < CALL_KIND_COUNT; kind++) {
+        for (int route = 0; route < ROUTE_COUNT; route++) {
+            const struct tally *from = &group->stats->tallies[kind][route];
+            struct tally *to = &instance->stats->tallies[kind][route];
+            *to = (struct tally){to->calls + from->calls, to->bytes + from->bytes,
+                                 to->seconds + from->seconds};
+        }
+    }
+    pthread_mutex_unlock(&instance->lock);
+    return COHORT_OK;
+}
+
+static int add_rows(struct text *text, const struct stats *total, int ranks)
+{
+    int rows = 0;
+    for (int kind = 0; kind < CALL_KIND_COUNT; kind++) {
+        for (int route = 0; route < ROUTE_COUNT; route++) {
+            const struct tally *tally = &total->tallies[kind][route];
+            if (tally->calls == 0)
+                continue;
+            text_add(text, "\n  %-15s %-7s %12.10g %16.0f %12.6f", call_shapes[kind].name,
+                     route_names[route], (double)(int64_t)(100 * tally->calls / ranks + 0.5) / 100,
+                     tally->bytes / ranks, tally->seconds / ranks);
+            rows++;
+        }
+    }
+    return rows;
+}
+
+cohort_status stats_print(const cohort_group *world)
+{
+    const struct stats *own = world->instance->stats;
+    const struct layout *layout = &world->layout;
+    struct stats total;
+    struct {
+        double seconds;
+        int rank;
+    } self = {own->kept_waiting, layout->rank}, worst = self;
+    TRY_MPI(MPI_Reduce, own->tallies, total.tallies, TALLY_NUMBERS, MPI_DOUBLE, MPI_SUM, 0,
+            world->control);
+    TRY_MPI(MPI_Reduce, &self, &worst, 1, MPI_DOUBLE_INT, MPI_MAXLOC, 0, world->control);
+    if (layout->rank != 0)
+        return COHORT_OK;
+
+    char buffer[2 * ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    text_add(&text, "statistics, as the mean of %d ranks\n  %-15s %-7s %12s %16s %12s",
+             layout->size, "call", "route", "calls", "bytes", "seconds");
+    const int rows = add_rows(&text, &total, layout->size);
+    if (worst.seconds > 0) {
+        text_add(&text, "\n  waited for most: ");
+        describe_rank(&text, world, worst.rank);
+        text_add(&text, ", for %.3f s", worst.seconds);
+    }
+    if (rows > 0 || world->stats)
+        log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
+    return COHORT_OK;
+}

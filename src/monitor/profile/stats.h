@@ -1,0 +1,32 @@
+/* The table that stats=on prints at finalize. */
+#ifndef MONITOR_PROFILE_STATS_H
+#define MONITOR_PROFILE_STATS_H
+
+#include "base/call.h"
+
+/* Doubles throughout, so that one MPI sum merges the ranks. */
+struct tally {
+    double calls, bytes, seconds;
+};
+
+struct stats {
+    struct tally tallies[CALL_KIND_COUNT][ROUTE_COUNT];
+    double kept_waiting; /* how long the others waited for this rank, on average */
+};
+
+static inline void stats_add(struct stats *stats, enum call_kind kind, enum route route, int calls,
+                             size_t bytes, double seconds)
+{
+    struct tally *tally = &stats->tallies[kind][route];
+    tally->calls += calls;
+    tally->bytes += (double)bytes;
+    tally->seconds += seconds;
+}
+
+/* Collective, when a group with stats=on ends: adds its figures to the instance's. */
+cohort_status stats_collect(cohort_group *group);
+
+/* Collective. Prints nothing unless some group kept statistics. */
+cohort_status stats_print(const cohort_group *world);
+
+#endif

@@ -1,0 +1,23 @@
+/* What /proc tells of the job's other processes on this node. */
+#ifndef MONITOR_REPORT_PROCESSES_H
+#define MONITOR_REPORT_PROCESSES_H
+
+#include <stdbool.h>
+
+enum process_state { PROCESS_UNKNOWN, PROCESS_RUNNING, PROCESS_STOPPED, PROCESS_GONE };
+enum process_state process_state(int pid);
+
+/* A process has a thread of this name while it is inside cohort_init. */
+#define JOINING_THREAD "cohort-init"
+
+/* A rank of MPI_COMM_WORLD, as its launcher numbers it. */
+struct neighbour {
+    int rank, pid;
+    bool is_self, is_joining;
+};
+
+/* The ranks that the launcher has started on this node, lowest first. It needs no MPI, and finds
+ * none under a launcher that does not mark its jobs. */
+int processes_find_neighbours(struct neighbour *found, int capacity);
+
+#endif

@@ -1,0 +1,191 @@
+#include "monitor/watchdog/fatal.h"
+
+#include "base/helper_thread.h"
+#include "base/log.h"
+#include "launch/launcher.h"
+#include "monitor/report/report.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double flush_seconds = 1;
+static const double hook_seconds = 5;
+static const double abort_seconds = 2;
+/* The launcher kills every rank when one exits, so the rank that reports should go first. */
+static const double quiet_seconds = 1;
+/* An error from MPI or NCCL may only echo a fault that another node is about to report. */
+static const double echo_seconds = 2;
+/* Time for the node's waiting ranks to see the notice and start their hooks. */
+static const double notice_seconds = 1;
+/* When a step is aborted, srun drops the output that is still on its way, such as the report. */
+static const double delivery_seconds = 0.5;
+
+struct farewell {
+    const struct recorder *recorder; /* the world's, or NULL */
+    cohort_fatal_hook *hook;
+    void *context;
+    cohort_status status;
+    const char *report;
+    bool may_be_echo;
+};
+
+static void show_hook(const struct recorder *recorder, enum hook_state state)
+{
+    if (recorder && recorder->own)
+        recorder->own->hook = (int)state;
+}
+
+void fatal_set_hook(struct instance *instance, cohort_fatal_hook *hook, void *context)
+{
+    instance->hook = (cohort_fatal_hook *)NULL;
+    instance->hook_context = context;
+    instance->hook = hook;
+    show_hook(&instance->world->recorder, hook ? HOOK_SET : HOOK_NONE);
+}
+
+static cohort_status flush_output(void *unused)
+{
+    (void)unused;
+    fflush(NULL);
+    return COHORT_OK;
+}
+
+/* A stuck thread may hold a stream's lock, but that is no reason to lose the output. */
+static void flush_output_in_time(void)
+{
+    struct helper *helper = NULL;
+    if (helper_start(&helper, flush_output, NULL) == COHORT_OK)
+        helper_finish_within(helper, flush_seconds);
+    else
+        flush_output(NULL);
+}
+
+static cohort_status call_hook(void *argument)
+{
+    const struct farewell *farewell = argument;
+    farewell->hook(farewell->status, farewell->report, farewell->context);
+    return flush_output(NULL);
+}
+
+/* This rank's exit would cut the other ranks' hooks short. */
+static void await_other_hooks(const struct recorder *recorder, double start)
+{
+    for (int local = 0; recorder && recorder->own && local < recorder->size; local++) {
+        const _Atomic int *hook = &recorder_page(recorder, local)->hook;
+        while (*hook == HOOK_SET && clock_seconds() < start + notice_seconds)
+            clock_sleep(0.01);
+        while (*hook == HOOK_RUNNING && clock_seconds() < start + notice_seconds + hook_seconds)
+            clock_sleep(0.01);
+    }
+}
+
+static cohort_status abort_nccl(void *unused)
+{
+    (void)unused;
+    nccl_abort_all();
+    return COHORT_OK;
+}
+
+/* srun lets the other nodes run on when all ranks of one node exit within a second. PMIx, unlike
+ * MPI, may be called from any thread. */
+static cohort_status abort_slurm_step(void *status)
+{
+    void *pmix =
+        launcher_detect().is_slurm ? dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *address = pmix ? dlsym(pmix, "PMIx_Abort") : NULL;
+    int (*pmix_abort)(int status, const char *message, void *processes, size_t count) = NULL;
+    memcpy(&pmix_abort, &address, sizeof address);
+    if (!pmix_abort)
+        return COHORT_OK;
+    clock_sleep(delivery_seconds);
+    pmix_abort(*(const int *)status, "cohort ends the job", NULL, 0);
+    return COHORT_OK;
+}
+
+static void end_other_nodes(int status)
+{
+    static int kept; /* the helper may outlive this call */
+    kept = status;
+    helper_try(abort_slurm_step, &kept, abort_seconds);
+}
+
+static _Noreturn void end(struct farewell *farewell, bool reports)
+{
+    const double start = clock_seconds();
+    show_hook(farewell->recorder, farewell->hook ? HOOK_RUNNING : HOOK_NONE);
+    if (reports)
+        log_at(LOG_ERROR, LOG_ERROR, "%s", farewell->report);
+    flush_output_in_time();
+    if (farewell->hook)
+        helper_try(call_hook, farewell, hook_seconds);
+    show_hook(farewell->recorder, HOOK_NONE);
+    window_remove_name();
+    await_other_hooks(farewell->recorder, start);
+    clock_sleep((reports ? 0 : quiet_seconds) + (farewell->may_be_echo ? echo_seconds : 0));
+    helper_try(abort_nccl, NULL, abort_seconds);
+    end_other_nodes((int)farewell->status);
+    /* Not MPI_Abort, which the watchdog may not call, nor exit, whose handlers may wait. */
+    _exit((int)farewell->status);
+}
+
+static _Atomic bool is_ending;
+
+static _Noreturn void stay(void)
+{
+    for (;;)
+        clock_sleep(60);
+}
+
+static void be_the_only_one(void)
+{
+    if (atomic_exchange(&is_ending, true))
+        stay();
+}
+
+void fatal_end(struct instance *instance, cohort_status status, const char *report)
+{
+    be_the_only_one();
+    char copy[ERROR_CAPACITY];
+    snprintf(copy, sizeof copy, "%s", report);
+    struct farewell farewell = {.status = status, .report = copy};
+    if (instance) {
+        farewell.recorder = &instance->world->recorder;
+        farewell.hook = instance->hook;
+        farewell.context = instance->hook_context;
+        farewell.may_be_echo = instance->world->layout.node_count > 1 &&
+                               (status == COHORT_ERR_MPI || status == COHORT_ERR_DEVICE);
+    }
+    end(&farewell, !instance || recorder_post(farewell.recorder, NOTICE_FATAL, status, copy));
+}
+
+void fatal_end_quietly(cohort_status status)
+{
+    be_the_only_one();
+    end(&(struct farewell){.status = status}, false);
+}
+
+void fatal_note_exit(const cohort_group *world, int status)
+{
+    /* The process must not leave with a status of success while another thread ends the job. */
+    if (is_ending)
+        stay();
+    if (!world->is_open || world->layout.size == 1)
+        return;
+    char buffer[ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    describe_rank(&text, world, world->layout.rank);
+    text_add(&text, " is exiting without %s",
+             world->instance->is_drop_in ? "MPI_Finalize" : "cohort_finalize");
+    describe_recent_calls(&text, world, world->layout.rank);
+    if (!recorder_post(&world->recorder, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
+        return;
+    log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
+    flush_output_in_time();
+    if (world->layout.node_count > 1)
+        end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
+    /* MPICH's launcher would kill the other ranks, and then report this one's success. */
+    if (status == 0)
+        _exit(COHORT_ERR_MISMATCH);
+}

@@ -1,0 +1,123 @@
+/* One thread per process keeps the deadlines of all groups. It calls no MPI, and since it samples
+ * what the calls leave in their group's watch, a call never reads the clock. */
+#ifndef MONITOR_WATCHDOG_WATCHDOG_H
+#define MONITOR_WATCHDOG_WATCHDOG_H
+
+#include "base/transfers.h"
+#include "monitor/check/record.h"
+#include "monitor/watchdog/stream_watch.h"
+
+enum { WATCHED_PEERS = 8 };
+
+/* One wait, as the watchdog has seen it. */
+struct stall {
+    uint64_t progress;
+    double seconds;
+    double hopeless_seconds; /* since it was first seen to have no chance of ending well */
+    double next_look;        /* for a culprit, in `seconds` */
+    bool has_warned;
+};
+
+struct watch {
+    /* Written by the group's thread. Relaxed: they matter only once they have long been still. */
+    _Atomic uint64_t label;
+    _Atomic size_t bytes;
+    _Atomic uint64_t stream_calls;
+    _Atomic int peer_count, peers[WATCHED_PEERS]; /* whom messages are waiting for */
+    _Atomic bool peer_is_certain;
+    _Atomic double timeout, warn_after;
+    _Atomic bool has_failed; /* the program has been told, and the group is only cleared away */
+
+    /* Written by the watchdog: half of the first deadline has passed. */
+    _Atomic bool is_overdue;
+
+    /* Under the watchdog's lock. */
+    bool is_listed;
+    bool shows_ranks; /* the group's layout and recorder may be read */
+    struct stall call, stream;
+    struct stream_watch streams;
+    int next_suspect;
+    cohort_group *next, *previous;
+};
+
+void watchdog_add(cohort_group *group);
+
+/* Starts the thread unless it runs. Needs a group. */
+cohort_status watchdog_start(void);
+
+/* The thread ends with the last group. A group may be removed twice. */
+void watchdog_remove(cohort_group *group);
+
+/* Lets the node's other ranks see that this process is inside cohort_init. Needs a group. */
+void watchdog_show_joining(bool is_joining);
+
+/* Call these around a change to a group's name, `errors` or NCCL route: the watchdog reads them. */
+void watchdog_pause(void);
+void watchdog_resume(void);
+
+void watch_show_ranks(cohort_group *group, bool shown);
+
+/* Takes the group's NCCL route out of the watchdog's reach. */
+struct nccl_route *watch_take_nccl(cohort_group *group);
+
+extern _Atomic bool watchdog_is_asleep;
+void watchdog_wake(void);
+
+static inline uint64_t watch_label(const struct watch *watch)
+{
+    return atomic_load_explicit(&watch->label, memory_order_relaxed);
+}
+
+static inline void watch_enter(struct watch *watch, uint64_t label, size_t bytes)
+{
+    atomic_store_explicit(&watch->bytes, bytes, memory_order_relaxed);
+    atomic_store_explicit(&watch->label, label | LABEL_INSIDE, memory_order_relaxed);
+    /* Needs no fence: the watchdog looks once more, a tick after it says that it sleeps. */
+    if (atomic_load_explicit(&watchdog_is_asleep, memory_order_relaxed))
+        watchdog_wake();
+}
+
+/* Returns the label of the call that was left. */
+static inline uint64_t watch_leave(struct watch *watch)
+{
+    const uint64_t label = watch_label(watch) & ~(uint64_t)LABEL_INSIDE;
+    atomic_store_explicit(&watch->label, label, memory_order_relaxed);
+    return label;
+}
+
+static inline void watch_note_stream_call(struct watch *watch)
+{
+    const uint64_t calls = atomic_load_explicit(&watch->stream_calls, memory_order_relaxed);
+    atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_relaxed);
+}
+
+static inline void watch_await_peer(struct watch *watch, int peer)
+{
+    atomic_store_explicit(&watch->peers[0], peer, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_count, 1, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_is_certain, true, memory_order_relaxed);
+}
+
+static inline void watch_doubt_peers(struct watch *watch)
+{
+    atomic_store_explicit(&watch->peer_is_certain, false, memory_order_relaxed);
+}
+
+/* For NCCL, which does not tell which of the peers have done their part. */
+static inline void watch_await_transfers(struct watch *watch, const struct transfers *list)
+{
+    int count = 0;
+    for (int i = 0; i < list->count && count < WATCHED_PEERS; i++) {
+        const int peer = list->items[i].peer;
+        int known = 0;
+        while (known < count &&
+               atomic_load_explicit(&watch->peers[known], memory_order_relaxed) != peer)
+            known++;
+        if (known == count)
+            atomic_store_explicit(&watch->peers[count++], peer, memory_order_relaxed);
+    }
+    atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
+    watch_doubt_peers(watch);
+}
+
+#endif

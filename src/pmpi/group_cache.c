@@ -1,0 +1,211 @@
+#include "pmpi/group_cache.h"
+
+#include "base/log.h"
+#include "core/adopt.h"
+#include "core/subgroups.h"
+#include "device/pointers.h"
+#include "pmpi/layer.h"
+#include "pmpi/new_comms.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Each group takes up to four communicators, and over half a MiB of /dev/shm per rank. */
+enum { MAX_GROUPS = 32 };
+
+static struct {
+    pthread_mutex_t lock;
+    struct cached_group at[MAX_GROUPS];
+    uint64_t clock;
+    _Atomic uint64_t balance; /* over all ranks, 0 if the groups' ranks made the same calls */
+    _Atomic bool has_failure; /* which the program has been told of */
+} cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void group_cache_park(struct cached_group *entry)
+{
+    pthread_mutex_lock(&cache.lock);
+    entry->is_taken = false;
+    entry->parked_at = entry->group ? ++cache.clock : 0;
+    pthread_mutex_unlock(&cache.lock);
+}
+
+/* Each rank's two terms cancel one of each neighbour's, if their signatures agree. */
+static void note_history(const cohort_group *group)
+{
+    const uint64_t rank = (uint64_t)group->layout.rank;
+    const uint64_t next = (rank + 1) % (uint64_t)group->layout.size;
+    cache.balance ^= record_sign(record_sign(group->signature, group->key, rank, 0), 0, 0, 0) ^
+                     record_sign(record_sign(group->signature, group->key, next, 0), 0, 0, 0);
+    if (group->broken)
+        cache.has_failure = true;
+}
+
+void group_cache_note_histories(void)
+{
+    for (const struct cached_group *entry = cache.at; entry < cache.at + MAX_GROUPS; entry++)
+        if (entry->group)
+            note_history(entry->group);
+}
+
+cohort_status group_cache_compare_histories(void)
+{
+    uint64_t balance = cache.balance;
+    int has_failure = cache.has_failure;
+    TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &balance, 1, MPI_UINT64_T, MPI_BXOR, MPI_COMM_WORLD);
+    if (balance)
+        TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &has_failure, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+    if (!balance || has_failure)
+        return COHORT_OK;
+    return FAIL(COHORT_ERR_MISMATCH,
+                "mismatch on one of the program's communicators: the ranks differ in an earlier "
+                "call\n  Set COHORT_CHECK=all to stop at the call that differs.");
+}
+
+/* Other groups would wait for their peers when freed, so they stay until MPI_Finalize. */
+static bool can_be_emptied(const struct cached_group *entry)
+{
+    const cohort_group *group = entry->group;
+    return !group || (!group->nccl && !group->stats && group->settings.check != CHECK_ALL);
+}
+
+static bool has_ranks(const cohort_group *group, const int *world_ranks, int size)
+{
+    return group && !group->broken && group->layout.size == size &&
+           memcmp(group->world_ranks, world_ranks, (size_t)size * sizeof *world_ranks) == 0;
+}
+
+struct offer {
+    struct cached_group *twin;  /* the latest parked group of these ranks */
+    struct cached_group *spare; /* room for a new group; it may be the twin */
+    uint64_t serial;
+};
+
+static struct offer reserve(const int *world_ranks, int size)
+{
+    struct offer offer = {0};
+    pthread_mutex_lock(&cache.lock);
+    for (struct cached_group *entry = cache.at; entry < cache.at + MAX_GROUPS; entry++) {
+        if (entry->is_taken)
+            continue;
+        if (has_ranks(entry->group, world_ranks, size) &&
+            (!offer.twin || entry->parked_at > offer.twin->parked_at))
+            offer.twin = entry;
+        if (can_be_emptied(entry) && (!offer.spare || entry->parked_at < offer.spare->parked_at))
+            offer.spare = entry;
+    }
+    if (offer.twin)
+        offer.twin->is_taken = true;
+    if (offer.spare)
+        offer.spare->is_taken = true;
+    offer.serial = ++cache.clock;
+    pthread_mutex_unlock(&cache.lock);
+    return offer;
+}
+
+static void release_all_but(const struct offer *offer, const struct cached_group *kept)
+{
+    pthread_mutex_lock(&cache.lock);
+    if (offer->twin && offer->twin != kept)
+        offer->twin->is_taken = false;
+    if (offer->spare && offer->spare != kept)
+        offer->spare->is_taken = false;
+    pthread_mutex_unlock(&cache.lock);
+}
+
+/* False if a rank belongs to another MPI_COMM_WORLD. Then every rank sees such a one. */
+static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
+{
+    MPI_Group own = MPI_GROUP_NULL;
+    MPI_Group world = MPI_GROUP_NULL;
+    PMPI_Comm_group(comm, &own);
+    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    bool found = true;
+    for (int rank = 0; rank < size && found; rank++) {
+        PMPI_Group_translate_ranks(own, 1, &rank, world, &world_ranks[rank]);
+        found = world_ranks[rank] != MPI_UNDEFINED;
+    }
+    PMPI_Group_free(&own);
+    PMPI_Group_free(&world);
+    return found;
+}
+
+/* The ranks must have met just before, since other threads go on while one waits for them. */
+static bool any_would_wait(MPI_Comm comm)
+{
+    bool waits = new_comms_would_wait();
+    PMPI_Allreduce(MPI_IN_PLACE, &waits, 1, MPI_C_BOOL, MPI_LOR, comm);
+    return waits;
+}
+
+static enum reason fill(struct cached_group *entry, MPI_Comm comm, int rank, const char *name,
+                        uint64_t serial)
+{
+    if (entry->group) {
+        note_history(entry->group);
+        subgroup_free(entry->group);
+    }
+    entry->group = NULL;
+    entry->gpu = NO_GPU;
+    cohort_status status =
+        adopt_comm(layer.world->instance, comm, name, new_comms_source(serial), &entry->group);
+    if (status == COHORT_OK && layer.expects_gpus)
+        status = adopt_expect_gpus(entry->group);
+    if (status == COHORT_OK)
+        return REASON_NONE;
+
+    if (rank == 0)
+        log_at(layer.world->settings.log, LOG_WARN, "a communicator is left to MPI: %s",
+               error_text());
+    if (entry->group)
+        subgroup_free(entry->group);
+    entry->group = NULL;
+    return REASON_NO_GROUP;
+}
+
+static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, const int *world_ranks, int size)
+{
+    char given[MPI_MAX_OBJECT_NAME] = "";
+    int length = 0;
+    PMPI_Comm_get_name(comm, given, &length);
+    if (length > 0)
+        snprintf(name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, given);
+    else
+        snprintf(name, NAME_CAPACITY, "%d ranks from world rank %d", size, world_ranks[0]);
+}
+
+enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_group **entry)
+{
+    int *world_ranks = malloc((size_t)size * sizeof *world_ranks);
+    if (world_ranks && !find_world_ranks(comm, size, world_ranks)) {
+        free(world_ranks);
+        return REASON_OTHER_JOB;
+    }
+    const struct offer offer = world_ranks ? reserve(world_ranks, size) : (struct offer){0};
+    char name[NAME_CAPACITY] = "";
+    if (world_ranks)
+        find_name(name, comm, world_ranks, size);
+    free(world_ranks);
+
+    /* The twins are one group if no bit of their keys is both set and clear. */
+    const struct layout *job = &layer.world->layout;
+    const uint64_t twin_key = offer.twin ? offer.twin->group->key : 0;
+    struct {
+        uint64_t set, clear, lacks_room, serial;
+    } all = {twin_key, ~twin_key, !offer.spare,
+             rank == 0 ? offer.serial * (uint64_t)job->size + (uint64_t)job->rank : 0};
+    PMPI_Allreduce(MPI_IN_PLACE, &all, sizeof all / sizeof all.set, MPI_UINT64_T, MPI_BOR, comm);
+
+    enum reason reason = REASON_NONE;
+    struct cached_group *taken = offer.twin;
+    if (!taken || all.set & all.clear) {
+        taken = offer.spare;
+        reason = all.lacks_room || !taken ? REASON_CACHE_FULL
+                 : any_would_wait(comm)   ? REASON_MAKING_COMM
+                                          : fill(taken, comm, rank, name, all.serial);
+    }
+    *entry = reason == REASON_NONE ? taken : NULL;
+    release_all_but(&offer, *entry);
+    if (*entry)
+        adopt_rename((*entry)->group, name);
+    return reason;
+}

@@ -1,0 +1,26 @@
+/* The groups that communicators are given, of which a process keeps a fixed number at most. A
+ * freed communicator only parks its group, so MPI_Comm_free never waits. The next communicator of
+ * the same ranks takes that group over, with its windows and its NCCL. */
+#ifndef PMPI_GROUP_CACHE_H
+#define PMPI_GROUP_CACHE_H
+
+#include "pmpi/reasons.h"
+
+struct cached_group {
+    cohort_group *group;
+    int gpu; /* the one that the group works on, or NO_GPU until it has seen device memory */
+    bool is_taken;
+    uint64_t parked_at;
+};
+
+/* Collective: every rank gets a entry with a group, or all get the same reason. */
+enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_group **entry);
+
+void group_cache_park(struct cached_group *entry);
+
+/* The groups end without waiting, so nothing has compared their calls across nodes. These two do,
+ * before the groups close and after. The second is collective over the job. */
+void group_cache_note_histories(void);
+cohort_status group_cache_compare_histories(void);
+
+#endif

@@ -1,0 +1,169 @@
+/* Turns one of the program's calls into one of cohort's. Whether a correct call can be routed
+ * follows only from what all ranks share: its op and type if it reduces, else its bytes. */
+#ifndef PMPI_TRANSLATE_H
+#define PMPI_TRANSLATE_H
+
+#include "pmpi/datatypes.h"
+
+#include <limits.h>
+
+/* The blocks that this rank has on one side. MPI_IN_PLACE has been resolved. */
+struct region {
+    struct operand block; /* the first one */
+    struct footprint element;
+    int blocks;
+};
+
+struct translation {
+    struct call call; /* its buffers are the regions' addresses */
+    size_t block_bytes;
+    struct region sides[2];
+    bool is_in_place;
+    bool sides_clash; /* they overlap, in a way that cohort does not take */
+    bool is_lopsided; /* this rank's block differs in size from the rest; nothing else is set */
+};
+
+/* The part that needs no look at the buffers, and that most forwarded calls get no further than. */
+static ALWAYS_INLINE enum reason translate_op(struct call *call, const struct mpi_call *given)
+{
+    *call = (struct call){
+        .kind = given->kind, .type = COHORT_U8, .root = given->root, .when = {WHEN_NOW, NULL}};
+    if (given->kind == CALL_BARRIER)
+        call->type = 0;
+    return call_shapes[given->kind].reduces
+               ? datatype_reduction(given->sides[RECV].type, given->op, call)
+               : REASON_NONE;
+}
+
+/* A correct call's block_bytes, if a predefined type makes it plain to see, or else 0. */
+static inline size_t guess_block_bytes(const struct mpi_call *given, int rank)
+{
+    const bool is_root = rank == given->root;
+    const bool by_send = given->kind == (is_root ? CALL_SCATTER : CALL_GATHER);
+    const struct operand *operand = &given->sides[by_send ? SEND : RECV];
+    if (operand->count <= 0 || (uint64_t)operand->count > INT32_MAX / LARGEST_REDUCIBLE)
+        return 0;
+    return (size_t)operand->count * datatype_entry(operand->type)->size;
+}
+
+static inline char *region_block(const struct region *region, int index)
+{
+    return region->block.base + index * (MPI_Count)region->block.count * region->element.extent;
+}
+
+/* False if MPI would refuse the operand. A side without blocks counts as dense. */
+static ALWAYS_INLINE bool region_measure(struct region *region, const struct operand *operand,
+                                         int blocks, size_t *bytes)
+{
+    region->blocks = blocks;
+    if (blocks == 0) {
+        region->block.base = NULL;
+        region->element.is_dense = true;
+        return true;
+    }
+    /* Field by field, as they were just written: a wider load would stall. */
+    region->block.base = operand->base;
+    region->block.count = operand->count;
+    region->block.type = operand->type;
+    if (operand->base == MPI_IN_PLACE || operand->count < 0)
+        return false;
+    const MPI_Count size = datatype_entry(operand->type)->size;
+    if (size)
+        region->element = (struct footprint){size, size, 0, size, true};
+    else if (!datatype_measure(operand, &region->element))
+        return false;
+    size_t total = 0;
+    return !__builtin_mul_overflow((size_t)operand->count, (size_t)region->element.size, bytes) &&
+           !__builtin_mul_overflow(*bytes, (size_t)blocks, &total) &&
+           (operand->base || !region->element.is_dense || total == 0);
+}
+
+static ALWAYS_INLINE bool plan_sides_clash(const struct translation *translation,
+                                           const struct call_shape *shape, int rank)
+{
+    const struct region *send = &translation->sides[SEND];
+    const struct region *recv = &translation->sides[RECV];
+    if (!send->blocks || !recv->blocks || !send->element.is_dense || !recv->element.is_dense)
+        return false;
+    const uintptr_t from = (uintptr_t)send->block.base;
+    const uintptr_t to = (uintptr_t)recv->block.base;
+    const size_t bytes = translation->block_bytes;
+    if (from >= to + bytes * (size_t)recv->blocks || to >= from + bytes * (size_t)send->blocks)
+        return false;
+    const size_t own = bytes * (size_t)rank;
+    return !shape->in_place ||
+           from + (send->blocks > 1 ? own : 0) != to + (recv->blocks > 1 ? own : 0);
+}
+
+/* The rest of the translation. Unless the reason leaves the call untouched, the regions are set. */
+static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
+                                                   struct translation *translation,
+                                                   const struct mpi_call *given, int rank, int size)
+{
+    const struct call *call = &(const struct call){.kind = kind, .root = given->root};
+    const struct call_shape *shape = shape_of(call);
+    if (call->root < 0 || call->root >= size)
+        return REASON_ERRONEOUS;
+
+    /* `own` is the side that may be in place, and `whole` the one that then holds both. */
+    const enum side own = in_place_side(call->kind);
+    const enum side whole = other_side(own);
+    int blocks[2] = {call_block_count(call, SEND, rank, size),
+                     call_block_count(call, RECV, rank, size)};
+    if (call->kind == CALL_BROADCAST && blocks[SEND])
+        blocks[RECV] = 0;
+    const bool has_both = blocks[SEND] && blocks[RECV];
+    translation->is_in_place = has_both && given->sides[own].base == MPI_IN_PLACE;
+    size_t bytes[2] = {0, 0};
+    if (!region_measure(&translation->sides[whole], &given->sides[whole], blocks[whole],
+                        &bytes[whole]))
+        return REASON_ERRONEOUS;
+    if (translation->is_in_place) {
+        translation->sides[own] = translation->sides[whole];
+        translation->sides[own].blocks = blocks[own];
+        if (blocks[own] < blocks[whole])
+            translation->sides[own].block.base = region_block(&translation->sides[whole], rank);
+        bytes[own] = bytes[whole];
+    } else if (!region_measure(&translation->sides[own], &given->sides[own], blocks[own],
+                               &bytes[own])) {
+        return REASON_ERRONEOUS;
+    }
+
+    translation->is_lopsided = has_both && bytes[SEND] != bytes[RECV];
+    if (translation->is_lopsided)
+        return kind == CALL_ALLTOALL ? REASON_UNEQUAL_SIDES : REASON_NONE;
+    translation->block_bytes = bytes[SEND] | bytes[RECV];
+    if (translation->block_bytes == 0 && shape->has_data)
+        return REASON_EMPTY;
+    char *send = translation->sides[SEND].block.base;
+    char *recv = translation->sides[RECV].block.base;
+    if (has_both && send == recv && send && !translation->is_in_place &&
+        mpi_call_refuses_alias(given))
+        return REASON_ERRONEOUS;
+
+    translation->call.send = send;
+    translation->call.recv = recv;
+    translation->call.count =
+        shape->reduces ? (size_t)given->sides[RECV].count : translation->block_bytes;
+    translation->sides_clash = plan_sides_clash(translation, shape, rank);
+    /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
+    return !shape->reduces && translation->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
+}
+
+/* Is a move too large for a rank to keep a second copy of it? MPI packs in pieces instead. */
+static inline bool is_too_large_to_pack(enum call_kind kind, size_t block_bytes, int size)
+{
+    enum { MAX_PACKED_BYTES = 2 << 20 };
+    const struct call_shape *shape = &call_shapes[kind];
+    return !shape->reduces &&
+           block_bytes * (size_t)(shape->has_block_per_rank ? size : 1) > MAX_PACKED_BYTES;
+}
+
+/* Can cohort work on the program's buffers as they are? */
+static inline bool needs_no_packing(const struct translation *translation)
+{
+    return translation->sides[SEND].element.is_dense && translation->sides[RECV].element.is_dense &&
+           !translation->sides_clash;
+}
+
+#endif

@@ -1,0 +1,44 @@
+#include "host/autotuner.h"
+#include "support/suite.h"
+
+/* How many of `calls` went to MPI. */
+static int simulate(struct autotuner *autotuner, int calls, double shm_cost, double mpi_cost)
+{
+    int by_mpi = 0;
+    for (int call = 0; call < calls; call++) {
+        const bool is_timed = autotuner_wants_timing(autotuner);
+        const bool uses_mpi = autotuner_picks_mpi(autotuner);
+        by_mpi += uses_mpi;
+        if (is_timed)
+            autotuner_note(autotuner, uses_mpi ? mpi_cost : shm_cost);
+    }
+    return by_mpi;
+}
+
+static void the_faster_route_gets_nearly_all_calls_even_after_a_change(void)
+{
+    struct autotuner autotuner = {0};
+    CU_ASSERT(simulate(&autotuner, 10000, 1, 1.1) < 100);
+    simulate(&autotuner, 1100, 1.1, 1);
+    CU_ASSERT(simulate(&autotuner, 10000, 1.1, 1) > 9900);
+    simulate(&autotuner, 1100, 1, 1.1);
+    CU_ASSERT(simulate(&autotuner, 10000, 1, 1.1) < 100);
+}
+
+static void one_slow_call_decides_nothing(void)
+{
+    for (int slow = 0; slow < TIMED_CALLS; slow++) {
+        struct autotuner autotuner = {0};
+        for (int call = 0; call < 2 * TIMED_CALLS; call++)
+            simulate(&autotuner, 1, call == slow ? 100 : 1, 2);
+        CU_ASSERT_FALSE(autotuner_picks_mpi(&autotuner));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct test tests[] = {
+        TEST(the_faster_route_gets_nearly_all_calls_even_after_a_change),
+        TEST(one_slow_call_decides_nothing)};
+    return SUITE_RUN(tests, argc, argv);
+}
