@@ -1,9 +1,9 @@
-#include "dispatch/fast_path.h"
+#include "dispatch/run.h"
 
 cohort_status cohort_barrier(cohort_group *group, cohort_when when)
 {
     const struct call call = {.kind = CALL_BARRIER, .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_broadcast(void *data, size_t count, cohort_type type, int root,
@@ -16,7 +16,7 @@ cohort_status cohort_broadcast(void *data, size_t count, cohort_type type, int r
                               .type = type,
                               .root = root,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_allreduce(const void *send, void *recv, size_t count, cohort_type type,
@@ -29,7 +29,7 @@ cohort_status cohort_allreduce(const void *send, void *recv, size_t count, cohor
                               .type = type,
                               .op = op,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_reduce(const void *send, void *recv, size_t count, cohort_type type,
@@ -43,7 +43,7 @@ cohort_status cohort_reduce(const void *send, void *recv, size_t count, cohort_t
                               .op = op,
                               .root = root,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_reduce_scatter(const void *send, void *recv, size_t count, cohort_type type,
@@ -56,7 +56,7 @@ cohort_status cohort_reduce_scatter(const void *send, void *recv, size_t count, 
                               .type = type,
                               .op = op,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_scan(const void *send, void *recv, size_t count, cohort_type type,
@@ -69,7 +69,7 @@ cohort_status cohort_scan(const void *send, void *recv, size_t count, cohort_typ
                               .type = type,
                               .op = op,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_exscan(const void *send, void *recv, size_t count, cohort_type type,
@@ -82,7 +82,7 @@ cohort_status cohort_exscan(const void *send, void *recv, size_t count, cohort_t
                               .type = type,
                               .op = op,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_allgather(const void *send, void *recv, size_t count, cohort_type type,
@@ -94,7 +94,7 @@ cohort_status cohort_allgather(const void *send, void *recv, size_t count, cohor
                               .count = count,
                               .type = type,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_alltoall(const void *send, void *recv, size_t count, cohort_type type,
@@ -106,7 +106,7 @@ cohort_status cohort_alltoall(const void *send, void *recv, size_t count, cohort
                               .count = count,
                               .type = type,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_gather(const void *send, void *recv, size_t count, cohort_type type, int root,
@@ -119,7 +119,7 @@ cohort_status cohort_gather(const void *send, void *recv, size_t count, cohort_t
                               .type = type,
                               .root = root,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_scatter(const void *send, void *recv, size_t count, cohort_type type, int root,
@@ -132,7 +132,7 @@ cohort_status cohort_scatter(const void *send, void *recv, size_t count, cohort_
                               .type = type,
                               .root = root,
                               .when = when_copy(when)};
-    return express_run(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_allgatherv(const void *send, size_t count, void *recv, const size_t *counts,
@@ -147,7 +147,7 @@ cohort_status cohort_allgatherv(const void *send, size_t count, void *recv, cons
                               .type = type,
                               .uneven = &uneven,
                               .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return dispatch_any(group, call, NULL);
 }
 
 cohort_status cohort_gatherv(const void *send, size_t count, void *recv, const size_t *counts,
@@ -163,7 +163,7 @@ cohort_status cohort_gatherv(const void *send, size_t count, void *recv, const s
                               .root = root,
                               .uneven = &uneven,
                               .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return dispatch_any(group, call, NULL);
 }
 
 cohort_status cohort_scatterv(const void *send, const size_t *counts, const size_t *offsets,
@@ -179,7 +179,7 @@ cohort_status cohort_scatterv(const void *send, const size_t *counts, const size
                               .root = root,
                               .uneven = &uneven,
                               .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return dispatch_any(group, call, NULL);
 }
 
 cohort_status cohort_alltoallv(const void *send, const size_t *send_counts,
@@ -194,5 +194,5 @@ cohort_status cohort_alltoallv(const void *send, const size_t *send_counts,
                               .type = type,
                               .uneven = &uneven,
                               .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return dispatch_any(group, call, NULL);
 }

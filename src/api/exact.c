@@ -1,4 +1,4 @@
-#include "dispatch/router.h"
+#include "dispatch/run.h"
 
 cohort_status cohort_sum_exact(const double *terms, size_t count, size_t stride, size_t fields,
                                double *sums, cohort_group *group, cohort_when when)
@@ -10,5 +10,5 @@ cohort_status cohort_sum_exact(const double *terms, size_t count, size_t stride,
                               .type = COHORT_F64,
                               .terms = &(const struct terms){count, stride},
                               .when = when_copy(when)};
-    return runtime_run(group, &call);
+    return dispatch_any(group, call, NULL);
 }

@@ -2,5 +2,5 @@
 
 cohort_status cohort_export_env(cohort_group *group)
 {
-    return runtime_export_environment(group);
+    return environment_export(group);
 }

@@ -1,4 +1,5 @@
-#include "core/bracket.h"
+#include "core/failure.h"
+#include "core/leave.h"
 #include "core/subgroups.h"
 
 int cohort_rank(const cohort_group *group)
@@ -33,7 +34,7 @@ int cohort_node_count(const cohort_group *group)
 
 int cohort_device(const cohort_group *group)
 {
-    return group ? member_of(group, group->layout.rank)->placement.device : -1;
+    return group ? group->instance->placement.device : -1;
 }
 
 MPI_Comm cohort_comm(const cohort_group *group)
@@ -56,15 +57,15 @@ cohort_status cohort_group_select(cohort_group *parent, const int *ranks, int co
 cohort_status cohort_group_free(cohort_group **group)
 {
     if (!group)
-        return bracket_refuse_null("group_free", "group");
+        return refuse_null("group_free", "group");
     cohort_group *freed = *group;
     if (!freed)
         return COHORT_OK;
     if (freed == freed->instance->world)
-        return bracket_fail(freed, "group_free",
-                            FAIL(COHORT_ERR_ARGUMENT, "group is the world; use cohort_finalize"));
+        return group_fail(freed, "group_free",
+                          FAIL(COHORT_ERR_ARGUMENT, "group is the world; use cohort_finalize"));
     *group = NULL;
-    return subgroup_free(freed);
+    return leave_and_destroy(freed);
 }
 
 cohort_group *cohort_group_find(cohort_group *world, const char *name)
@@ -76,9 +77,9 @@ int cohort_group_translate(const cohort_group *from, int rank, const cohort_grou
 {
     if (!from || !to || rank < 0 || rank >= from->layout.size)
         return -1;
-    const struct member *wanted = member_of(from, rank);
+    const struct identity *wanted = identity_of(&from->monitor, rank);
     for (int candidate = 0; candidate < to->layout.size; candidate++)
-        if (member_of(to, candidate)->process == wanted->process)
+        if (identity_of(&to->monitor, candidate)->process == wanted->process)
             return candidate;
     return -1;
 }

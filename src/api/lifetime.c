@@ -1,31 +1,36 @@
-#include "core/bracket.h"
+#include "core/failure.h"
 #include "core/instance.h"
 #include "monitor/watchdog/fatal.h"
 
 #include <strings.h>
 
+static const struct client program = {.finalize = "cohort_finalize",
+                                      .inside_init = "inside cohort_init",
+                                      .outside_init = "has not called cohort_init",
+                                      .init_advice =
+                                          "Every rank of the communicator must call cohort_init."};
+
 cohort_status cohort_init(MPI_Comm comm, const char *settings, cohort_group **world)
 {
-    return instance_start((struct given_comm){.c = comm}, settings, world);
+    return instance_start((struct given_comm){.c = comm}, settings, &program, world);
 }
 
 cohort_status cohort_init_f(int comm, const char *settings, cohort_group **world)
 {
     return instance_start((struct given_comm){.fortran = comm, .is_fortran = true}, settings,
-                          world);
+                          &program, world);
 }
 
 cohort_status cohort_finalize(cohort_group **world)
 {
     if (!world)
-        return bracket_refuse_null("finalize", "world");
+        return refuse_null("finalize", "world");
     if (!*world)
         return COHORT_OK;
     struct instance *instance = (*world)->instance;
     if (*world != instance->world)
-        return bracket_fail(
-            *world, "finalize",
-            FAIL(COHORT_ERR_ARGUMENT, "world is a sub-group; use cohort_group_free"));
+        return group_fail(*world, "finalize",
+                          FAIL(COHORT_ERR_ARGUMENT, "world is a sub-group; use cohort_group_free"));
     *world = NULL;
     return instance_stop(instance);
 }
@@ -33,24 +38,24 @@ cohort_status cohort_finalize(cohort_group **world)
 cohort_status cohort_set(cohort_group *group, const char *settings)
 {
     if (!group)
-        return bracket_refuse_null("set", "group");
+        return refuse_null("set", "group");
     struct settings changed = group->settings;
     const cohort_status status = settings_apply(&changed, settings, SCOPE_ANY_TIME);
     if (status != COHORT_OK)
-        return bracket_fail(group, "set", status);
+        return group_fail(group, "set", status);
     /* Not the whole struct, whose other fields the watchdog reads. */
     group->settings.timeout = changed.timeout;
     group->settings.warn_after = changed.warn_after;
     group->settings.log = changed.log;
-    group_use_settings(group);
+    monitor_use_settings(&group->monitor);
     return COHORT_OK;
 }
 
 cohort_status cohort_set_fatal_hook(cohort_group *world, cohort_fatal_hook *hook, void *context)
 {
     if (!world)
-        return bracket_refuse_null("set_fatal_hook", "world");
-    fatal_set_hook(world->instance, hook, context);
+        return refuse_null("set_fatal_hook", "world");
+    fatal_set_hook(&world->instance->monitor, hook, context);
     return COHORT_OK;
 }
 

@@ -1,11 +1,11 @@
-#include "dispatch/fast_path.h"
+#include "dispatch/run.h"
 
 static ALWAYS_INLINE cohort_status run(enum call_kind kind, struct messages messages,
                                        cohort_type type, cohort_group *group, cohort_when when)
 {
     const struct call call = {
         .kind = kind, .type = type, .messages = &messages, .when = when_copy(when)};
-    return express_run_messages(group, &call);
+    return dispatch(group, &call, NULL);
 }
 
 cohort_status cohort_exchange(const cohort_outgoing *sends, int send_count,

@@ -1,4 +1,4 @@
-#include "core/bracket.h"
+#include "core/failure.h"
 #include "dispatch/requests.h"
 
 cohort_when cohort_now(void)
@@ -19,7 +19,7 @@ cohort_when cohort_on_stream(void *cuda_stream)
 cohort_status cohort_wait(cohort_request **request)
 {
     if (!request)
-        return bracket_refuse_null("wait", "request");
+        return refuse_null("wait", "request");
     bool done = false;
     return request_poll(request, true, &done);
 }
@@ -27,7 +27,7 @@ cohort_status cohort_wait(cohort_request **request)
 cohort_status cohort_test(cohort_request **request, int *done)
 {
     if (!request || !done)
-        return bracket_refuse_null("test", request ? "done" : "request");
+        return refuse_null("test", request ? "done" : "request");
     bool is_done = false;
     const cohort_status status = request_poll(request, false, &is_done);
     *done = is_done;

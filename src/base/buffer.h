@@ -16,6 +16,22 @@ static inline cohort_status fail_for_memory(size_t bytes)
     return FAIL(COHORT_ERR_MEMORY, "could not allocate %zu bytes", bytes);
 }
 
+/* calloc, which sets the error if it gives NULL. */
+static inline void *allocate(size_t count, size_t size)
+{
+    void *data = calloc(count, size);
+    if (!data)
+        fail_for_memory(count * size);
+    return data;
+}
+
+/* Collective: an error on all ranks if the allocation has failed on any. */
+static inline cohort_status agree_on_allocation(const void *data, MPI_Comm comm)
+{
+    const cohort_status status = error_agree(data ? COHORT_OK : COHORT_ERR_MEMORY, comm);
+    return data ? status : COHORT_ERR_MEMORY;
+}
+
 /* Keeps the contents. */
 static inline cohort_status buffer_reserve(struct buffer *buffer, size_t bytes)
 {
@@ -36,9 +52,9 @@ static inline void buffer_free(struct buffer *buffer)
 }
 
 /* Gives back what one huge call took. */
-static inline void buffer_trim(struct buffer *buffer)
+static inline void buffer_trim(struct buffer *buffer, size_t max_kept)
 {
-    if (buffer->capacity > (size_t)64 << 20)
+    if (buffer->capacity > max_kept)
         buffer_free(buffer);
 }
 

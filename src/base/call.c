@@ -36,12 +36,3 @@ size_t call_bytes(const struct call *call, int rank, int size)
     return type_size(call->type) * max_size(call_side_count(call, SEND, rank, size),
                                             call_side_count(call, RECV, rank, size));
 }
-
-void *call_first_byte(const struct call *call, enum side side, int rank, int size)
-{
-    const int blocks = call_block_count(call, side, rank, size);
-    char *data = NULL;
-    for (int peer = 0; peer < blocks && !data; peer++)
-        data = call_block(call, side, peer).data;
-    return data;
-}

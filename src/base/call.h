@@ -14,7 +14,15 @@ extern const char *const route_names[ROUTE_COUNT];
 
 enum side { SEND, RECV };
 
-/* Indexed by side. Checking the call fills in offsets that the caller left NULL. */
+static inline enum side other_side(enum side side)
+{
+    return side == SEND ? RECV : SEND;
+}
+
+/* Bits, so that the kinds of several buffers can be joined. A side without data has 0. */
+enum memory_kind { IN_HOST = 1, IN_DEVICE = 2 };
+
+/* Indexed by side. Planning fills in offsets that the caller left NULL. */
 struct uneven {
     const size_t *counts[2], *offsets[2];
 };
@@ -43,6 +51,7 @@ struct call {
         struct uneven *uneven;
         const struct messages *messages;
         const struct terms *terms;
+        const struct reduction *reduction; /* once it has been planned for the host */
     };
 };
 
@@ -58,7 +67,8 @@ static ALWAYS_INLINE cohort_when when_copy(cohort_when when)
 }
 
 /* How many blocks `rank` has on a side: 0, 1 or `size`. */
-static inline int call_block_count(const struct call *call, enum side side, int rank, int size)
+static ALWAYS_INLINE int call_block_count(const struct call *call, enum side side, int rank,
+                                          int size)
 {
     const struct call_shape *shape = shape_of(call);
     if (shape->root_only[side] && rank != call->root)
@@ -92,7 +102,7 @@ static inline size_t call_count(const struct call *call, enum side side, int pee
 }
 
 /* The block for or from `peer`, on a side that this rank has. A NULL buffer has empty blocks. */
-static inline struct block call_block(const struct call *call, enum side side, int peer)
+static ALWAYS_INLINE struct block call_block(const struct call *call, enum side side, int peer)
 {
     size_t count = call->count;
     size_t offset = shape_of(call)->extent[side] == ONE_BLOCK ? 0 : (size_t)peer * count;
@@ -166,6 +176,46 @@ size_t call_side_count(const struct call *call, enum side side, int rank, int si
 size_t call_bytes(const struct call *call, int rank, int size);
 
 /* The first byte that `rank` really has on one side of a collective, or NULL. */
-void *call_first_byte(const struct call *call, enum side side, int rank, int size);
+static ALWAYS_INLINE void *call_first_byte(const struct call *call, enum side side, int rank,
+                                           int size)
+{
+    const int blocks = call_block_count(call, side, rank, size);
+    if (shape_of(call)->extent[side] != UNEVEN_BLOCKS)
+        return blocks && call->count ? call_buffer(call, side) : NULL;
+    char *data = NULL;
+    for (int peer = 0; peer < blocks && !data; peer++)
+        data = call_block(call, side, peer).data;
+    return data;
+}
+
+/* Is the block that `rank` sends to itself where it must go? It must have both sides. */
+static ALWAYS_INLINE bool call_is_in_place(const struct call *call, int rank)
+{
+    return shape_of(call)->in_place &&
+           call_block(call, SEND, rank).data == call_block(call, RECV, rank).data;
+}
+
+/* Do the sides of a call with even blocks overlap, other than in its in-place form? */
+static ALWAYS_INLINE bool call_sides_clash(const struct call *call, int rank, int size)
+{
+    const size_t block = call->count * type_size(call->type);
+    const size_t sent = block * (size_t)call_block_count(call, SEND, rank, size);
+    const size_t received = block * (size_t)call_block_count(call, RECV, rank, size);
+    return blocks_overlap((struct block){call_buffer(call, SEND), sent},
+                          (struct block){call->recv, received}) &&
+           !call_is_in_place(call, rank);
+}
+
+/* Has a collective no data on any rank? That is so of a barrier too. */
+static inline bool call_is_empty(const struct call *call)
+{
+    return call->count == 0 && !shape_of(call)->is_uneven;
+}
+
+/* An allreduce of cohort's own, in place. */
+static inline struct call call_to_combine(void *data, size_t count, cohort_type type, cohort_op op)
+{
+    return (struct call){CALL_ALLREDUCE, type, op, .send = data, .recv = data, .count = count};
+}
 
 #endif

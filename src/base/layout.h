@@ -1,4 +1,4 @@
-/* Which of a group's ranks share a node. */
+/* Which of a group's ranks share a node: 8 bytes per rank, and 4 more in a sub-group. */
 #ifndef BASE_LAYOUT_H
 #define BASE_LAYOUT_H
 
@@ -8,20 +8,29 @@ struct layout {
     int rank, size;
     int node, node_count;
     int local_rank, local_size;
-    int *node_of, *local_rank_of; /* by rank */
-    int *by_node;                 /* all ranks, node after node */
-    int *node_start;              /* node_count + 1 places in by_node */
-    const int *local_ranks;       /* this node's part of by_node */
+    int *node_of;           /* by rank */
+    int *by_node;           /* all ranks, node after node */
+    int *node_start;        /* node_count + 1 places in by_node */
+    const int *local_ranks; /* this node's part of by_node */
+    int *world_ranks;       /* by rank; NULL in the world itself */
 };
 
-/* `node_ids[r]` is the same for ranks on one node, and below `id_limit`. */
-cohort_status layout_make(struct layout *layout, int rank, int size, const int *node_ids,
-                          int id_limit);
+/* `node_of[r]` must be the same for ranks on one node, and below `limit`. This numbers the nodes
+ * from 0, and fills in what follows from that, `rank` and `size`. */
+cohort_status layout_number_nodes(struct layout *layout, int limit);
 void layout_free(struct layout *layout);
+
+/* Any rank's place on its own node. */
+int layout_local_rank(const struct layout *layout, int rank);
 
 static inline int layout_node_size(const struct layout *layout, int node)
 {
     return layout->node_start[node + 1] - layout->node_start[node];
+}
+
+static inline int layout_world_rank(const struct layout *layout, int rank)
+{
+    return layout->world_ranks ? layout->world_ranks[rank] : rank;
 }
 
 #endif

@@ -2,6 +2,13 @@
 
 #include "base/error.h"
 
+cohort_status own_comm_explain(cohort_status status)
+{
+    return status == COHORT_OK
+               ? status
+               : FAIL(status, "%s; MPI may have run out of communicators", error_text());
+}
+
 /* Frees `members`. */
 static cohort_status finish(cohort_status status, MPI_Group members, MPI_Comm *made)
 {
@@ -10,7 +17,7 @@ static cohort_status finish(cohort_status status, MPI_Group members, MPI_Comm *m
         PMPI_Comm_set_errhandler(*made, MPI_ERRORS_RETURN);
     else
         *made = MPI_COMM_NULL;
-    return status;
+    return own_comm_explain(status);
 }
 
 static cohort_status make(struct comm_source source, MPI_Group members, MPI_Comm *made)
@@ -42,4 +49,10 @@ cohort_status own_comm_select(struct comm_source source, MPI_Comm like, const in
     const cohort_status status = CALL_MPI(MPI_Group_incl, all, count, ranks, &some);
     PMPI_Group_free(&all);
     return status == COHORT_OK ? make(source, some, made) : status;
+}
+
+void own_comm_free(MPI_Comm *comm)
+{
+    if (*comm != MPI_COMM_NULL)
+        PMPI_Comm_free(comm);
 }

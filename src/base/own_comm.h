@@ -22,4 +22,10 @@ cohort_status own_comm_copy(struct comm_source source, MPI_Comm like, MPI_Comm *
 cohort_status own_comm_select(struct comm_source source, MPI_Comm like, const int *ranks, int count,
                               MPI_Comm *made);
 
+/* Adds the likely cause to the error of any MPI call that makes a communicator. */
+cohort_status own_comm_explain(cohort_status status);
+
+/* Accepts MPI_COMM_NULL. */
+void own_comm_free(MPI_Comm *comm);
+
 #endif

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-enum { MAX_RANGES = 12 };
-
 struct text text_over(char *buffer, size_t capacity)
 {
     buffer[0] = '\0';
@@ -28,13 +26,18 @@ void text_add(struct text *text, const char *format, ...)
 
 void text_add_ranks(struct text *text, const bool *chosen, int size)
 {
-    int unlisted = 0;
+    int count = 0;
     for (int rank = 0; rank < size; rank++)
-        unlisted += chosen[rank];
-    text_add(text, unlisted == 1 ? "rank " : "ranks ");
+        count += chosen[rank];
+    text_add_first_ranks(text, chosen, size, count);
+}
 
+void text_add_first_ranks(struct text *text, const bool *chosen, int size, int count)
+{
+    text_add(text, count == 1 ? "rank " : "ranks ");
+    int unlisted = count;
     int ranges = 0;
-    for (int rank = 0; rank < size && ranges < MAX_RANGES; rank++) {
+    for (int rank = 0; rank < size && ranges < MAX_RANGES_SHOWN; rank++) {
         if (!chosen[rank])
             continue;
         const int first = rank;

@@ -1,56 +1,105 @@
 #include "base/transfers.h"
 
-cohort_status transfers_add(struct transfers *list, struct transfer transfer)
+cohort_status transfers_grow(struct transfers *list, size_t count)
 {
-    TRY(buffer_reserve(&list->memory, ((size_t)list->count + 1) * sizeof transfer));
-    list->items = list->memory.data;
-    list->items[list->count++] = transfer;
+    struct buffer memory = {list->items, list->capacity * sizeof *list->items};
+    TRY(buffer_reserve(&memory, count * sizeof *list->items));
+    *list = (struct transfers){memory.data, list->count, memory.capacity / sizeof *list->items};
     return COHORT_OK;
 }
 
-static inline void add_messages(struct transfers *list, const struct call *call, enum side side)
+void transfers_free(struct transfers *list)
 {
-    const size_t element = type_size(call->type);
-    const int first = list->count;
-    for (int i = 0, count = call->messages->counts[side]; i < count; i++) {
-        const struct message message = call_message(call, side, i);
-        if (!message_is_skipped(message))
-            transfers_insert(list->items + first, list->items + list->count++, message, element,
-                             side);
-    }
+    free(list->items);
+    *list = (struct transfers){0};
 }
 
-static ALWAYS_INLINE void add_blocks(struct transfers *list, const struct call *call,
-                                     enum side side, int rank, int size)
+static ALWAYS_INLINE cohort_status add_side(struct transfers *list, const struct call *call,
+                                            enum side side, int rank, int size, size_t limit)
 {
     if (shape_of(call)->root_only[side] && rank != call->root)
-        return;
+        return COHORT_OK;
     /* Each rank starts at its neighbour, so that they do not all meet at rank 0. */
-    const bool with_root_only = shape_of(call)->root_only[side == SEND ? RECV : SEND];
+    const bool with_root_only = shape_of(call)->root_only[other_side(side)];
     for (int left = with_root_only ? 1 : size - 1, peer = rank; left > 0; left--) {
         peer = with_root_only ? call->root
                : side == SEND ? (peer + 1 < size ? peer + 1 : 0)
                               : (peer > 0 ? peer : size) - 1;
         const struct block block = call_block(call, side, peer);
-        if (block.bytes && peer != rank)
-            list->items[list->count++] = (struct transfer){block.data, block.bytes, peer, 0, side};
-    }
-}
-
-cohort_status transfers_list(struct transfers *list, const struct call *call, int rank, int size)
-{
-    const bool is_message = shape_of(call)->is_message;
-    const int *counts = is_message ? call->messages->counts : (const int[]){size, size};
-    TRY(buffer_reserve(&list->memory,
-                       ((size_t)counts[SEND] + (size_t)counts[RECV]) * sizeof *list->items));
-    list->items = list->memory.data;
-    list->count = 0;
-    if (is_message) {
-        add_messages(list, call, SEND);
-        add_messages(list, call, RECV);
-    } else {
-        add_blocks(list, call, SEND, rank, size);
-        add_blocks(list, call, RECV, rank, size);
+        if (block.bytes > limit && peer != rank)
+            TRY(transfers_add(list,
+                              (struct transfer){block.data, block.bytes, peer, .side = side}));
     }
     return COHORT_OK;
+}
+
+cohort_status transfers_add_blocks(struct transfers *list, const struct call *call, int rank,
+                                   int size, size_t limit)
+{
+    TRY(add_side(list, call, SEND, rank, size, limit));
+    return add_side(list, call, RECV, rank, size, limit);
+}
+
+cohort_status transfers_add_own_block(struct transfers *list, const struct call *call, int rank)
+{
+    for (enum side side = SEND; side <= RECV && call_connects(call, rank, rank); side++) {
+        const struct block own = call_block(call, side, rank);
+        if (own.bytes)
+            TRY(transfers_add(list, (struct transfer){own.data, own.bytes, rank, .side = side}));
+    }
+    return COHORT_OK;
+}
+
+/* ---- Sorting ---- */
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_tag(const void *left, const void *right)
+{
+    const struct transfer *a = left, *b = right;
+    return a->side != b->side ? COMPARE(a->side, b->side)
+           : a->tag != b->tag ? COMPARE(a->tag, b->tag)
+                              : COMPARE(a->index, b->index);
+}
+
+static int by_peer(const void *left, const void *right)
+{
+    const struct transfer *a = left, *b = right;
+    return a->side == b->side && a->peer != b->peer ? COMPARE(a->peer, b->peer) : by_tag(a, b);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct transfer *a = left, *b = right;
+    return COMPARE((uintptr_t)a->data, (uintptr_t)b->data);
+}
+
+static void sort(struct transfers *list, int (*compare)(const void *, const void *))
+{
+    if (list->count > 1)
+        qsort(list->items, (size_t)list->count, sizeof *list->items, compare);
+}
+
+void transfers_sort_by_tag(struct transfers *list)
+{
+    sort(list, by_tag);
+}
+
+void transfers_sort_by_peer(struct transfers *list)
+{
+    sort(list, by_peer);
+}
+
+bool transfers_sides_overlap(struct transfers *list)
+{
+    sort(list, by_address);
+    uintptr_t ends[2] = {0, 0};
+    for (int i = 0; i < list->count; i++) {
+        const struct transfer *transfer = &list->items[i];
+        const uintptr_t start = (uintptr_t)transfer->data;
+        if (start < ends[other_side(transfer->side)])
+            return true;
+        ends[transfer->side] = max_size(ends[transfer->side], start + transfer->bytes);
+    }
+    return false;
 }

@@ -11,28 +11,45 @@ struct transfer {
     size_t bytes;
     int peer, tag;
     enum side side;
+    int index; /* in the caller's array */
 };
 
+/* Starts zeroed, and only grows. */
 struct transfers {
     struct transfer *items;
     int count;
-    struct buffer memory;
+    size_t capacity;
 };
 
-/* Sends come first, to be on their way sooner. Empty transfers are left out, and so is a
- * collective's own block. */
-cohort_status transfers_list(struct transfers *list, const struct call *call, int rank, int size);
+cohort_status transfers_grow(struct transfers *list, size_t count);
+void transfers_free(struct transfers *list);
 
-cohort_status transfers_add(struct transfers *list, struct transfer transfer);
-
-/* Puts a message among [first, end) by its tag. Equal tags keep the caller's order. */
-static ALWAYS_INLINE void transfers_insert(const struct transfer *first, struct transfer *end,
-                                           struct message message, size_t element, enum side side)
+static inline cohort_status transfers_reserve(struct transfers *list, size_t count)
 {
-    for (; end > first && end[-1].tag > message.tag; end--)
-        *end = end[-1];
-    *end =
-        (struct transfer){message.data, message.count * element, message.peer, message.tag, side};
+    return count <= list->capacity ? COHORT_OK : transfers_grow(list, count);
 }
+
+static inline cohort_status transfers_add(struct transfers *list, struct transfer transfer)
+{
+    TRY(transfers_reserve(list, (size_t)list->count + 1));
+    list->items[list->count++] = transfer;
+    return COHORT_OK;
+}
+
+/* Adds a collective's blocks to and from other ranks that are over `limit` bytes. Sends come first,
+ * to be on their way sooner. */
+cohort_status transfers_add_blocks(struct transfers *list, const struct call *call, int rank,
+                                   int size, size_t limit);
+
+/* Adds both ends of the block that `rank` sends to itself, unless it is empty. */
+cohort_status transfers_add_own_block(struct transfers *list, const struct call *call, int rank);
+
+/* Sends come first. Then these sort by tag, or by peer and then tag. Ties keep the caller's order.
+ */
+void transfers_sort_by_tag(struct transfers *list);
+void transfers_sort_by_peer(struct transfers *list);
+
+/* Does any send overlap any receive? It reorders the list. */
+bool transfers_sides_overlap(struct transfers *list);
 
 #endif

@@ -5,6 +5,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define COLD __attribute__((cold))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /* Returns from the caller with the first status that is not COHORT_OK. */

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -108,10 +109,10 @@ static cohort_status take_own_part(struct window *window, int file, size_t strid
 
 /* ---- Sharing the file ---- */
 
-static cohort_status create(int *file, struct address *address, size_t stride, bool keeps_name,
-                            const struct window_site *site)
+static cohort_status create(int *file, struct address *address, size_t stride, uint64_t key,
+                            bool keeps_name, const struct window_site *site)
 {
-    const struct name name = name_for(site->key);
+    const struct name name = name_for(key);
     *file = open(name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (*file >= 0 && !keeps_name)
         unlink(name.text);
@@ -148,15 +149,15 @@ static cohort_status find(int *file, const struct address *address)
 }
 
 /* Collective. COHORT_ERR_UNSUPPORTED if a rank could not reach its node's file. */
-static cohort_status open_shared(struct window *window, size_t stride, bool keeps_name,
-                                 const struct window_site *site)
+static cohort_status open_shared(struct window *window, size_t stride, uint64_t key,
+                                 bool keeps_name, const struct window_site *site)
 {
     const bool is_alone = site->layout->local_size == 1;
     const bool creates = !is_alone && site->layout->local_rank == 0;
     int file = -1;
     struct address address = {0};
     cohort_status status = error_agree(
-        creates ? create(&file, &address, stride, keeps_name, site) : COHORT_OK, site->comm);
+        creates ? create(&file, &address, stride, key, keeps_name, site) : COHORT_OK, site->comm);
     if (status == COHORT_OK) {
         status = share_address(&address, site);
         if (status == COHORT_OK && !is_alone && !creates)
@@ -176,15 +177,19 @@ static cohort_status open_shared(struct window *window, size_t stride, bool keep
 cohort_status window_open(struct window *window, size_t part_bytes, struct window_site site)
 {
     *window = (struct window){0};
-    site.key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
-    cohort_status status = open_shared(window, stride_for(part_bytes), false, &site);
+    uint64_t key = 0;
+    if (getrandom(&key, sizeof key, GRND_NONBLOCK) < 0)
+        key = (uint64_t)getpid() << 40 ^ (uint64_t)(1e9 * clock_seconds());
+    TRY_MPI(MPI_Bcast, &key, 1, MPI_UINT64_T, 0, site.comm);
+    key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
+    cohort_status status = open_shared(window, stride_for(part_bytes), key, false, &site);
     if (status != COHORT_ERR_UNSUPPORTED)
         return status;
 
     /* Ranks with a container each cannot see into one another, and need the name for a moment. */
-    atomic_store(&key_in_use, site.key);
-    status = open_shared(window, stride_for(part_bytes), true, &site);
-    unlink(name_for(site.key).text);
+    atomic_store(&key_in_use, key);
+    status = open_shared(window, stride_for(part_bytes), key, true, &site);
+    unlink(name_for(key).text);
     atomic_store(&key_in_use, 0);
     return status;
 }

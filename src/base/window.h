@@ -20,7 +20,6 @@ struct window {
 struct window_site {
     const struct layout *layout;
     MPI_Comm comm;
-    uint64_t key;  /* a random number that all ranks share */
     int mpi_ranks; /* on this node, whose MPI needs room in /dev/shm too */
 };
 

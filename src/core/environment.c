@@ -1,6 +1,6 @@
 #include "core/environment.h"
 
-#include "core/bracket.h"
+#include "core/failure.h"
 #include "launch/framework.h"
 #include "launch/network.h"
 
@@ -78,7 +78,7 @@ static cohort_status choose_address(const cohort_group *group, struct proposal *
     return FAIL(COHORT_ERR_LAUNCH,
                 "the other nodes cannot all connect to any address of rank 0's host %s (%s); set "
                 "MASTER_ADDR and MASTER_PORT",
-                member_of(group, 0)->host, buffer);
+                identity_of(&group->monitor, 0)->host, buffer);
 }
 
 /* Collective. Succeeds on all ranks or on none. */
@@ -105,18 +105,15 @@ static cohort_status export_variables(const cohort_group *group)
                                       .local_rank = layout->local_rank,
                                       .local_size = layout->local_size,
                                       .node_rank = layout->node,
-                                      .device = member_of(group, layout->rank)->placement.device,
+                                      .device = group->instance->placement.device,
                                       .master = proposal.master};
     /* This also keeps the others from the port until rank 0 has let go of it. */
     return error_agree(framework_export(&job), group->control);
 }
 
-cohort_status runtime_export_environment(cohort_group *group)
+cohort_status environment_export(cohort_group *group)
 {
     const struct call call = {.kind = CALL_EXPORT_ENV};
-    const cohort_status status = bracket_check_group(group);
-    if (status != COHORT_OK)
-        return bracket_refuse(group, &call, status);
-    TRY(bracket_begin_together(group, &call));
-    return bracket_end_together(group, &call, export_variables(group));
+    TRY(group_begin_together(group, &call));
+    return group_end_together(group, &call, export_variables(group));
 }

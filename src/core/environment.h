@@ -4,7 +4,7 @@
 
 #include "cohort.h"
 
-/* Collective. Errors have been through bracket_fail. */
-cohort_status runtime_export_environment(cohort_group *group);
+/* Collective. Errors have been through group_fail. */
+cohort_status environment_export(cohort_group *group);
 
 #endif

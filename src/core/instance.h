@@ -1,4 +1,4 @@
-/* Starts and stops instances, and MPI with them. Errors have been through bracket_fail. */
+/* Starts and stops instances, and MPI with them. Errors have been through group_fail. */
 #ifndef CORE_INSTANCE_H
 #define CORE_INSTANCE_H
 
@@ -9,19 +9,24 @@ struct given_comm {
     MPI_Comm c;
     int fortran;
     bool is_fortran;
-    bool is_drop_in; /* the program knows only MPI */
 };
 
-cohort_status instance_start(struct given_comm comm, const char *text, cohort_group **world);
+cohort_status instance_start(struct given_comm comm, const char *text, const struct client *client,
+                             cohort_group **world);
 cohort_status instance_stop(struct instance *instance);
-
-/* An error if the program runs on another MPI than cohort was built with. */
-cohort_status instance_check_mpi_family(void);
 
 /* NULL if none is alive. */
 struct instance *instance_newest(void);
 
 /* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */
 bool instance_any_returns_errors(void);
+
+/* ---- The steps of instance_start that concern the whole process ---- */
+
+struct instance *instance_create(const struct settings *settings, const struct client *client);
+cohort_status instance_start_mpi(const struct settings *settings);
+cohort_status instance_hook_mpi_finalize(struct instance *instance);
+void instance_enlist(struct instance *instance);
+void instance_destroy(struct instance *instance);
 
 #endif

@@ -2,10 +2,9 @@
 #ifndef DEVICE_DEVICE_H
 #define DEVICE_DEVICE_H
 
-#include "base/transfers.h"
+#include "base/call.h"
 #include "base/wait.h"
 
-enum memory_kind { IN_HOST = 1, IN_DEVICE = 2 };
 enum { DEVICE_MARKS = 4 };
 
 struct device;
@@ -27,10 +26,6 @@ bool device_has_shut_down(void);
 
 /* Memory on another GPU is refused, in words that follow the argument's name. */
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind);
-
-/* A quick test: is the GPU current already, and is each buffer NULL or memory that it can use? */
-bool device_holds(const struct device *device, const void *first, const void *second);
-bool device_holds_all(const struct device *device, const struct transfer *transfers, int count);
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing);
 

@@ -3,16 +3,16 @@ noinst_LTLIBRARIES += src/device/libdevice.la
 src_libcore_la_LIBADD += src/device/libdevice.la
 src_device_libdevice_la_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_device_libdevice_la_SOURCES = \
-    src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl_route.h \
+    src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl.h \
     src/device/pointers.h
 
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
     src/device/cuda/cudart.c src/device/cuda/cudart.h src/device/cuda/device.c \
-    src/device/cuda/gpus.c src/device/cuda/library.c src/device/cuda/library.h \
-    src/device/cuda/pointers.c src/device/cuda/stream.c src/device/cuda/stream.h \
-    src/device/nccl/enqueue.c src/device/nccl/launch.c src/device/nccl/library.c \
-    src/device/nccl/library.h src/device/nccl/lifetime.c src/device/nccl/state.h
+    src/device/cuda/gpus.c src/device/cuda/pointers.c src/device/cuda/stream.c \
+    src/device/cuda/stream.h src/device/nccl/enqueue.c src/device/nccl/launch.c \
+    src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
+    src/device/nccl/state.h
 else
 src_device_libdevice_la_SOURCES += src/device/none/device.c src/device/none/gpus.c
 endif

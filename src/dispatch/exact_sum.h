@@ -2,13 +2,10 @@
 #ifndef DISPATCH_EXACT_SUM_H
 #define DISPATCH_EXACT_SUM_H
 
-#include "core/group.h"
+#include "staged/staging.h"
 
-/* Sets the group's last route. */
-cohort_status exact_sum_on_host(cohort_group *group, const struct call *call);
-
-/* Takes what staging_run takes. */
-cohort_status exact_sum_staged(cohort_group *group, const struct call *call,
-                               const enum memory_kind kinds[2]);
+/* `staging` serves the sides whose kind is IN_DEVICE. `route` is as for host_run. */
+cohort_status exact_sum_run(struct host *host, struct staging *staging, const struct call *call,
+                            const enum memory_kind kinds[2], enum route *route);
 
 #endif

@@ -2,16 +2,26 @@
 #ifndef DISPATCH_REQUESTS_H
 #define DISPATCH_REQUESTS_H
 
-#include "core/group.h"
+#include "dispatch/plan.h"
 
-/* Starts a call that has begun, and gives the caller its handle. */
-cohort_status request_start(cohort_group *group, const struct call *call);
+struct cohort_request {
+    struct plan
+        plan; /* its group is NULL once that has gone, and `status` tells how the call ended */
+    struct pending pending;
+    cohort_status status;
+    bool is_done;
+    uint64_t label;
+    unsigned tests;
+    cohort_request *next, *previous;
+};
+
+/* NULL, with the error set, if there is no memory. */
+cohort_request *request_take(cohort_group *group);
+
+/* After its start, whose status this is: gives the caller its handle, or NULL. */
+void request_hand_over(cohort_request *request, cohort_status status);
 
 /* cohort_test, or with `waits` cohort_wait. */
 cohort_status request_poll(cohort_request **handle, bool waits, bool *done);
-
-/* Completes all that are pending; their handles stay valid. */
-cohort_status requests_complete(cohort_group *group);
-void requests_close(cohort_group *group);
 
 #endif

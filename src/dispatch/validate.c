@@ -1,242 +1,177 @@
 #include "dispatch/validate.h"
 
-#include "base/error.h"
 #include "base/refusal.h"
 
 #include <stdio.h>
 
-#define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
+/* ---- Wording ---- */
 
-struct label {
-    char text[40];
-};
-
-const char *arguments_buffer_name(const struct call *call, enum side side)
+const char *buffer_name(enum call_kind kind, enum side side)
 {
-    if (call->kind == CALL_BROADCAST || shape_of(call)->is_message)
+    if (kind == CALL_BROADCAST || call_shapes[kind].is_message)
         return "data";
-    if (call->kind == CALL_SUM_EXACT)
+    if (kind == CALL_SUM_EXACT)
         return side == SEND ? "terms" : "sums";
     return side == SEND ? "send" : "recv";
 }
 
-static inline bool overflows(size_t count, size_t unit, size_t *bytes)
+struct field_name field_name(enum call_kind kind, enum side side, int index, const char *field)
 {
-    return __builtin_mul_overflow(count, unit, bytes) || *bytes > PTRDIFF_MAX;
+    struct field_name name;
+    if (kind == CALL_EXCHANGE)
+        snprintf(name.text, sizeof name.text, "%s[%d].%s", side == SEND ? "sends" : "recvs", index,
+                 field);
+    else
+        snprintf(name.text, sizeof name.text, "%s", field);
+    return name;
 }
 
-static inline bool is_bad_buffer(const void *data, size_t count)
-{
-    return data == MPI_IN_PLACE || (!data && count > 0);
-}
-
-static cohort_status refuse_buffer(const char *name, const void *data, size_t count)
-{
-    if (data)
-        return REFUSE("%s is MPI_IN_PLACE; to work in place, pass the buffer itself", name);
-    return REFUSE("%s is NULL, but its count is %zu", name, count);
-}
-
-static cohort_status check_when(cohort_when when)
+cohort_status explain_when(cohort_when when)
 {
     if (when.kind == WHEN_REFUSED) {
         const struct refusal *refusal = when.target;
         return FAIL(refusal->status, "%s", refusal->text);
     }
-    if (when.kind < WHEN_NOW || when.kind > WHEN_ON_STREAM)
-        return REFUSE("when has kind %d; make it with cohort_now, cohort_later or cohort_on_stream",
-                      when.kind);
-    if (when.kind == WHEN_LATER && !when.target)
+    if (when.kind == WHEN_LATER)
         return REFUSE("when is cohort_later(NULL); pass the address of a request handle");
-    return COHORT_OK;
+    return REFUSE("when has kind %d; make it with cohort_now, cohort_later or cohort_on_stream",
+                  when.kind);
 }
 
-static cohort_status refuse_op(const struct call *call)
+void explain_buffer(const char *name, const void *data, size_t count)
 {
-    if (!op_is_known(call->op))
-        return REFUSE("op is %d, which is not a cohort_op such as COHORT_SUM", (int)call->op);
-    return REFUSE("op COHORT_%s has no meaning for type COHORT_%s", op_name(call->op),
-                  type_name(call->type).text);
-}
-
-/* ---- Messages ---- */
-
-static struct label message_label(const struct call *call, enum side side, int index,
-                                  const char *field)
-{
-    struct label label;
-    if (call->kind == CALL_EXCHANGE)
-        snprintf(label.text, sizeof label.text, "%s[%d].%s", side == SEND ? "sends" : "recvs",
-                 index, field);
+    if (data)
+        error_set("%s is MPI_IN_PLACE; to work in place, pass the buffer itself", name);
     else
-        snprintf(label.text, sizeof label.text, "%s", field);
-    return label;
+        error_set("%s is NULL, but its count is %zu", name, count);
 }
 
-static ALWAYS_INLINE cohort_status check_message(const struct call *call, enum side side, int index,
-                                                 int size, struct block *block)
+void explain_op(cohort_op op, cohort_type type)
 {
-    const struct message message = call_message(call, side, index);
-    *block = (struct block){message.data, 0};
-    if (message.peer == COHORT_NO_PEER)
-        return COHORT_OK;
-    if (message.peer < 0 || message.peer >= size)
-        return REFUSE("%s is %d, but the group has ranks 0 to %d",
-                      message_label(call, side, index, "peer").text, message.peer, size - 1);
-    if (is_bad_buffer(message.data, message.count))
-        return refuse_buffer(message_label(call, side, index, "data").text, message.data,
-                             message.count);
-    if (overflows(message.count, type_size(call->type), &block->bytes))
-        return REFUSE("%s is %zu, which overflows the address space",
-                      message_label(call, side, index, "count").text, message.count);
-    return COHORT_OK;
+    if (op_is_known(op))
+        error_set("op COHORT_%s has no meaning for type COHORT_%s", op_name(op),
+                  type_name(type).text);
+    else
+        error_set("op is %d, which is not a cohort_op such as COHORT_SUM", (int)op);
 }
 
-static inline cohort_status check_message_count(const char *name, const void *list, int count)
+void explain_overlap(enum call_kind kind, const void *send, const void *recv)
 {
-    if (count < 0)
-        return REFUSE("%s_count is %d; it cannot be negative", name, count);
-    if (count > 0 && !list)
-        return REFUSE("%ss is NULL, but %s_count is %d", name, name, count);
-    return COHORT_OK;
+    error_set("send (%p) and recv (%p) overlap, %s", send, recv,
+              call_shapes[kind].in_place ? "but not in this call's in-place form"
+                                         : "and this call cannot work in place");
 }
 
-static cohort_status check_messages(const struct call *call, int size)
+static cohort_status refuse_buffer(const char *name, const void *data, size_t count)
 {
-    const int sends = call->messages->counts[SEND];
-    const int recvs = call->messages->counts[RECV];
-    TRY(check_message_count("send", call->messages->sends, sends));
-    TRY(check_message_count("recv", call->messages->recvs, recvs));
-
-    const bool few = sends <= MAX_COMPARED && recvs <= MAX_COMPARED;
-    struct block blocks[2 * MAX_COMPARED];
-    for (int i = 0; i < sends; i++)
-        TRY(check_message(call, SEND, i, size, &blocks[few ? i : 0]));
-    for (int i = 0; i < recvs; i++) {
-        const int place = few ? sends + i : 0;
-        TRY(check_message(call, RECV, i, size, &blocks[place]));
-        for (int j = 0; j < place; j++)
-            if (blocks_overlap(blocks[place], blocks[j]))
-                return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", i, (void *)blocks[place].data,
-                              j < sends ? message_label(call, SEND, j, "data").text
-                                        : message_label(call, RECV, j - sends, "data").text,
-                              (void *)blocks[j].data);
-    }
-    return COHORT_OK;
+    explain_buffer(name, data, count);
+    return COHORT_ERR_ARGUMENT;
 }
 
-/* ---- Collectives ---- */
+/* ---- Uneven blocks ---- */
 
-static cohort_status refuse_overlap(const struct call *call)
-{
-    return REFUSE("send (%p) and recv (%p) overlap, %s", call->send, call->recv,
-                  shape_of(call)->in_place ? "but not in this call's in-place form"
-                                           : "and this call cannot work in place");
-}
+struct side_extent {
+    int blocks;
+    struct block whole; /* spans them */
+    bool ascends;       /* each starts after the one before it ends */
+};
 
-/* On success `whole` spans the side's blocks. */
-static inline cohort_status check_even_side(const struct call *call, enum side side, int blocks,
-                                            struct block *whole)
+static ALWAYS_INLINE cohort_status measure_side(const struct call *call, enum side side, int rank,
+                                                int size, struct buffer *packed,
+                                                struct side_extent *extent)
 {
-    whole->data = call_buffer(call, side);
-    if (is_bad_buffer(whole->data, blocks ? call->count : 0))
-        return refuse_buffer(arguments_buffer_name(call, side), whole->data, call->count);
-    whole->bytes = call->count * type_size(call->type) * (size_t)blocks;
-    return COHORT_OK;
-}
+    const size_t element = type_size(call->type);
+    *extent = (struct side_extent){call_block_count(call, side, rank, size),
+                                   {call_buffer(call, side), call->count * element},
+                                   true};
+    if (shape_of(call)->extent[side] != UNEVEN_BLOCKS)
+        return validate_even_side(call, side, rank, size);
 
-/* `*ascends` if each block starts after the one before it ends. */
-static ALWAYS_INLINE cohort_status check_uneven_side(const struct call *call, enum side side,
-                                                     int blocks, size_t *packed,
-                                                     struct block *whole, bool *ascends)
-{
     const char *prefix = call->kind != CALL_ALLTOALLV ? "" : side == SEND ? "send_" : "recv_";
     const size_t *counts = call->uneven->counts[side];
-    const size_t *offsets = call->uneven->offsets[side];
-    if (blocks && !counts)
+    const size_t *given = call->uneven->offsets[side];
+    size_t *filled = NULL;
+    if (extent->blocks && !counts)
         return REFUSE("%scounts is NULL", prefix);
+    if (extent->blocks && !given) {
+        TRY(buffer_reserve(packed, 2 * (size_t)size * sizeof *filled));
+        call->uneven->offsets[side] = filled = (size_t *)packed->data + side * (size_t)size;
+    }
 
-    const size_t element = type_size(call->type);
-    size_t end = 0;
-    size_t total = 0;
-    *ascends = true;
-    for (int peer = 0; peer < blocks; peer++) {
-        const size_t offset = packed[peer] = offsets ? offsets[peer] : total;
+    size_t end = 0, total = 0;
+    for (int peer = 0; peer < extent->blocks; peer++) {
+        const size_t offset = given ? given[peer] : (filled[peer] = total);
         size_t bytes = 0;
         if (counts[peer] == 0)
             continue;
         if (offset + counts[peer] < offset || overflows(offset + counts[peer], element, &bytes))
             return REFUSE("%scounts[%d] is %zu at offset %zu, which overflows the address space",
                           prefix, peer, counts[peer], offset);
-        *ascends = *ascends && offset * element >= end;
+        extent->ascends = extent->ascends && offset * element >= end;
         end = max_size(end, bytes);
         total += counts[peer];
     }
-    call->uneven->offsets[side] = packed;
-    *whole = (struct block){call_buffer(call, side), end};
-    if (is_bad_buffer(whole->data, total))
-        return refuse_buffer(arguments_buffer_name(call, side), whole->data, total);
+    extent->whole.bytes = end;
+    if (is_bad_buffer(extent->whole.data, total))
+        return refuse_buffer(buffer_name(call->kind, side), extent->whole.data, total);
     return COHORT_OK;
 }
 
-static inline bool is_in_place(const struct call *call, int rank)
+/* The sides' blocks may interleave in one array, so only blocks can clash. */
+static cohort_status validate_sides_apart(const struct call *call, int rank, int size,
+                                          struct transfers *list)
 {
-    return shape_of(call)->in_place &&
-           call_block(call, SEND, rank).data == call_block(call, RECV, rank).data;
+    list->count = 0;
+    TRY(transfers_add_blocks(list, call, rank, size, 0));
+    TRY(transfers_add_own_block(list, call, rank));
+    if (!transfers_sides_overlap(list))
+        return COHORT_OK;
+    explain_overlap(call->kind, call->send, call->recv);
+    return COHORT_ERR_ARGUMENT;
 }
 
-static cohort_status check_uneven(const struct call *call, int rank, int size, size_t *packed)
+static cohort_status validate_receives_apart(const struct call *call, int size)
 {
-    struct block whole[2] = {{0}};
-    int blocks[2];
-    bool ascends[2] = {true, true};
-#pragma GCC unroll 2
-    for (enum side side = SEND; side <= RECV; side++) {
-        blocks[side] = call_block_count(call, side, rank, size);
-        if (shape_of(call)->extent[side] == UNEVEN_BLOCKS)
-            TRY(check_uneven_side(call, side, blocks[side], packed + side * (size_t)size,
-                                  &whole[side], &ascends[side]));
-        else
-            TRY(check_even_side(call, side, blocks[side], &whole[side]));
-    }
-    if (!blocks[SEND] || !blocks[RECV])
+    const size_t *offsets = call->uneven->offsets[RECV];
+    for (int i = 1; i < size; i++)
+        for (int j = size <= MAX_COMPARED ? 0 : i - 1; j < i; j++)
+            if (blocks_overlap(call_block(call, RECV, i), call_block(call, RECV, j)))
+                return REFUSE("offsets %zu and %zu make the blocks from ranks %d and %d overlap",
+                              offsets[j], offsets[i], j, i);
+    return COHORT_OK;
+}
+
+cohort_status validate_uneven(struct call call, int rank, int size, struct buffer *offsets,
+                              struct transfers *spare)
+{
+    struct side_extent send, recv;
+    TRY(measure_side(&call, SEND, rank, size, offsets, &send));
+    TRY(measure_side(&call, RECV, rank, size, offsets, &recv));
+    if (!send.blocks || !recv.blocks)
         return COHORT_OK;
 
-    const size_t sent = call_count(call, SEND, rank);
-    const size_t expected = call_count(call, RECV, rank);
+    const size_t sent = call_count(&call, SEND, rank);
+    const size_t expected = call_count(&call, RECV, rank);
     if (sent != expected)
         return REFUSE("rank %d sends itself a count of %zu, but receives a count of %zu; see "
                       "counts[%d]",
                       rank, sent, expected, rank);
-
-    /* The sides' blocks may interleave in one array, so only blocks can clash. */
-    const bool sides_meet =
-        blocks_overlap(whole[SEND], whole[RECV]) && !(sent && is_in_place(call, rank));
-    if (!sides_meet && ascends[RECV])
-        return COHORT_OK;
-    const bool few = size <= MAX_COMPARED;
-    for (int i = 0; i < blocks[RECV]; i++) {
-        const struct block in = call_block(call, RECV, i);
-        for (int j = 0; sides_meet && j < blocks[SEND]; j++)
-            if (blocks_overlap(in, call_block(call, SEND, j)))
-                return refuse_overlap(call);
-        for (int j = few || i == 0 ? 0 : i - 1; j < i; j++)
-            if (blocks_overlap(in, call_block(call, RECV, j)))
-                return REFUSE("offsets %zu and %zu make the blocks from ranks %d and %d overlap",
-                              packed[size + j], packed[size + i], j, i);
-    }
-    return COHORT_OK;
+    if (blocks_overlap(send.whole, recv.whole) && !(sent && call_is_in_place(&call, rank)))
+        TRY(validate_sides_apart(&call, rank, size, spare));
+    return recv.ascends ? COHORT_OK : validate_receives_apart(&call, size);
 }
 
-static cohort_status check_exact_sum(const struct call *call)
+/* ---- Exact sums ---- */
+
+cohort_status validate_exact_sum(struct call call)
 {
-    const size_t fields = call->count, count = call->terms->count, stride = call->terms->stride;
-    if (call->when.kind == WHEN_LATER)
+    const size_t fields = call.count, count = call.terms->count, stride = call.terms->stride;
+    if (call.when.kind == WHEN_LATER)
         return FAIL(COHORT_ERR_UNSUPPORTED,
                     "an exact sum cannot be deferred; use cohort_now or cohort_on_stream");
     if (fields == 0)
         return COHORT_OK;
-    struct block terms = {call_buffer(call, SEND), 0}, sums = {call->recv, 0};
+    struct block terms = {call_buffer(&call, SEND), 0}, sums = {call.recv, 0};
     if (overflows(fields, sizeof(double), &sums.bytes))
         return REFUSE("fields is %zu, which overflows the address space", fields);
     if (is_bad_buffer(sums.data, fields))
@@ -255,43 +190,8 @@ static cohort_status check_exact_sum(const struct call *call)
     for (size_t field = 0; blocks_overlap(terms, sums) && field < fields; field++) {
         char *const first = terms.data + field * stride * sizeof(double);
         if (blocks_overlap((struct block){first, count * sizeof(double)}, sums))
-            return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call->recv, field,
+            return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call.recv, field,
                           (void *)first);
     }
-    return COHORT_OK;
-}
-
-cohort_status arguments_check(const struct call *call, int rank, int size, size_t *packed)
-{
-    const struct call_shape *shape = shape_of(call);
-    if (call->when.kind != WHEN_NOW)
-        TRY(check_when(call->when));
-    if (!shape->has_data)
-        return COHORT_OK;
-    const size_t element = type_size(call->type);
-    if (element == 0)
-        return REFUSE("type is %d, which is not a cohort_type such as COHORT_F64", call->type);
-    if (shape->is_message)
-        return check_messages(call, size);
-    if (call->kind == CALL_SUM_EXACT)
-        return check_exact_sum(call);
-    if (shape->reduces && !op_suits(call->op, call->type))
-        return refuse_op(call);
-    if (shape->is_rooted && (call->root < 0 || call->root >= size))
-        return REFUSE("root is %d, but the group has ranks 0 to %d", call->root, size - 1);
-
-    /* By the root's blocks, so that all ranks refuse together. */
-    size_t bytes = 0;
-    if (overflows(call->count, element * (size_t)(shape->has_block_per_rank ? size : 1), &bytes))
-        return REFUSE("count is %zu, which overflows the address space", call->count);
-    if (shape->is_uneven)
-        return check_uneven(call, rank, size, packed);
-
-    struct block send = {0};
-    struct block recv = {0};
-    TRY(check_even_side(call, SEND, call_block_count(call, SEND, rank, size), &send));
-    TRY(check_even_side(call, RECV, call_block_count(call, RECV, rank, size), &recv));
-    if (blocks_overlap(send, recv) && !is_in_place(call, rank))
-        return refuse_overlap(call);
     return COHORT_OK;
 }

@@ -1,91 +1,182 @@
-/* Checks a call's arguments before anything is touched or sent. */
+/* Checks a call's arguments before anything is touched or sent. The common kinds are inline, so
+ * that most tests fold away. */
 #ifndef DISPATCH_VALIDATE_H
 #define DISPATCH_VALIDATE_H
 
 #include "base/transfers.h"
 
+#define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
+
 /* Comparing every pair of blocks or messages costs too much beyond this many. */
 enum { MAX_COMPARED = 64 };
 
-/* A count that overflows no product, whatever the named type and the number of ranks. Not 0. */
-static inline bool arguments_count_is_plain(size_t count)
+/* The names that the public header gives to a side's buffer, and to a field of a message. */
+const char *buffer_name(enum call_kind kind, enum side side);
+struct field_name {
+    char text[40];
+};
+COLD struct field_name field_name(enum call_kind kind, enum side side, int index,
+                                  const char *field);
+
+/* These set the error. */
+COLD cohort_status explain_when(cohort_when when);
+COLD void explain_buffer(const char *name, const void *data, size_t count);
+COLD void explain_op(cohort_op op, cohort_type type);
+COLD void explain_overlap(enum call_kind kind, const void *send, const void *recv);
+
+/* `offsets` stands in for those that the call has left NULL. `spare` is a list to work in. */
+cohort_status validate_uneven(struct call call, int rank, int size, struct buffer *offsets,
+                              struct transfers *spare);
+cohort_status validate_exact_sum(struct call call);
+
+static inline bool overflows(size_t count, size_t unit, size_t *bytes)
 {
-    return count - 1 < UINT32_MAX / LARGEST_REDUCIBLE && sizeof(size_t) >= sizeof(uint64_t);
+    return __builtin_mul_overflow(count, unit, bytes) || *bytes > PTRDIFF_MAX;
 }
 
-/* `packed` has room for 2 * size offsets, and stands in for those that an uneven call left NULL. */
-cohort_status arguments_check(const struct call *call, int rank, int size, size_t *packed);
+static inline bool is_bad_buffer(const void *data, size_t count)
+{
+    return data == MPI_IN_PLACE || (!data && count > 0);
+}
 
-/* A quick test that passes nearly all good collectives with even blocks, and no bad one; the rest
- * need arguments_check. `data` gets each side's buffer, or NULL where this rank has none. */
-static ALWAYS_INLINE bool arguments_are_plain(const struct call *call, int rank, int size,
-                                              const void *data[2])
+static ALWAYS_INLINE bool when_is_valid(cohort_when when)
+{
+    return when.kind == WHEN_NOW || when.kind == WHEN_ON_STREAM ||
+           (when.kind == WHEN_LATER && when.target);
+}
+
+static ALWAYS_INLINE cohort_status validate_type(const struct call *call, size_t *element)
+{
+    *element = type_size(call->type);
+    return *element
+               ? COHORT_OK
+               : REFUSE("type is %d, which is not a cohort_type such as COHORT_F64", call->type);
+}
+
+static ALWAYS_INLINE cohort_status validate_even_side(const struct call *call, enum side side,
+                                                      int rank, int size)
+{
+    const void *data = call_buffer(call, side);
+    if (!is_bad_buffer(data, call_block_count(call, side, rank, size) ? call->count : 0))
+        return COHORT_OK;
+    explain_buffer(buffer_name(call->kind, side), data, call->count);
+    return COHORT_ERR_ARGUMENT;
+}
+
+/* All but the blocks of an uneven call. `*bytes` is about how much any other moves. */
+static ALWAYS_INLINE cohort_status validate_collective(const struct call *call, int rank, int size,
+                                                       size_t *bytes)
 {
     const struct call_shape *shape = shape_of(call);
-    data[SEND] = data[RECV] = NULL;
+    size_t element = *bytes = 0;
     if (!shape->has_data)
-        return true;
-    if (!type_is_named(call->type) || !arguments_count_is_plain(call->count) ||
-        (shape->reduces && !op_suits(call->op, call->type)) ||
-        (shape->is_rooted && (unsigned)call->root >= (unsigned)size))
-        return false;
+        return COHORT_OK;
+    TRY(validate_type(call, &element));
+    if (call->kind == CALL_SUM_EXACT) {
+        *bytes = call->count * element;
+        return validate_exact_sum(*call);
+    }
+    if (shape->reduces && !op_suits(call->op, call->type)) {
+        explain_op(call->op, call->type);
+        return COHORT_ERR_ARGUMENT;
+    }
+    if (shape->is_rooted && (unsigned)call->root >= (unsigned)size)
+        return REFUSE("root is %d, but the group has ranks 0 to %d", call->root, size - 1);
+    /* By the root's blocks, so that all ranks refuse together. */
+    if (overflows(call->count, element * (size_t)(shape->has_block_per_rank ? size : 1), bytes))
+        return REFUSE("count is %zu, which overflows the address space", call->count);
+    if (shape->is_uneven)
+        return COHORT_OK;
 
-    const size_t block = call->count * type_table[call->type].size;
-    const size_t sent = block * (size_t)call_block_count(call, SEND, rank, size);
-    const size_t received = block * (size_t)call_block_count(call, RECV, rank, size);
-    if ((sent && !call->send) || (received && !call->recv) || call->send == MPI_IN_PLACE ||
-        call->recv == MPI_IN_PLACE)
-        return false;
-    data[SEND] = sent ? call->send : NULL;
-    data[RECV] = received ? call->recv : NULL;
-
-    const uintptr_t send = (uintptr_t)call->send;
-    const uintptr_t recv = (uintptr_t)call->recv;
-    const size_t own = (size_t)rank * block;
-    return send + sent <= recv || recv + received <= send ||
-           (shape->in_place && send + (shape->extent[SEND] == ONE_BLOCK ? 0 : own) ==
-                                   recv + (shape->extent[RECV] == ONE_BLOCK ? 0 : own));
+    TRY(validate_even_side(call, SEND, rank, size));
+    TRY(validate_even_side(call, RECV, rank, size));
+    if (!call_sides_clash(call, rank, size))
+        return COHORT_OK;
+    explain_overlap(call->kind, call->send, call->recv);
+    return COHORT_ERR_ARGUMENT;
 }
 
-/* The same test for messages, which it lists on its way, as transfers_list would. `list` must have
- * room for 2 * MAX_COMPARED. `*bytes` gets call_bytes. */
-static ALWAYS_INLINE bool arguments_list_plain_messages(const struct call *call, int size,
-                                                        struct transfers *list, size_t *bytes)
+/* ---- Messages ---- */
+
+static ALWAYS_INLINE cohort_status validate_message_count(const char *name, const void *list,
+                                                          int count)
+{
+    if (count < 0)
+        return REFUSE("%s_count is %d; it cannot be negative", name, count);
+    if (count > 0 && !list)
+        return REFUSE("%ss is NULL, but %s_count is %d", name, name, count);
+    return COHORT_OK;
+}
+
+/* Fills in `transfer`, which has its side and index. One without bytes is to be skipped. */
+static ALWAYS_INLINE cohort_status validate_message(enum call_kind kind, struct message message,
+                                                    size_t element, int size,
+                                                    struct transfer *transfer)
+{
+    const enum side side = transfer->side;
+    const int index = transfer->index;
+    *transfer = (struct transfer){message.data, 0, message.peer, message.tag, side, index};
+    if (message.peer == COHORT_NO_PEER)
+        return COHORT_OK;
+    if ((unsigned)message.peer >= (unsigned)size)
+        return REFUSE("%s is %d, but the group has ranks 0 to %d",
+                      field_name(kind, side, index, "peer").text, message.peer, size - 1);
+    if (is_bad_buffer(message.data, message.count)) {
+        explain_buffer(field_name(kind, side, index, "data").text, message.data, message.count);
+        return COHORT_ERR_ARGUMENT;
+    }
+    if (overflows(message.count, element, &transfer->bytes))
+        return REFUSE("%s is %zu, which overflows the address space",
+                      field_name(kind, side, index, "count").text, message.count);
+    return COHORT_OK;
+}
+
+static ALWAYS_INLINE cohort_status validate_apart(const struct transfer *recv,
+                                                  const struct transfer *other)
+{
+    if (!blocks_overlap((struct block){recv->data, recv->bytes},
+                        (struct block){other->data, other->bytes}))
+        return COHORT_OK;
+    return REFUSE("recvs[%d].data (%p) overlaps %s (%p)", recv->index, (void *)recv->data,
+                  field_name(CALL_EXCHANGE, other->side, other->index, "data").text,
+                  (void *)other->data);
+}
+
+/* Lists the messages on its way, in the order in which they match. `*bytes` gets call_bytes. */
+static ALWAYS_INLINE cohort_status validate_messages(const struct call *call, int size,
+                                                     struct transfers *list, size_t *bytes)
 {
     const struct messages *messages = call->messages;
-    if (!type_is_named(call->type))
-        return false;
-    const size_t element = type_table[call->type].size;
-    struct transfer *const items = list->items, *end = items;
-    size_t totals[2] = {0, 0};
+    const int counts[2] = {messages->counts[SEND], messages->counts[RECV]};
+    size_t element = 0, totals[2] = {0, 0};
+    TRY(validate_type(call, &element));
+    TRY(validate_message_count("send", messages->sends, counts[SEND]));
+    TRY(validate_message_count("recv", messages->recvs, counts[RECV]));
+    TRY(transfers_reserve(list, (size_t)counts[SEND] + (size_t)counts[RECV]));
+
+    const bool are_few = counts[SEND] <= MAX_COMPARED && counts[RECV] <= MAX_COMPARED;
+    struct transfer *const items = list->items;
+    int listed = 0;
+    bool tags_fall = false;
 #pragma GCC unroll 2
     for (enum side side = SEND; side <= RECV; side++) {
-        const int count = messages->counts[side];
-        if ((unsigned)count > MAX_COMPARED ||
-            (count && (side == SEND ? !messages->sends : !messages->recvs)))
-            return false;
-        const struct transfer *const first = end;
-        for (int i = 0; i < count; i++) {
-            const struct message message = call_message(call, side, i);
-            if (message.peer == COHORT_NO_PEER)
+        for (int i = 0, first = listed; i < counts[side]; i++) {
+            struct transfer next = {.side = side, .index = i};
+            TRY(validate_message(call->kind, call_message(call, side, i), element, size, &next));
+            if (!next.bytes)
                 continue;
-            if ((unsigned)message.peer >= (unsigned)size || !message.data ||
-                message.data == MPI_IN_PLACE || !arguments_count_is_plain(message.count))
-                return false;
-            const struct block block = {message.data, message.count * element};
-            for (const struct transfer *other = items; side == RECV && other < end; other++)
-                if (blocks_overlap(block, (struct block){other->data, other->bytes}))
-                    return false;
-            transfers_insert(first, end++, message, element, side);
-            totals[side] += block.bytes;
+            for (int other = 0; side == RECV && are_few && other < listed; other++)
+                TRY(validate_apart(&next, &items[other]));
+            tags_fall = tags_fall || (listed > first && items[listed - 1].tag > next.tag);
+            totals[side] += next.bytes;
+            items[listed++] = next;
         }
     }
-    list->count = (int)(end - items);
+    list->count = listed;
     *bytes = max_size(totals[SEND], totals[RECV]);
-    return true;
+    if (tags_fall)
+        transfers_sort_by_tag(list);
+    return COHORT_OK;
 }
-
-/* The name that the public header gives to a side's buffer. */
-const char *arguments_buffer_name(const struct call *call, enum side side);
 
 #endif

@@ -5,13 +5,13 @@ enum { SHORTEST_REST = 16, LONGEST_REST = 1024 };
 
 void autotuner_note(struct autotuner *autotuner, double cost)
 {
-    double *best = &autotuner->best[autotuner->lap / TIMED_CALLS];
-    if (autotuner->lap % TIMED_CALLS == 0 || cost < *best)
+    double *best = &autotuner->best[autotuner->timed / TIMED_CALLS];
+    if (autotuner->timed % TIMED_CALLS == 0 || cost < *best)
         *best = cost;
-    if (++autotuner->lap < 2 * TIMED_CALLS)
+    if (++autotuner->timed < 2 * TIMED_CALLS)
         return;
-    const bool is_upset = autotuner->best[1] < autotuner->best[0];
-    const unsigned rest = is_upset || !autotuner->rest ? SHORTEST_REST : 4 * autotuner->rest;
-    *autotuner = (struct autotuner){.mpi_leads = autotuner->mpi_leads != is_upset,
+    const bool rival_wins = autotuner->best[1] < autotuner->best[0];
+    const unsigned rest = rival_wins || !autotuner->rest ? SHORTEST_REST : 4 * autotuner->rest;
+    *autotuner = (struct autotuner){.mpi_leads = autotuner->mpi_leads != rival_wins,
                                     .rest = rest < LONGEST_REST ? rest : LONGEST_REST};
 }

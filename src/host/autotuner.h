@@ -10,14 +10,14 @@ enum { TIMED_CALLS = 3 };
 /* Start it zeroed. */
 struct autotuner {
     bool mpi_leads;
-    unsigned lap;          /* the leader runs first, and then its rival */
-    unsigned rest, rested; /* calls between autotuners */
+    unsigned timed;        /* the leader runs first, and then its rival */
+    unsigned rest, rested; /* calls between trials */
     double best[2];        /* of the leader and the rival */
 };
 
 static inline bool autotuner_picks_mpi(const struct autotuner *autotuner)
 {
-    return autotuner->mpi_leads != (autotuner->lap >= TIMED_CALLS);
+    return autotuner->mpi_leads != (autotuner->timed >= TIMED_CALLS);
 }
 
 /* Is the next call to be timed? If not, this counts it. */

@@ -4,15 +4,22 @@
 
 enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 8 << 10, SMALL_GATHERED = 32 << 10, LEADER = 0 };
 
-static cohort_status allocate(struct hierarchy *hierarchy, struct buffer *leaders)
+static bool leads(const struct hierarchy *hierarchy)
+{
+    return hierarchy->layout->local_rank == LEADER;
+}
+
+static cohort_status reserve(struct hierarchy *hierarchy, struct buffer *leaders)
 {
     const size_t nodes = (size_t)hierarchy->layout->node_count;
-    hierarchy->counts = calloc(2 * nodes, sizeof(size_t));
-    hierarchy->scratch[0] = malloc(2 * (size_t)SCRATCH_BYTES);
-    if (!hierarchy->counts || !hierarchy->scratch[0])
+    if (!(hierarchy->scratch[0] = malloc(2 * (size_t)SCRATCH_BYTES)))
         return fail_for_memory(2 * (size_t)SCRATCH_BYTES);
-    hierarchy->offsets = hierarchy->counts + nodes;
     hierarchy->scratch[1] = hierarchy->scratch[0] + SCRATCH_BYTES;
+    if (!leads(hierarchy))
+        return COHORT_OK;
+    if (!(hierarchy->counts = allocate(2 * nodes, sizeof(size_t))))
+        return COHORT_ERR_MEMORY;
+    hierarchy->offsets = hierarchy->counts + nodes;
     return buffer_reserve(leaders, nodes * sizeof(int));
 }
 
@@ -38,8 +45,8 @@ cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *l
             hierarchy->largest_node = layout_node_size(layout, n);
 
     struct buffer leaders = {0};
-    cohort_status status = error_agree(allocate(hierarchy, &leaders), all->comm);
-    if (status == COHORT_OK && leaders.data && layout->local_rank == LEADER)
+    cohort_status status = error_agree(reserve(hierarchy, &leaders), all->comm);
+    if (status == COHORT_OK && leaders.data)
         status = join_leaders(hierarchy, all, source, leaders.data);
     buffer_free(&leaders);
     return status;
@@ -50,6 +57,7 @@ void hierarchy_close(struct hierarchy *hierarchy)
     mpi_route_close(&hierarchy->leaders);
     if (hierarchy->leaders.size)
         PMPI_Comm_free(&hierarchy->leaders.comm);
+    transfers_free(&hierarchy->transfers);
     free(hierarchy->counts);
     free(hierarchy->scratch[0]);
     *hierarchy = (struct hierarchy){0};
@@ -63,21 +71,16 @@ struct phase {
     void *recv;
     size_t count;
     int root;
-    struct uneven *uneven;
 };
+
+#define PHASE(...) ((struct phase){__VA_ARGS__})
 
 static struct call call_for(const struct call *like, struct phase phase)
 {
     struct call call = call_on(like, phase.send, phase.recv, phase.count);
     call.kind = phase.kind;
     call.root = phase.root;
-    call.uneven = phase.uneven;
     return call;
-}
-
-static bool leads(const struct hierarchy *hierarchy)
-{
-    return hierarchy->layout->local_rank == LEADER;
 }
 
 static cohort_status in_node(struct hierarchy *hierarchy, const struct call *like,
@@ -94,9 +97,7 @@ static cohort_status between_nodes(struct hierarchy *hierarchy, const struct cal
     return leads(hierarchy) ? mpi_route_run(&hierarchy->leaders, &call) : COHORT_OK;
 }
 
-#define PHASE(kind, send, recv, count, root) ((struct phase){kind, send, recv, count, root, NULL})
-
-/* Gives each node `per_rank` elements for each of its ranks, packed in node order. */
+/* On a leader: gives each node `per_rank` elements for each of its ranks, packed in node order. */
 static struct uneven node_blocks(struct hierarchy *hierarchy, size_t per_rank)
 {
     const struct layout *layout = hierarchy->layout;
@@ -140,7 +141,8 @@ static cohort_status broadcast(struct hierarchy *h, const struct call *call)
 {
     const struct layout *layout = h->layout;
     const int root_node = layout->node_of[call->root];
-    const int local_root = layout->node == root_node ? layout->local_rank_of[call->root] : LEADER;
+    const int local_root =
+        layout->node == root_node ? layout_local_rank(layout, call->root) : LEADER;
     const struct phase local =
         PHASE(CALL_BROADCAST, call->recv, call->recv, call->count, local_root);
     if (local_root != LEADER)
@@ -154,7 +156,7 @@ static cohort_status reduce(struct hierarchy *h, const struct call *call)
 {
     const struct layout *layout = h->layout;
     const int root_node = layout->node_of[call->root];
-    const bool forwards = layout->node == root_node && layout->local_rank_of[call->root] != LEADER;
+    const bool forwards = layout->node == root_node && layout->local_ranks[LEADER] != call->root;
     const struct block send = call_block(call, SEND, 0);
     for (size_t offset = 0; offset < send.bytes; offset += SCRATCH_BYTES) {
         const size_t count = type_count(call->type, min_size(SCRATCH_BYTES, send.bytes - offset));
@@ -188,13 +190,15 @@ static cohort_status allgather(struct hierarchy *h, const struct call *call)
 {
     const struct layout *layout = h->layout;
     const size_t bytes = call->count * type_size(call->type);
-    struct uneven nodes = node_blocks(h, call->count);
     char *all = h->scratch[0];
     char *ours = all + (size_t)layout->node_start[layout->node] * bytes;
     TRY(in_node(h, call, PHASE(CALL_GATHER, call->send, ours, call->count, LEADER)));
-    TRY(between_nodes(
-        h, call,
-        (struct phase){CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER, &nodes}));
+    if (leads(h)) {
+        struct uneven nodes = node_blocks(h, call->count);
+        const struct call uneven = {.type = call->type, .uneven = &nodes};
+        TRY(between_nodes(h, &uneven,
+                          PHASE(CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER)));
+    }
     TRY(in_node(h, call,
                 PHASE(CALL_BROADCAST, all, all, call->count * (size_t)layout->size, LEADER)));
     for (int i = 0; i < layout->size; i++)
@@ -210,9 +214,10 @@ static void transpose(const struct layout *layout, char *table, char *messages, 
 {
     const size_t locals = (size_t)layout->local_size;
     for (size_t local = 0; local < locals; local++) {
-        for (int rank = 0; rank < layout->size; rank++) {
+        for (int place = 0; place < layout->size; place++) {
+            const int rank = layout->by_node[place];
             const int node = layout->node_of[rank];
-            const size_t remote = (size_t)layout->local_rank_of[rank];
+            const size_t remote = (size_t)(place - layout->node_start[node]);
             const size_t within = side == SEND
                                       ? local * (size_t)layout_node_size(layout, node) + remote
                                       : remote * locals + local;
@@ -221,6 +226,17 @@ static void transpose(const struct layout *layout, char *table, char *messages, 
             memcpy(side == SEND ? packed : cell, side == SEND ? cell : packed, bytes);
         }
     }
+}
+
+static cohort_status swap_between_nodes(struct hierarchy *h, const struct call *call)
+{
+    struct mpi_route *leaders = &h->leaders;
+    h->transfers.count = 0;
+    TRY(transfers_add_blocks(&h->transfers, call, leaders->rank, leaders->size, 0));
+    TRY(pending_post(&leaders->pending, &h->transfers, TAG_MESSAGE, leaders->comm,
+                     leaders->waiter));
+    call_copy_own_block(call, leaders->rank, 0, SIZE_MAX);
+    return pending_wait(&leaders->pending, leaders->waiter);
 }
 
 static cohort_status alltoall(struct hierarchy *h, const struct call *call)
@@ -234,7 +250,8 @@ static cohort_status alltoall(struct hierarchy *h, const struct call *call)
     if (leads(h)) {
         struct uneven nodes = node_blocks(h, call->count * (size_t)layout->local_size);
         transpose(layout, first, second, bytes, SEND);
-        TRY(between_nodes(h, call, (struct phase){CALL_ALLTOALLV, second, first, 0, 0, &nodes}));
+        TRY(swap_between_nodes(h, &(struct call){CALL_ALLTOALLV, call->type, .send = second,
+                                                 .recv = first, .uneven = &nodes}));
         transpose(layout, second, first, bytes, RECV);
     }
     return in_node(h, call, PHASE(CALL_SCATTER, second, call->recv, row, LEADER));
@@ -248,10 +265,10 @@ static cohort_status (*const collectives[CALL_KIND_COUNT])(struct hierarchy *,
     [CALL_ALLTOALL] = alltoall,
 };
 
-bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call)
+bool hierarchy_suits(const struct hierarchy *hierarchy, enum call_kind kind, size_t block)
 {
-    const size_t total = call->count * type_size(call->type) * (size_t)hierarchy->layout->size;
-    switch (call->kind) {
+    const size_t total = block * (size_t)hierarchy->layout->size;
+    switch (kind) {
     case CALL_REDUCE_SCATTER:
         return total <= SMALL_TOTAL;
     case CALL_ALLTOALL:
@@ -260,11 +277,12 @@ bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call)
     case CALL_ALLGATHER:
         return total <= SMALL_GATHERED;
     default:
-        return collectives[call->kind] != NULL;
+        return collectives[kind] != NULL;
     }
 }
 
 cohort_status hierarchy_run(struct hierarchy *hierarchy, const struct call *call)
 {
-    return collectives[call->kind](hierarchy, call);
+    return call->count || call->kind == CALL_BARRIER ? collectives[call->kind](hierarchy, call)
+                                                     : COHORT_OK;
 }

@@ -13,7 +13,8 @@ struct hierarchy {
     struct mpi_route leaders; /* on leaders only; a leader's rank there is its node */
     int largest_node;
     char *scratch[2];
-    size_t *counts, *offsets; /* by node */
+    size_t *counts, *offsets; /* by node; on leaders only */
+    struct transfers transfers;
 };
 
 /* Collective over `all`. Close it even after a failure. */
@@ -23,7 +24,7 @@ cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *l
 void hierarchy_close(struct hierarchy *hierarchy);
 
 /* False where plain MPI does better. All ranks give the same answer. */
-bool hierarchy_suits(const struct hierarchy *hierarchy, const struct call *call);
+bool hierarchy_suits(const struct hierarchy *hierarchy, enum call_kind kind, size_t block);
 
 cohort_status hierarchy_run(struct hierarchy *hierarchy, const struct call *call);
 

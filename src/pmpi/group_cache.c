@@ -1,14 +1,12 @@
 #include "pmpi/group_cache.h"
 
+#include "base/hash.h"
 #include "base/log.h"
-#include "core/adopt.h"
-#include "core/subgroups.h"
 #include "device/pointers.h"
 #include "pmpi/layer.h"
 #include "pmpi/new_comms.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Each group takes up to four communicators, and over half a MiB of /dev/shm per rank. */
 enum { MAX_GROUPS = 32 };
@@ -32,11 +30,12 @@ void group_cache_park(struct cached_group *entry)
 /* Each rank's two terms cancel one of each neighbour's, if their signatures agree. */
 static void note_history(const cohort_group *group)
 {
-    const uint64_t rank = (uint64_t)group->layout.rank;
-    const uint64_t next = (rank + 1) % (uint64_t)group->layout.size;
-    cache.balance ^= record_sign(record_sign(group->signature, group->key, rank, 0), 0, 0, 0) ^
-                     record_sign(record_sign(group->signature, group->key, next, 0), 0, 0, 0);
-    if (group->broken)
+    const struct group_facts facts = internal_facts(group);
+    const uint64_t rank = (uint64_t)cohort_rank(group);
+    const uint64_t next = (rank + 1) % (uint64_t)cohort_size(group);
+    cache.balance ^=
+        hash_term(facts.signature, facts.key, rank) ^ hash_term(facts.signature, facts.key, next);
+    if (facts.is_broken)
         cache.has_failure = true;
 }
 
@@ -64,14 +63,13 @@ cohort_status group_cache_compare_histories(void)
 /* Other groups would wait for their peers when freed, so they stay until MPI_Finalize. */
 static bool can_be_emptied(const struct cached_group *entry)
 {
-    const cohort_group *group = entry->group;
-    return !group || (!group->nccl && !group->stats && group->settings.check != CHECK_ALL);
+    return !entry->group || !internal_facts(entry->group).free_would_wait;
 }
 
-static bool has_ranks(const cohort_group *group, const int *world_ranks, int size)
+static bool has_ranks(const struct cached_group *entry, uint64_t ranks_hash)
 {
-    return group && !group->broken && group->layout.size == size &&
-           memcmp(group->world_ranks, world_ranks, (size_t)size * sizeof *world_ranks) == 0;
+    return entry->group && entry->ranks_hash == ranks_hash &&
+           !internal_facts(entry->group).is_broken;
 }
 
 struct offer {
@@ -80,14 +78,14 @@ struct offer {
     uint64_t serial;
 };
 
-static struct offer reserve(const int *world_ranks, int size)
+static struct offer reserve(uint64_t ranks_hash)
 {
     struct offer offer = {0};
     pthread_mutex_lock(&cache.lock);
     for (struct cached_group *entry = cache.at; entry < cache.at + MAX_GROUPS; entry++) {
         if (entry->is_taken)
             continue;
-        if (has_ranks(entry->group, world_ranks, size) &&
+        if (has_ranks(entry, ranks_hash) &&
             (!offer.twin || entry->parked_at > offer.twin->parked_at))
             offer.twin = entry;
         if (can_be_emptied(entry) && (!offer.spare || entry->parked_at < offer.spare->parked_at))
@@ -112,21 +110,27 @@ static void release_all_but(const struct offer *offer, const struct cached_group
     pthread_mutex_unlock(&cache.lock);
 }
 
-/* False if a rank belongs to another MPI_COMM_WORLD. Then every rank sees such a one. */
-static bool find_world_ranks(MPI_Comm comm, int size, int *world_ranks)
+struct rank_list {
+    uint64_t hash;      /* of every rank's place in the communicator and in the world */
+    uint64_t outsiders; /* the ranks that do not share an MPI_COMM_WORLD with rank 0 */
+    int first;          /* rank 0's world rank */
+};
+
+/* Collective. Translating every rank instead would take MPI quadratic time. */
+static struct rank_list describe_ranks(MPI_Comm comm, int rank)
 {
     MPI_Group own = MPI_GROUP_NULL;
     MPI_Group world = MPI_GROUP_NULL;
+    int first = MPI_UNDEFINED;
     PMPI_Comm_group(comm, &own);
     PMPI_Comm_group(MPI_COMM_WORLD, &world);
-    bool found = true;
-    for (int rank = 0; rank < size && found; rank++) {
-        PMPI_Group_translate_ranks(own, 1, &rank, world, &world_ranks[rank]);
-        found = world_ranks[rank] != MPI_UNDEFINED;
-    }
+    PMPI_Group_translate_ranks(own, 1, (const int[]){0}, world, &first);
     PMPI_Group_free(&own);
     PMPI_Group_free(&world);
-    return found;
+    uint64_t sums[2] = {hash_term(1, (uint64_t)rank, (uint64_t)cohort_rank(layer.world)),
+                        first == MPI_UNDEFINED};
+    PMPI_Allreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_UINT64_T, MPI_SUM, comm);
+    return (struct rank_list){sums[0], sums[1], first};
 }
 
 /* The ranks must have met just before, since other threads go on while one waits for them. */
@@ -142,27 +146,24 @@ static enum reason fill(struct cached_group *entry, MPI_Comm comm, int rank, con
 {
     if (entry->group) {
         note_history(entry->group);
-        subgroup_free(entry->group);
+        cohort_group_free(&entry->group);
     }
-    entry->group = NULL;
     entry->gpu = NO_GPU;
     cohort_status status =
-        adopt_comm(layer.world->instance, comm, name, new_comms_source(serial), &entry->group);
+        internal_group_from_comm(layer.world, comm, name, new_comms_source(serial), &entry->group);
     if (status == COHORT_OK && layer.expects_gpus)
-        status = adopt_expect_gpus(entry->group);
+        status = internal_expect_gpus(entry->group);
     if (status == COHORT_OK)
         return REASON_NONE;
 
     if (rank == 0)
-        log_at(layer.world->settings.log, LOG_WARN, "a communicator is left to MPI: %s",
-               error_text());
-    if (entry->group)
-        subgroup_free(entry->group);
-    entry->group = NULL;
+        log_at(internal_facts(layer.world).settings->log, LOG_WARN,
+               "a communicator is left to MPI: %s", error_text());
+    cohort_group_free(&entry->group);
     return REASON_NO_GROUP;
 }
 
-static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, const int *world_ranks, int size)
+static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, int first, int size)
 {
     char given[MPI_MAX_OBJECT_NAME] = "";
     int length = 0;
@@ -170,29 +171,26 @@ static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, const int *world_
     if (length > 0)
         snprintf(name, NAME_CAPACITY, "%.*s", NAME_CAPACITY - 1, given);
     else
-        snprintf(name, NAME_CAPACITY, "%d ranks from world rank %d", size, world_ranks[0]);
+        snprintf(name, NAME_CAPACITY, "%d ranks from world rank %d", size, first);
 }
 
 enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_group **entry)
 {
-    int *world_ranks = malloc((size_t)size * sizeof *world_ranks);
-    if (world_ranks && !find_world_ranks(comm, size, world_ranks)) {
-        free(world_ranks);
+    const struct rank_list ranks = describe_ranks(comm, rank);
+    if (ranks.outsiders)
         return REASON_OTHER_JOB;
-    }
-    const struct offer offer = world_ranks ? reserve(world_ranks, size) : (struct offer){0};
+    const struct offer offer = reserve(ranks.hash);
     char name[NAME_CAPACITY] = "";
-    if (world_ranks)
-        find_name(name, comm, world_ranks, size);
-    free(world_ranks);
+    find_name(name, comm, ranks.first, size);
 
     /* The twins are one group if no bit of their keys is both set and clear. */
-    const struct layout *job = &layer.world->layout;
-    const uint64_t twin_key = offer.twin ? offer.twin->group->key : 0;
+    const uint64_t twin_key = offer.twin ? internal_facts(offer.twin->group).key : 0;
     struct {
         uint64_t set, clear, lacks_room, serial;
     } all = {twin_key, ~twin_key, !offer.spare,
-             rank == 0 ? offer.serial * (uint64_t)job->size + (uint64_t)job->rank : 0};
+             rank == 0 ? offer.serial * (uint64_t)cohort_size(layer.world) +
+                             (uint64_t)cohort_rank(layer.world)
+                       : 0};
     PMPI_Allreduce(MPI_IN_PLACE, &all, sizeof all / sizeof all.set, MPI_UINT64_T, MPI_BOR, comm);
 
     enum reason reason = REASON_NONE;
@@ -205,7 +203,9 @@ enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_gr
     }
     *entry = reason == REASON_NONE ? taken : NULL;
     release_all_but(&offer, *entry);
-    if (*entry)
-        adopt_rename((*entry)->group, name);
+    if (*entry) {
+        (*entry)->ranks_hash = ranks.hash;
+        internal_rename((*entry)->group, name);
+    }
     return reason;
 }

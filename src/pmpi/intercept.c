@@ -1,6 +1,5 @@
 #include "pmpi/intercept.h"
 
-#include "core/adopt.h"
 #include "pmpi/host_copy.h"
 #include "pmpi/pack.h"
 
@@ -13,18 +12,16 @@ static ALWAYS_INLINE int route(const struct comm_state *state, struct translatio
     const cohort_status status = needs_no_packing(translation)
                                      ? run_direct(group, &translation->call, gpus)
                                      : pack_and_run(group, translation, gpus);
-    return intercept_result(state, status);
+    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
 int intercept_forward_in_group(const struct mpi_call *given, cohort_group *group)
 {
-    if (group->broken)
-        return mpi_call_forward(given);
-    const cohort_status status = adopt_begin_forwarding(group, given->kind);
+    const cohort_status status = internal_begin_external(group, given->kind);
     if (status != COHORT_OK)
         return layer_fail(given->comm, status);
     const int code = mpi_call_forward(given);
-    adopt_end_forwarding(group, given->kind, code == MPI_SUCCESS);
+    internal_end_external(group, given->kind, code == MPI_SUCCESS);
     return code;
 }
 
@@ -55,7 +52,7 @@ static bool group_can_take(struct cached_group *entry, const struct translation 
     for (enum side side = SEND; side <= RECV; side++) {
         if (gpus[side] == NO_GPU)
             continue;
-        if (entry->gpu == NO_GPU && adopt_gpu(entry->group, gpus[side]) == COHORT_OK)
+        if (entry->gpu == NO_GPU && internal_use_gpu(entry->group, gpus[side]) == COHORT_OK)
             entry->gpu = gpus[side];
         if (gpus[side] != entry->gpu || !translation->sides[side].element.is_dense)
             return false;
@@ -135,8 +132,8 @@ static ALWAYS_INLINE int run_as(enum call_kind kind, const struct mpi_call *give
         /* Only a rank itself knows whether it must pack, or has memory that MPI cannot take. */
         bool forwards = false;
         const cohort_status status =
-            adopt_vote(state->cached->group, &translation->call, !needs_no_packing(translation),
-                       on_device, &forwards);
+            internal_vote(state->cached->group, &translation->call, !needs_no_packing(translation),
+                          on_device, &forwards);
         if (status != COHORT_OK)
             return layer_fail(given->comm, status);
         if (forwards)

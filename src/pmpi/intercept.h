@@ -3,8 +3,8 @@
 #define PMPI_INTERCEPT_H
 
 #include "pmpi/comms.h"
-#include "pmpi/plain.h"
 #include "pmpi/profilers.h"
+#include "pmpi/translate.h"
 
 /* Forwards a call on a communicator with a group, whose other ranks may be routing theirs. */
 int intercept_forward_in_group(const struct mpi_call *given, cohort_group *group);
@@ -26,11 +26,6 @@ static ALWAYS_INLINE int intercept_forward(const struct mpi_call *given,
         return mpi_call_forward(given);
     const struct mpi_call copy = *given;
     return intercept_forward_in_group(&copy, state->cached->group);
-}
-
-static inline int intercept_result(const struct comm_state *state, cohort_status status)
-{
-    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
 /* Counts a call of predefined types on a communicator without a group, whatever its op, so that
@@ -67,9 +62,7 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return intercept_forward(given, state, reason);
 
-    if (state->cached && !layer.has_driver && plain_call(given, state->cached->group, &call))
-        return intercept_result(state, express_on_host(state->cached->group, &call));
-    /* A copy, so that the quicker paths above can keep the original in registers. */
+    /* A copy, so that forwarding can keep the original in registers. */
     const struct mpi_call copy = *given;
     return intercept_buffers(&copy, state, reason);
 }

@@ -1,10 +1,8 @@
 #include "pmpi/layer.h"
 
 #include "base/log.h"
-#include "core/adopt.h"
-#include "core/instance.h"
+#include "base/mpi_library.h"
 #include "device/pointers.h"
-#include "monitor/watchdog/fatal.h"
 #include "pmpi/comms.h"
 #include "pmpi/datatypes.h"
 #include "pmpi/new_comms.h"
@@ -18,7 +16,7 @@ struct layer layer;
 static void end_job_on(cohort_status status)
 {
     if (status != COHORT_OK)
-        fatal_end(layer.world ? layer.world->instance : NULL, status, error_text());
+        internal_end_job(layer.world, status);
 }
 
 /* ---- The end. MPI_Finalize deletes the attributes of MPI_COMM_SELF, the newest first. ---- */
@@ -38,9 +36,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
     (void)comm, (void)key, (void)value, (void)unused;
     layer.is_running = false;
     group_cache_note_histories();
-    watch_take_nccl(layer.world);
-    for (cohort_group *group = layer.world->instance->newest; group; group = group->older)
-        watch_take_nccl(group);
+    internal_abandon_nccl(layer.world);
     return MPI_SUCCESS;
 }
 
@@ -68,32 +64,40 @@ static bool has_timeout(const struct settings *settings)
 /* The program picks its GPU and its cores, and a task farm is its own affair. */
 #define FIXED_SETTINGS "gpus=none memory=host bind=off launch_check=off errors=abort"
 
+static const struct client client = {
+    .finalize = "MPI_Finalize",
+    .inside_init = "inside MPI_Init",
+    .outside_init = "without the drop-in layer",
+    .init_advice = "Load libcohort_pmpi.so on every rank, as with mpirun -x LD_PRELOAD.",
+    .unheard_advice = "those that no node lists as waiting are without the drop-in layer",
+    /* All ranks have just left MPI_Init together, so one that is long in coming lacks the layer. */
+    .max_warn_after_in_init = 10,
+    .never_waits_to_free = true,
+    .ends_with_mpi = true};
+
 int layer_start(int code)
 {
     if (code != MPI_SUCCESS)
         return code;
-    /* instance_start meets any error again, and ends the job for it. */
+    /* internal_init meets any error again, and ends the job for it. */
     struct settings asked;
     settings_load(&asked, NULL);
     layer.keeps_stats = asked.stats;
     layer.has_driver =
         asked.memory != MEMORY_HOST && asked.gpus.mode != GPUS_NONE && pointers_find_driver();
 
-    end_job_on(instance_check_mpi_family());
+    end_job_on(mpi_library_check());
     profilers_warn_of_shared_functions(asked.log);
     end_job_on(own_comm_first(MPI_COMM_SELF, &layer.self));
     call_at_finalize(after_instance_closes);
-    instance_start((struct given_comm){.c = MPI_COMM_WORLD, .is_drop_in = true},
-                   has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0",
-                   &layer.world);
+    internal_init(MPI_COMM_WORLD,
+                  has_timeout(&asked) ? FIXED_SETTINGS : FIXED_SETTINGS " timeout=0", &client,
+                  &layer.world);
     call_at_finalize(before_instance_closes);
-    watchdog_pause();
-    layer.world->settings.errors = ERRORS_RETURN;
-    watchdog_resume();
 
     PMPI_Allreduce(&layer.has_driver, &layer.expects_gpus, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
     if (layer.expects_gpus)
-        end_job_on(adopt_expect_gpus(layer.world));
+        end_job_on(internal_expect_gpus(layer.world));
     end_job_on(new_comms_start());
     datatypes_start();
     comms_start();
@@ -116,7 +120,7 @@ int layer_fail(MPI_Comm comm, cohort_status status)
     PMPI_Comm_get_errhandler(comm, &handler);
     /* cohort's way to end the job prints one report per node, and is bounded. */
     if (handler == MPI_ERRORS_ARE_FATAL)
-        fatal_end(layer.world->instance, status, error_text());
+        internal_end_job(layer.world, status);
     PMPI_Errhandler_free(&handler);
     log_at(LOG_ERROR, LOG_ERROR, "%s", error_text());
     return layer_raise(comm, status == COHORT_ERR_MEMORY ? MPI_ERR_NO_MEM : MPI_ERR_OTHER);

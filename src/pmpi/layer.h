@@ -2,7 +2,11 @@
 #ifndef PMPI_LAYER_H
 #define PMPI_LAYER_H
 
-#include "core/group.h"
+#include "api/internal.h"
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 extern struct layer {
     bool is_running;

@@ -5,7 +5,7 @@ src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/entry_c.c src/pmpi/entry_fortran.c src/pmpi/group_cache.c src/pmpi/group_cache.h \
     src/pmpi/host_copy.c src/pmpi/host_copy.h src/pmpi/intercept.c src/pmpi/intercept.h \
     src/pmpi/layer.c src/pmpi/layer.h src/pmpi/mpi_call.c src/pmpi/mpi_call.h \
-    src/pmpi/new_comms.c src/pmpi/new_comms.h src/pmpi/pack.c src/pmpi/pack.h src/pmpi/plain.h \
+    src/pmpi/new_comms.c src/pmpi/new_comms.h src/pmpi/pack.c src/pmpi/pack.h \
     src/pmpi/profilers.c src/pmpi/profilers.h src/pmpi/reasons.c src/pmpi/reasons.h \
     src/pmpi/translate.h
 src_pmpi_libcohort_pmpi_la_LIBADD = src/libcore.la

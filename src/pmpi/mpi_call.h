@@ -32,11 +32,6 @@ static inline enum side in_place_side(enum call_kind kind)
     return kind == CALL_SCATTER ? RECV : SEND;
 }
 
-static inline enum side other_side(enum side side)
-{
-    return side == SEND ? RECV : SEND;
-}
-
 #define BOTH_SIDES \
     send->base, (count_type)send->count, send->type, recv->base, (count_type)recv->count, recv->type
 #define REDUCTION send->base, recv->base, (count_type)recv->count, recv->type, call->op

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Without the room on the GPU, `*gpu` becomes NO_GPU. */
-static cohort_status allocate(void **data, size_t bytes, int *gpu)
+static cohort_status allocate_near(void **data, size_t bytes, int *gpu)
 {
     if (*gpu != NO_GPU && pointer_allocate(data, bytes, *gpu) == COHORT_OK)
         return COHORT_OK;
@@ -53,9 +53,9 @@ cohort_status pack_and_run(cohort_group *group, struct translation *translation,
     for (enum side side = SEND; side <= RECV && status == COHORT_OK; side++)
         if (!translation->sides[side].element.is_dense ||
             (translation->sides_clash && side == smaller))
-            status = allocate(&flat[side],
-                              translation->block_bytes * (size_t)translation->sides[side].blocks,
-                              &flat_gpus[side]);
+            status = allocate_near(
+                &flat[side], translation->block_bytes * (size_t)translation->sides[side].blocks,
+                &flat_gpus[side]);
 
     struct call call =
         call_on(&translation->call, flat[SEND] ? flat[SEND] : translation->call.send,

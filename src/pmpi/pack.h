@@ -4,7 +4,6 @@
 #define PMPI_PACK_H
 
 #include "device/pointers.h"
-#include "dispatch/fast_path.h"
 #include "pmpi/translate.h"
 
 /* `gpus` says where each side lies. One that is not dense lies on the host. */
@@ -22,8 +21,7 @@ static ALWAYS_INLINE cohort_status run_direct(cohort_group *group, struct call *
         call->send = call->recv = call->recv ? call->recv : (void *)call->send;
         kinds[SEND] = kinds[RECV] = kinds[SEND] | kinds[RECV];
     }
-    return express_admits_on_host(group) ? express_on_host(group, call)
-                                         : runtime_run_located(group, call, kinds);
+    return internal_run(group, call, kinds);
 }
 
 #endif

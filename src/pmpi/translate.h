@@ -78,23 +78,6 @@ static ALWAYS_INLINE bool region_measure(struct region *region, const struct ope
            (operand->base || !region->element.is_dense || total == 0);
 }
 
-static ALWAYS_INLINE bool plan_sides_clash(const struct translation *translation,
-                                           const struct call_shape *shape, int rank)
-{
-    const struct region *send = &translation->sides[SEND];
-    const struct region *recv = &translation->sides[RECV];
-    if (!send->blocks || !recv->blocks || !send->element.is_dense || !recv->element.is_dense)
-        return false;
-    const uintptr_t from = (uintptr_t)send->block.base;
-    const uintptr_t to = (uintptr_t)recv->block.base;
-    const size_t bytes = translation->block_bytes;
-    if (from >= to + bytes * (size_t)recv->blocks || to >= from + bytes * (size_t)send->blocks)
-        return false;
-    const size_t own = bytes * (size_t)rank;
-    return !shape->in_place ||
-           from + (send->blocks > 1 ? own : 0) != to + (recv->blocks > 1 ? own : 0);
-}
-
 /* The rest of the translation. Unless the reason leaves the call untouched, the regions are set. */
 static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
                                                    struct translation *translation,
@@ -145,7 +128,12 @@ static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
     translation->call.recv = recv;
     translation->call.count =
         shape->reduces ? (size_t)given->sides[RECV].count : translation->block_bytes;
-    translation->sides_clash = plan_sides_clash(translation, shape, rank);
+    translation->sides_clash =
+        has_both && translation->sides[SEND].element.is_dense &&
+        translation->sides[RECV].element.is_dense &&
+        call_sides_clash(&(struct call){kind, COHORT_U8, .root = given->root, .send = send,
+                                        .recv = recv, .count = translation->block_bytes},
+                         rank, size);
     /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
     return !shape->reduces && translation->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
 }

@@ -1,2 +1,2 @@
 src_libcore_la_SOURCES += \
-    src/staged/staging.c src/staged/staging.h src/staged/transfers.c
+    src/staged/collectives.c src/staged/staging.c src/staged/staging.h src/staged/transfers.c

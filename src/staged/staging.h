@@ -3,34 +3,64 @@
 #ifndef STAGED_STAGING_H
 #define STAGED_STAGING_H
 
-#include "core/group.h"
+#include "device/device.h"
+#include "host/host.h"
 
-/* Two slots for each side, so that a side's slot is `2 * side + parity`. */
-enum { STAGING_SLOT_BYTES = 1 << 20, STAGING_SLOTS = DEVICE_MARKS };
+/* Each side has two bounce buffers. A call that shares them among so many ranks that its pieces
+ * would be under the least size gets larger ones, which are not pinned. */
+enum { BOUNCE_BYTES = 1 << 20, LEAST_PIECE_BYTES = 1 << 10 };
 
-/* `ordinal` is -1 on a rank without a GPU, which still takes part. */
-cohort_status staging_open(cohort_group *group, int ordinal);
-void staging_close(cohort_group *group);
+struct staging {
+    struct host *host;
+    struct waiter *waiter;
+    MPI_Comm comm;         /* for transfers */
+    struct device *device; /* NULL on a rank without a GPU, which still takes part */
+    char *usual, *larger;  /* the bounce buffers; the second only during a call that needs them */
+    size_t bounce_bytes;
+    struct buffer lanes;
+};
 
-/* `kinds` tells where each side's buffer lies. Device work must be ordered by device_follow. */
-cohort_status staging_run(cohort_group *group, const struct call *call,
+/* Starts from a zeroed struct. Call it again to give the route a GPU; `ordinal` is -1 for none. */
+cohort_status staging_open(struct staging *staging, int ordinal, struct host *host, MPI_Comm comm,
+                           struct waiter *waiter);
+void staging_close(struct staging *staging, bool has_failed);
+
+/* ---- Calls. `kinds` tells where each side's buffer lies. ---- */
+
+/* Comes first: it orders the copies after the caller's own work on the GPU. */
+cohort_status staging_follow(struct staging *staging, cohort_when when,
+                             const enum memory_kind kinds[2]);
+
+/* A collective with even blocks. */
+cohort_status staging_run(struct staging *staging, const struct call *call,
                           const enum memory_kind kinds[2]);
 
-/* `tag` keeps messages apart from the blocks of collectives. */
-cohort_status staging_transfer(cohort_group *group, const struct transfers *list,
+/* `tag` keeps messages apart from the blocks of collectives. It reorders the list. */
+cohort_status staging_transfer(struct staging *staging, struct transfers *list,
                                const enum memory_kind kinds[2], int tag);
 
-static inline char *staging_slot(const cohort_group *group, enum side side, size_t parity)
+/* ---- Their parts ---- */
+
+/* Makes each bounce buffer hold `bytes`, until staging_release. */
+cohort_status staging_reserve(struct staging *staging, size_t bytes,
+                              const enum memory_kind kinds[2]);
+void staging_release(struct staging *staging);
+
+static inline char *staging_buffer(const struct staging *staging, enum side side, size_t parity)
 {
-    return group->staging + (2 * (size_t)side + parity % 2) * STAGING_SLOT_BYTES;
+    return (staging->larger ? staging->larger : staging->usual) +
+           (2 * (size_t)side + parity % 2) * staging->bounce_bytes;
 }
 
 /* A copy to or from a buffer of the given kind. It is done once a later mark has been awaited. */
-cohort_status staging_copy(cohort_group *group, void *to, const void *from, size_t bytes,
+cohort_status staging_copy(struct staging *staging, void *to, const void *from, size_t bytes,
                            enum memory_kind kind);
-cohort_status staging_mark(cohort_group *group, enum side side, size_t parity,
+cohort_status staging_mark(struct staging *staging, enum side side, size_t parity,
                            enum memory_kind kind);
-cohort_status staging_await(cohort_group *group, enum side side, size_t parity,
+cohort_status staging_await(struct staging *staging, enum side side, size_t parity,
                             enum memory_kind kind);
+
+/* Waits for all that has been asked of the GPU so far, if `kind` is IN_DEVICE. */
+cohort_status staging_flush(struct staging *staging, enum memory_kind kind);
 
 #endif

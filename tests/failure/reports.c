@@ -7,9 +7,11 @@
 
 enum { SIZE = 10000, PER_NODE = 100, MAX_LINES = 30, LONGEST_LINE = 120, SEQUENCE = 41 };
 
-static struct member members[SIZE];
-static struct instance instance = {.members = members};
-static cohort_group world = {.instance = &instance};
+static struct identity directory[SIZE];
+static struct layout layout = {.size = SIZE};
+static struct settings settings;
+static struct monitor world;
+static struct instance_monitor instance = {.world = &world, .directory = directory};
 static struct record records[SIZE];
 
 static struct record sum_of(uint64_t sequence, uint64_t count)
@@ -22,19 +24,16 @@ static struct record sum_of(uint64_t sequence, uint64_t count)
 static void make_world(void)
 {
     static int nodes[SIZE];
-    static int world_ranks[SIZE];
     static struct recorder_page pages[PER_NODE];
     for (int rank = 0; rank < SIZE; rank++) {
-        nodes[rank] = members[rank].node = rank - rank % PER_NODE;
-        members[rank].pid = 100000 + rank;
-        snprintf(members[rank].host, HOST_NAME_CAPACITY, "node%03d", rank / PER_NODE);
-        world_ranks[rank] = rank;
+        nodes[rank] = rank - rank % PER_NODE;
+        directory[rank].pid = 100000 + rank;
+        snprintf(directory[rank].host, HOST_NAME_CAPACITY, "node%03d", rank / PER_NODE);
     }
-    instance.world = &world;
-    world.world_ranks = world_ranks;
-    settings_load(&world.settings, "env=off name=world check=all");
-    layout_make(&world.layout, 0, SIZE, nodes, SIZE);
-    roll_call_open(&world.roll_call, SIZE);
+    layout.node_of = nodes;
+    layout_number_nodes(&layout, SIZE);
+    settings_load(&settings, "env=off name=world check=all");
+    world = (struct monitor){.instance = &instance, .layout = &layout, .settings = &settings};
     world.recorder = (struct recorder){.window = {(void *)pages, sizeof *pages, PER_NODE},
                                        .own = pages,
                                        .rank = 0,
@@ -46,10 +45,11 @@ static void make_world(void)
 /* Every `step`th rank from `first` on is one call behind. */
 static void report_late(int first, int step)
 {
+    static bool has_come[SIZE];
     for (int rank = 0; rank < SIZE; rank++) {
         const uint64_t reached =
             rank >= first && (rank - first) % step == 0 ? SEQUENCE - 1 : SEQUENCE;
-        world.roll_call.reached[rank] = reached;
+        has_come[rank] = reached == SEQUENCE;
         for (uint64_t sequence = 1; rank < PER_NODE && sequence <= reached; sequence++) {
             const struct recorder recorder = {.own = recorder_page(&world.recorder, rank)};
             const struct record record = sum_of(sequence, 4);
@@ -57,6 +57,7 @@ static void report_late(int first, int step)
             recorder.own->presence.label = record.label;
         }
     }
+    stragglers_list(&world.query.known, SEQUENCE, has_come, SIZE);
     report_wait(&world, label_make(CALL_ALLREDUCE, SEQUENCE), 1800, true);
 }
 

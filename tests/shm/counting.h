@@ -13,6 +13,5 @@ void *counted_memcpy(void *to, const void *from, size_t bytes);
     (count_read(object, 0), atomic_fetch_add_explicit((_Atomic uint64_t *)(object), 0, order))
 #define memcpy counted_memcpy
 #define copy_large counted_copy_large
-#define kernel_for counted_kernel_for
 
 #endif

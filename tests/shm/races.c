@@ -1,6 +1,5 @@
 /* Random calls on the slot protocol, for ThreadSanitizer. It reports any data that is not ordered
  * by the protocol's acquires and releases, whatever this processor happens to guarantee. */
-#include "host/reduce/kernels.h"
 #include "node.h"
 
 #include <stdlib.h>
@@ -29,18 +28,15 @@ void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, 
     memcpy(to, from, bytes);
 }
 
-combine_kernel *kernel_for(cohort_type type, cohort_op op)
-{
-    return type == COHORT_U64 && op == COHORT_SUM ? sum : NULL;
-}
-
 static void make_calls(struct shm *shm, void *context)
 {
     static const size_t counts[] = {1, 1, 7, 8, 63, 64, 200, 1500};
     const size_t size = (size_t)shm->channel.size;
     uint64_t *send = calloc(2 * size * LONGEST, sizeof *send);
     unsigned seed = *(const unsigned *)context;
-    struct call call = {.type = COHORT_U64, .op = COHORT_SUM, .send = send};
+    const struct reduction reduction = {.combine = sum};
+    struct call call = {
+        .type = COHORT_U64, .op = COHORT_SUM, .send = send, .reduction = &reduction};
     for (int i = 0; i < CALLS; i++) {
         call.kind = (enum call_kind)(CALL_BARRIER + rand_r(&seed) % (CALL_SCATTER - CALL_NONE));
         call.count = i % 60 == 0 ? LONGEST : counts[(size_t)rand_r(&seed) % COUNT_OF(counts)];

@@ -24,7 +24,6 @@ static _Thread_local struct {
 void count_read(const volatile void *data, size_t bytes);
 void *counted_memcpy(void *to, const void *from, size_t bytes);
 void counted_copy_large(char *to, const char *from, size_t bytes);
-combine_kernel *counted_kernel_for(cohort_type type, cohort_op op);
 
 static void count_line(uintptr_t line, int owner)
 {
@@ -68,11 +67,6 @@ static void counted_sum(void *out, const void *const *inputs, int input_count, s
     kernel_for(COHORT_I64, COHORT_SUM)(out, inputs, input_count, count);
 }
 
-combine_kernel *counted_kernel_for(cohort_type type, cohort_op op)
-{
-    return type == COHORT_I64 && op == COHORT_SUM ? counted_sum : NULL;
-}
-
 struct experiment {
     enum call_kind kind;
     size_t count;
@@ -91,8 +85,10 @@ static void take_part(struct shm *shm, void *context)
     for (size_t i = 0; i < experiment->count; i++)
         data[i] = rank + (int64_t)i;
     self.channel = &shm->channel;
+    const struct reduction sum = {.combine = counted_sum};
     const struct call call = {experiment->kind, COHORT_I64,   COHORT_SUM,
-                              .send = data,     .recv = sums, .count = experiment->count};
+                              .send = data,     .recv = sums, .count = experiment->count,
+                              .reduction = &sum};
     for (int i = 0; i < experiment->calls; i++) {
         self.line_count = 0;
         shm_run(shm, &call);

@@ -1,6 +1,6 @@
 #include "device/cuda/cudart.h"
 
-#include "device/cuda/library.h"
+#include "base/library.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

@@ -125,44 +125,13 @@ bool device_has_shut_down(void)
     return code == cudaErrorCudartUnloading;
 }
 
-/* The struct has grown between CUDA versions, and the loaded one may be the newer. */
-union found {
-    struct cudaPointerAttributes attributes;
-    char room[256];
-};
-
-static ALWAYS_INLINE bool is_usable(const struct device *device, const void *data)
-{
-    union found found;
-    return cuda.cudaPointerGetAttributes(&found.attributes, data) == cudaSuccess &&
-           (found.attributes.type == cudaMemoryTypeDevice
-                ? found.attributes.device == device->ordinal
-                : found.attributes.type == cudaMemoryTypeManaged);
-}
-
-static ALWAYS_INLINE bool is_current(const struct device *device)
-{
-    int current = -1;
-    return cuda.cudaGetDevice(&current) == cudaSuccess && current == device->ordinal;
-}
-
-bool device_holds(const struct device *device, const void *first, const void *second)
-{
-    return is_current(device) && (!first || is_usable(device, first)) &&
-           (!second || second == first || is_usable(device, second));
-}
-
-bool device_holds_all(const struct device *device, const struct transfer *transfers, int count)
-{
-    bool holds = is_current(device);
-    for (const struct transfer *end = transfers + count; holds && transfers < end; transfers++)
-        holds = is_usable(device, transfers->data);
-    return holds;
-}
-
 cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)
 {
-    union found found;
+    /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+    union {
+        struct cudaPointerAttributes attributes;
+        char room[256];
+    } found;
     TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
     const enum cudaMemoryType type = found.attributes.type;
     *kind = type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;

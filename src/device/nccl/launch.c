@@ -39,14 +39,14 @@ cohort_status nccl_retire_finished(struct nccl_route *route)
     return COHORT_OK;
 }
 
-bool nccl_takes_any_stream(const struct nccl_route *route)
+struct nccl_abilities nccl_abilities(const struct nccl_route *route)
 {
-    return !route->is_nonblocking;
+    return (struct nccl_abilities){nccl.has_block_copies, !route->is_nonblocking};
 }
 
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
 {
-    if (!nccl_takes_any_stream(route) && stream == cudaStreamPerThread)
+    if (route->is_nonblocking && stream == cudaStreamPerThread)
         return FAIL(COHORT_ERR_UNSUPPORTED, "under NCCL_COMM_BLOCKING=0, NCCL would take "
                                             "cudaStreamPerThread for another thread's stream");
     return COHORT_OK;
@@ -160,41 +160,25 @@ static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
     }
 }
 
-static ALWAYS_INLINE cohort_status launch_on_stream(struct nccl_route *route,
-                                                    const struct call *call,
-                                                    const struct transfers *transfers,
-                                                    uint64_t label)
+cohort_status nccl_start_on_stream(struct nccl_route *route, const struct call *call,
+                                   const struct transfers *transfers, uint64_t label)
 {
     bool capturing = false;
     TRY(stream_is_capturing(call->when.target, &capturing));
     return launch_here(&(struct launch){route, call, transfers, label, true, capturing});
 }
 
-cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label)
+cohort_status nccl_start(struct nccl_route *route, const struct call *call,
+                         const struct transfers *transfers)
 {
-    return nccl_needs_transfers(call) ? nccl_run(route, call, NULL, label)
-                                      : launch_on_stream(route, call, NULL, label);
-}
-
-cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call,
-                                      const struct transfers *transfers, uint64_t label)
-{
-    return launch_on_stream(route, call, transfers, label);
-}
-
-cohort_status nccl_run(struct nccl_route *route, const struct call *call,
-                       const struct transfers *transfers, uint64_t label)
-{
-    struct launch launch = {route, call, transfers, label, .on_stream = false};
-    if (nccl_needs_transfers(call)) {
-        TRY(transfers_list(&route->transfers, call, route->rank, route->size));
-        launch.transfers = &route->transfers;
-    }
-    if (call->when.kind == WHEN_ON_STREAM)
-        return launch_on_stream(route, call, launch.transfers, label);
+    struct launch launch = {route, call, transfers, .on_stream = false};
     TRY(stream_follow(&route->stream, cudaStreamLegacy));
-    TRY(is_first_use(&launch) ? helper_run(launch_in_helper, &launch, route->waiter)
-                              : launch_here(&launch));
+    return is_first_use(&launch) ? helper_run(launch_in_helper, &launch, route->waiter)
+                                 : launch_here(&launch);
+}
+
+cohort_status nccl_wait(const struct nccl_route *route)
+{
     return await(route, route->done);
 }
 

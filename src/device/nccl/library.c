@@ -1,7 +1,7 @@
 #include "device/nccl/library.h"
 
-#include "device/cuda/library.h"
-#include "device/nccl_route.h"
+#include "base/library.h"
+#include "device/nccl.h"
 
 #include <pthread.h>
 

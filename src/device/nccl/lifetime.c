@@ -61,7 +61,6 @@ static cohort_status destroy(void *argument)
         events_destroy(&route->done, 1);
         events_destroy(route->events, TRACKED_CALLS);
     }
-    buffer_free(&route->transfers.memory);
     free(route->used_peers);
     free(route);
     return COHORT_OK;
@@ -78,9 +77,6 @@ static cohort_status prepare(struct nccl_route *route)
     route->used_peers = calloc((size_t)route->size, 1);
     if (!route->used_peers)
         return fail_for_memory((size_t)route->size);
-    /* Room for a transfer to and from every peer, so that stream calls allocate nothing. */
-    TRY(buffer_reserve(&route->transfers.memory,
-                       2 * (size_t)route->size * sizeof(struct transfer)));
     TRY(stream_create(&route->stream));
     TRY(events_create(&route->done, 1));
     TRY(events_create(route->events, TRACKED_CALLS));

@@ -6,8 +6,8 @@
 #define DEVICE_NCCL_STATE_H
 
 #include "device/cuda/stream.h"
+#include "device/nccl.h"
 #include "device/nccl/library.h"
-#include "device/nccl_route.h"
 
 #include <pthread.h>
 
@@ -21,7 +21,6 @@ struct nccl_route {
     struct stream stream; /* for cohort_now */
     cudaEvent_t done;
     void *scratch; /* device memory for the proof and for barriers */
-    struct transfers transfers;
 
     /* What has been used before, and so is connected. */
     uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
@@ -55,15 +54,6 @@ cohort_status nccl_check_error(const struct nccl_route *route);
 
 /* Under the launch lock: brings `completed` up to date. */
 cohort_status nccl_retire_finished(struct nccl_route *route);
-
-/* Does the collective need sends and receives, because NCCL has no call for it? */
-static inline bool nccl_needs_transfers(const struct call *call)
-{
-    const unsigned block_copies = 1U << CALL_ALLTOALL | 1U << CALL_GATHER | 1U << CALL_SCATTER;
-    const unsigned uneven =
-        1U << CALL_ALLGATHERV | 1U << CALL_GATHERV | 1U << CALL_SCATTERV | 1U << CALL_ALLTOALLV;
-    return (nccl.has_block_copies ? uneven : uneven | block_copies) >> call->kind & 1;
-}
 
 /* As NCCL's own call. */
 cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,

@@ -1,6 +1,6 @@
 /* A host-only build has no GPUs, so no device or communicator is ever opened. */
 #include "device/device.h"
-#include "device/nccl_route.h"
+#include "device/nccl.h"
 #include "device/pointers.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -24,8 +24,6 @@ cohort_status device_follow(struct device *device, cohort_when when) FAILS
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes) FAILS
 cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
-bool device_holds(const struct device *device, const void *first, const void *second) GIVES(false)
-bool device_holds_all(const struct device *device, const struct transfer *transfers, int count) GIVES(false)
 bool device_has_shut_down(void) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
 void device_close(struct device *device) {}
@@ -37,12 +35,12 @@ void device_range_end(void) {}
 cohort_status nccl_load(int *version) FAILS
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
 cohort_status nccl_drain(struct nccl_route *route) FAILS
-cohort_status nccl_run(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
-cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label) FAILS
-cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
+cohort_status nccl_start_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
+cohort_status nccl_start(struct nccl_route *route, const struct call *call, const struct transfers *transfers) FAILS
+cohort_status nccl_wait(const struct nccl_route *route) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FAILS
-bool nccl_takes_any_stream(const struct nccl_route *route) GIVES(false)
+struct nccl_abilities nccl_abilities(const struct nccl_route *route) GIVES((struct nccl_abilities){0})
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_abort(struct nccl_route *route) {}

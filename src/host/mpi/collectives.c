@@ -29,15 +29,20 @@ void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct w
 
 void mpi_route_close(struct mpi_route *route)
 {
-    buffer_free(&route->transfers.memory);
     pending_free(&route->pending);
 }
 
-cohort_status mpi_route_reserve_pairs(struct mpi_route *route)
+bool mpi_route_serves(const struct mpi_route *route, const struct call *call)
 {
-    const size_t blocks = 2 * (size_t)route->size;
-    TRY(buffer_reserve(&route->transfers.memory, blocks * sizeof(struct transfer)));
-    return pending_reserve(&route->pending, blocks);
+    const struct call_shape *shape = shape_of(call);
+    if (call->kind == CALL_ALLGATHERV) {
+        const size_t total = call_bytes(call, route->rank, route->size);
+        return total > 0 && total <= MPI_PIECE_BYTES;
+    }
+    /* No rank knows whether another's counts fit an int. MPI sends these pair by pair too. */
+    return !shape->is_uneven &&
+           (shape->reduces || !shape->has_block_per_rank ||
+            call->count * type_size(call->type) * (size_t)route->size <= MPI_PIECE_BYTES);
 }
 
 static cohort_status issue_piece(const struct issue *issue, enum call_kind kind, const void *send,
@@ -48,18 +53,19 @@ static cohort_status issue_piece(const struct issue *issue, enum call_kind kind,
     if (kind == CALL_BROADCAST)
         return ISSUE(issue, MPI_Bcast, MPI_Ibcast, recv, (int)bytes, MPI_BYTE, root, comm);
 
-    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op, issue->blocking);
+    MPI_Datatype type = call->reduction->mpi_type;
+    MPI_Op op = call->reduction->mpi_op;
     const int count = (int)type_count(call->type, bytes);
     send = send == recv ? MPI_IN_PLACE : send;
     switch (kind) {
     case CALL_ALLREDUCE:
-        return ISSUE(issue, MPI_Allreduce, MPI_Iallreduce, send, recv, count, as.type, as.op, comm);
+        return ISSUE(issue, MPI_Allreduce, MPI_Iallreduce, send, recv, count, type, op, comm);
     case CALL_REDUCE:
-        return ISSUE(issue, MPI_Reduce, MPI_Ireduce, send, recv, count, as.type, as.op, root, comm);
+        return ISSUE(issue, MPI_Reduce, MPI_Ireduce, send, recv, count, type, op, root, comm);
     case CALL_SCAN:
-        return ISSUE(issue, MPI_Scan, MPI_Iscan, send, recv, count, as.type, as.op, comm);
+        return ISSUE(issue, MPI_Scan, MPI_Iscan, send, recv, count, type, op, comm);
     default:
-        return ISSUE(issue, MPI_Exscan, MPI_Iexscan, send, recv, count, as.type, as.op, comm);
+        return ISSUE(issue, MPI_Exscan, MPI_Iexscan, send, recv, count, type, op, comm);
     }
 }
 
@@ -127,32 +133,17 @@ static cohort_status issue_reduce_scatter(const struct issue *issue)
                           (struct transfer){.data = own.data, .bytes = own.bytes}));
         recv = issue->pending->spare.data;
     }
-    const struct mpi_reduction as = mpi_reduction_for(call->type, call->op, issue->blocking);
     return ISSUE(issue, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, call->send, recv,
-                 (int)call->count, as.type, as.op, route->comm);
-}
-
-static cohort_status issue_transfers(const struct issue *issue)
-{
-    struct mpi_route *route = issue->route;
-    TRY(transfers_list(&route->transfers, issue->call, route->rank, route->size));
-    TRY(pending_post(issue->pending, &route->transfers, TAG_MESSAGE, route->comm, route->waiter));
-    call_copy_own_block(issue->call, route->rank, 0, SIZE_MAX);
-    return COHORT_OK;
+                 (int)call->count, call->reduction->mpi_type, call->reduction->mpi_op, route->comm);
 }
 
 static cohort_status issue_even_blocks(const struct issue *issue)
 {
     const struct call *call = issue->call;
     const struct mpi_route *route = issue->route;
-    const size_t bytes = call->count * type_size(call->type);
-    if (bytes * (size_t)route->size > MPI_PIECE_BYTES)
-        return issue_transfers(issue);
-
-    const int n = (int)bytes;
+    const int n = (int)(call->count * type_size(call->type));
     const bool in_place =
-        call_connects(call, route->rank, route->rank) &&
-        call_block(call, SEND, route->rank).data == call_block(call, RECV, route->rank).data;
+        call_connects(call, route->rank, route->rank) && call_is_in_place(call, route->rank);
     const void *send = in_place ? MPI_IN_PLACE : call->send;
     switch (call->kind) {
     case CALL_ALLGATHER:
@@ -178,10 +169,6 @@ static cohort_status issue_allgatherv(const struct issue *issue)
     const struct call *call = issue->call;
     const struct mpi_route *route = issue->route;
     struct pending *pending = issue->pending;
-    const size_t total = call_bytes(call, route->rank, route->size);
-    if (total == 0 || total > MPI_PIECE_BYTES)
-        return issue_transfers(issue);
-
     TRY(buffer_reserve(&pending->ints, 2 * (size_t)route->size * sizeof(int)));
     int *counts = pending->ints.data;
     int *offsets = counts + route->size;
@@ -201,7 +188,7 @@ static cohort_status issue_allgatherv(const struct issue *issue)
                               (struct transfer){.data = block.data, .bytes = block.bytes}));
     }
     if (!offsets_fit)
-        TRY(buffer_reserve(&pending->spare, total));
+        TRY(buffer_reserve(&pending->spare, call_bytes(call, route->rank, route->size)));
 
     /* In place on all ranks, since it may be on any. */
     char *all = offsets_fit ? call->recv : pending->spare.data;
@@ -219,9 +206,6 @@ static cohort_status issue_call(const struct issue *issue)
         return ISSUE(issue, MPI_Barrier, MPI_Ibarrier, issue->route->comm);
     if (issue->call->kind == CALL_ALLGATHERV)
         return issue_allgatherv(issue);
-    /* No rank knows whether another's counts fit an int. MPI sends these pair by pair too. */
-    if (shape->is_uneven)
-        return issue_transfers(issue);
     if (issue->call->count == 0)
         return COHORT_OK;
     if (shape->extent[SEND] == ONE_BLOCK && shape->extent[RECV] == ONE_BLOCK)
@@ -229,13 +213,10 @@ static cohort_status issue_call(const struct issue *issue)
     return shape->reduces ? issue_reduce_scatter(issue) : issue_even_blocks(issue);
 }
 
-/* The same on all ranks. Blocks that go pair by pair have their own trailers. */
+/* The same on all ranks. */
 static bool needs_flush(const struct mpi_route *route, const struct call *call)
 {
-    const struct call_shape *shape = shape_of(call);
-    if (!route->waiter->flushes || (shape->is_uneven && call->kind != CALL_ALLGATHERV))
-        return false;
-    return call_bytes(call, call->root, route->size) > EAGER_BYTES;
+    return route->waiter->flushes && call_bytes(call, call->root, route->size) > EAGER_BYTES;
 }
 
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
@@ -250,19 +231,6 @@ cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
         for (enum side side = SEND; side <= RECV && peer != route->rank; side++)
             TRY(pending_add_trailer(pending, side, peer, route->comm));
     return COHORT_OK;
-}
-
-cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct call *call,
-                                          size_t limit)
-{
-    struct transfers *list = &route->transfers;
-    TRY(transfers_list(list, call, route->rank, route->size));
-    int kept = 0;
-    for (int i = 0; i < list->count; i++)
-        if (list->items[i].bytes > limit)
-            list->items[kept++] = list->items[i];
-    list->count = kept;
-    return pending_post(&route->pending, list, TAG_MESSAGE, route->comm, route->waiter);
 }
 
 /* MPI's own ops follow the floating-point modes, in which ranks may differ. */

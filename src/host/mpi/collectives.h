@@ -10,24 +10,19 @@ struct mpi_route {
     /* Poll MPI_I* calls, where a blocking one would spin on a core that a peer needs. */
     bool polls;
     struct waiter *waiter;
-    struct transfers transfers;
     struct pending pending; /* of the call being run */
 };
 
 void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct waiter *waiter);
 void mpi_route_close(struct mpi_route *route);
 
-/* Makes room for a block to and from every peer, so that a call need not. */
-cohort_status mpi_route_reserve_pairs(struct mpi_route *route);
+/* If not, the call's blocks must go pair by pair. All ranks give the same answer. */
+bool mpi_route_serves(const struct mpi_route *route, const struct call *call);
 
 cohort_status mpi_route_run(struct mpi_route *route, const struct call *call);
 
 /* Starts the call; MPI then progresses it wherever the program waits. */
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending);
-
-/* Starts only the blocks between ranks that are over `limit` bytes, on `route->pending`. */
-cohort_status mpi_route_start_long_blocks(struct mpi_route *route, const struct call *call,
-                                          size_t limit);
 
 #endif

@@ -1,8 +1,5 @@
 #include "host/mpi/ops.h"
 
-#include "base/types.h"
-#include "host/reduce/kernels.h"
-
 #include <pthread.h>
 
 /* cohort_indexed poses as a complex number of its size. They share no op, so it is told apart. */
@@ -68,11 +65,12 @@ static bool needs_own_kernel(cohort_type type, cohort_op op, bool is_blocking)
     return (op == COHORT_SUM || op == COHORT_PROD) && type_size(type) <= 2;
 }
 
-struct mpi_reduction mpi_reduction_for(cohort_type type, cohort_op op, bool is_blocking)
+void mpi_resolve_reduction(struct reduction *reduction, cohort_op op, bool is_blocking)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!needs_own_kernel(type, op, is_blocking))
-        return (struct mpi_reduction){datatypes[type], predefined[op - COHORT_SUM]};
-    pthread_once(&once, create_own_ops);
-    return (struct mpi_reduction){datatypes[type], own[op - COHORT_SUM]};
+    const bool is_own = needs_own_kernel(reduction->type, op, is_blocking);
+    if (is_own)
+        pthread_once(&once, create_own_ops);
+    reduction->mpi_type = datatypes[reduction->type];
+    reduction->mpi_op = (is_own ? own : predefined)[op - COHORT_SUM];
 }

@@ -104,7 +104,7 @@ static void unpack(struct pending *pending)
         from += to->bytes;
     }
     pending->unpack.count = 0;
-    buffer_trim(&pending->spare);
+    buffer_trim(&pending->spare, MAX_KEPT_BYTES);
 }
 
 cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool *done)
@@ -147,6 +147,7 @@ void pending_free(struct pending *pending)
     if (pending->finished == pending->count) {
         buffer_free(&pending->spare);
         buffer_free(&pending->ints);
+        buffer_free(&pending->wide);
     }
     for (int i = pending->finished; i < pending->count; i++) {
         struct request *request = &requests_of(pending)[i];
@@ -157,6 +158,6 @@ void pending_free(struct pending *pending)
         PMPI_Request_free(&request->handle);
     }
     buffer_free(&pending->requests);
-    buffer_free(&pending->unpack.memory);
+    transfers_free(&pending->unpack);
     *pending = (struct pending){0};
 }

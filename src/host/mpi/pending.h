@@ -15,6 +15,9 @@
 /* Up to this size, a send completes only once all of it is written. */
 enum { EAGER_BYTES = 32 << 10 };
 
+/* A larger buffer is given back after the call that needed it. */
+enum { MAX_KEPT_BYTES = 64 << 20 };
+
 struct pending {
     struct buffer requests;
     int count, finished;
@@ -22,6 +25,7 @@ struct pending {
     struct buffer spare;     /* where MPI writes when it cannot have the caller's buffer */
     struct transfers unpack; /* where `spare` goes at the end, in order */
     struct buffer ints;      /* counts and offsets */
+    struct buffer wide;      /* F16 and BF16 as F32 */
 };
 
 /* The next request; `pending_reserve` has made room for it. */

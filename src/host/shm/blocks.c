@@ -1,6 +1,5 @@
 /* Collectives in which each rank posts its blocks and the others pick out theirs. */
 #include "base/error.h"
-#include "host/reduce/kernels.h"
 #include "host/shm/shm.h"
 
 static inline int rank_after(const struct channel *channel, int rank)
@@ -83,8 +82,8 @@ bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, 
         if (!shm->inputs[peer])
             return false;
     }
-    kernel_for(call->type, call->op)((char *)call->recv + offset, shm->inputs, channel->size,
-                                     type_count(call->type, bytes));
+    call->reduction->combine((char *)call->recv + offset, shm->inputs, channel->size,
+                             type_count(call->type, bytes));
     channel_heard_from_all(channel, step);
     channel_finish(channel);
     return true;

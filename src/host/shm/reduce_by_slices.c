@@ -1,4 +1,3 @@
-#include "host/reduce/kernels.h"
 #include "host/shm/shm.h"
 
 /* Rank r combines slice r of every rank's chunk. Slices are whole cache lines, so the last ranks
@@ -73,8 +72,8 @@ bool shm_reduce_by_slices(struct shm *shm, const struct call *call, size_t offse
         char *out = channel_claim(channel, collect, own_bytes);
         if (!out)
             return false;
-        kernel_for(call->type, call->op)(out, shm->inputs, channel->size,
-                                         type_count(call->type, own_bytes));
+        call->reduction->combine(out, shm->inputs, channel->size,
+                                 type_count(call->type, own_bytes));
         channel_publish(channel, collect);
         if (receives)
             copy_bytes(recv + start, out, own_bytes);

@@ -1,11 +1,10 @@
-#include "host/reduce/kernels.h"
 #include "host/shm/shm.h"
 
 static inline void combine(const struct call *call, void *out, const void **inputs, int count,
                            size_t bytes)
 {
     if (bytes)
-        kernel_for(call->type, call->op)(out, inputs, count, type_count(call->type, bytes));
+        call->reduction->combine(out, inputs, count, type_count(call->type, bytes));
 }
 
 /* Posts the combination of this rank's subtree, and returns where this rank can read it. */

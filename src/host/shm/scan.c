@@ -1,4 +1,3 @@
-#include "host/reduce/kernels.h"
 #include "host/shm/shm.h"
 
 bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
@@ -19,8 +18,8 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
     if (!before)
         copy_for_peers(&channel->tuner, prefix, own, bytes);
     else if (!is_last || inclusive)
-        kernel_for(call->type, call->op)(prefix, (const void *[]){before, own}, 2,
-                                         type_count(call->type, bytes));
+        call->reduction->combine(prefix, (const void *[]){before, own}, 2,
+                                 type_count(call->type, bytes));
     if (!is_last)
         channel_publish(channel, step);
 

@@ -3,7 +3,7 @@
 #ifndef HOST_SHM_SHM_H
 #define HOST_SHM_SHM_H
 
-#include "base/call.h"
+#include "host/reduce/reduction.h"
 #include "host/shm/channel.h"
 #include "host/shm/tree.h"
 
@@ -17,36 +17,6 @@ struct shm {
 cohort_status shm_open_route(struct shm *shm, const struct window *window, int rank,
                              const struct locality *localities, struct waiter *waiter);
 void shm_close_route(struct shm *shm);
-
-/* Ranks and the root are local ones. A rank may pass a NULL `recv` to skip a broadcast. */
-cohort_status shm_run_blocks(struct shm *shm, const struct call *call, size_t longest);
-
-/* Each part of an uneven block follows the size of the whole, for its receiver to check. */
-static inline size_t shm_header_bytes(const struct call *call)
-{
-    return shape_of(call)->is_uneven ? sizeof(size_t) : 0;
-}
-
-/* How much of each block goes in one step. */
-size_t shm_step_bytes(const struct shm *shm, const struct call *call);
-
-/* 0 if the channel fails. */
-size_t shm_agree_on_longest_block(struct shm *shm, const struct call *call);
-
-/* In bytes, on any rank: all must take the same number of steps. Collective for an uneven call. */
-static inline size_t shm_longest_block(struct shm *shm, const struct call *call)
-{
-    return shape_of(call)->is_uneven ? shm_agree_on_longest_block(shm, call)
-                                     : call->count * type_size(call->type);
-}
-
-static inline cohort_status shm_run(struct shm *shm, const struct call *call)
-{
-    return shm_run_blocks(shm, call, shm_longest_block(shm, call));
-}
-
-/* Does one pass of a kernel see all inputs, so that F16 and BF16 are rounded once? */
-bool shm_combines_at_once(const struct shm *shm, const struct call *call);
 
 /* ---- The algorithms, a file each. They return false once the channel has failed. ---- */
 
@@ -63,7 +33,85 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
 bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 
+/* All there is to do for a rank that is alone on its node. */
+bool shm_copy_alone(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
 /* A rank's own block, and all others of at most `limit` bytes, in one step. */
 bool shm_move_short_blocks(struct shm *shm, const struct call *call, size_t limit);
+
+/* ---- Planning and running. Ranks and the root are local ones. ---- */
+
+struct shm_plan {
+    bool (*algorithm)(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+    size_t longest; /* block on any rank, since all must take the same number of steps */
+    size_t step;    /* bytes of each block */
+};
+
+/* Each part of an uneven block follows the size of the whole, for its receiver to check. */
+static inline size_t shm_header_bytes(const struct call *call)
+{
+    return shape_of(call)->is_uneven ? sizeof(size_t) : 0;
+}
+
+/* The most of each block that one step can move. */
+static ALWAYS_INLINE size_t shm_step_bytes(const struct shm *shm, const struct call *call)
+{
+    const bool is_one = shape_of(call)->extent[SEND] == ONE_BLOCK;
+    const size_t share = is_one ? CHUNK_BYTES : CHUNK_BYTES / (size_t)(shm->channel.size - 1);
+    const size_t grain = share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE;
+    return (share & ~(grain - 1)) - shm_header_bytes(call);
+}
+
+/* The tree takes half the hops, but its tops read every other top's whole buffer. */
+static inline bool shm_suits_tree(const struct shm *shm, size_t bytes)
+{
+    const int size = shm->channel.size;
+    return size == 2 || bytes <= (size <= 4 ? 8192U : 1024U);
+}
+
+/* Does one pass of a kernel see all inputs, so that F16 and BF16 are rounded once? */
+static ALWAYS_INLINE bool shm_combines_at_once(const struct shm *shm, const struct call *call)
+{
+    if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN)
+        return false;
+    return call->kind == CALL_REDUCE_SCATTER || shm->channel.size <= MAX_TOPS ||
+           !shm_suits_tree(shm, call->count * type_size(call->type));
+}
+
+static ALWAYS_INLINE struct shm_plan shm_plan(const struct shm *shm, const struct call *call,
+                                              size_t longest)
+{
+    if (shm->channel.size == 1)
+        return (struct shm_plan){shm_copy_alone, longest, longest};
+    const enum call_kind kind = call->kind;
+    const bool is_total = kind == CALL_BARRIER || kind == CALL_ALLREDUCE || kind == CALL_REDUCE;
+    return (struct shm_plan){
+        .algorithm =
+            is_total ? (shm_suits_tree(shm, longest) ? shm_reduce_by_tree : shm_reduce_by_slices)
+            : kind == CALL_REDUCE_SCATTER ? shm_reduce_blocks
+            : shape_of(call)->reduces     ? shm_scan
+                                          : shm_move_blocks,
+        .longest = longest,
+        .step = longest <= LARGEST_REDUCIBLE ? longest : shm_step_bytes(shm, call)};
+}
+
+/* A rank may pass a NULL `recv` to skip a broadcast. */
+static inline cohort_status shm_run_plan(struct shm *shm, const struct call *call,
+                                         const struct shm_plan *plan)
+{
+    if (call->kind == CALL_BARRIER)
+        plan->algorithm(shm, call, 0, 0);
+    for (size_t offset = 0; offset < plan->longest; offset += plan->step)
+        if (!plan->algorithm(shm, call, offset, min_size(plan->step, plan->longest - offset)))
+            break;
+    return shm->channel.status;
+}
+
+/* Plans and runs a call with even blocks. */
+static inline cohort_status shm_run(struct shm *shm, const struct call *call)
+{
+    const struct shm_plan plan = shm_plan(shm, call, call->count * type_size(call->type));
+    return shm_run_plan(shm, call, &plan);
+}
 
 #endif

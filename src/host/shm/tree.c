@@ -48,9 +48,9 @@ static int add_level(struct tree *tree, int rank, struct vertex *vertices, int c
 
 cohort_status tree_make(struct tree *tree, int rank, int size, const struct locality *localities)
 {
-    struct vertex *vertices = calloc((size_t)size, sizeof *vertices);
+    struct vertex *vertices = allocate((size_t)size, sizeof *vertices);
     if (!vertices)
-        return fail_for_memory((size_t)size * sizeof *vertices);
+        return COHORT_ERR_MEMORY;
     for (int r = 0; r < size; r++)
         vertices[r] = (struct vertex){localities[r], r};
     qsort(vertices, (size_t)size, sizeof *vertices, by_locality);

@@ -3,14 +3,10 @@
 #ifndef HOST_SHM_TREE_H
 #define HOST_SHM_TREE_H
 
+#include "base/identity.h"
 #include "cohort.h"
 
 enum { MAX_TOPS = 8, MAX_CHILDREN = 48 };
-
-/* Where a rank's cores lie; -1 where its cpuset spans several. */
-struct locality {
-    int package, cache;
-};
 
 /* One rank's view. */
 struct tree {

@@ -1,132 +1,213 @@
-#include "monitor/check/cross_check.h"
-
-#include "core/bracket.h"
 #include "monitor/report/report.h"
 
-static uint64_t elements_for(const struct call *call, enum side side, int from, int to)
+#include <sched.h>
+
+/* What the ranks reduce. They agree if both ends have one signature, and the balance is 0. */
+struct summary {
+    struct signed_call {
+        struct record record;
+        uint64_t rank;
+    } lowest, highest; /* by signature */
+    uint64_t balance;  /* of an uneven call: each block counts once as sent and once as expected */
+};
+
+/* It is never freed before it has passed, since MPI may still write to it. */
+struct cross_check {
+    struct record own;
+    struct summary summary;
+    MPI_Request request;
+    struct cross_check *newer;
+    bool has_counts;
+    uint64_t counts[]; /* by rank: those sent, and then those expected */
+};
+
+/* ---- The reduction ---- */
+
+static bool is_lower(const struct signed_call *a, const struct signed_call *b)
 {
-    if (!call_connects(call, from, to))
-        return 0;
-    return call_count(call, side, side == SEND ? to : from);
+    const uint64_t left = a->record.signature, right = b->record.signature;
+    return left < right || (left == right && a->rank < b->rank);
 }
 
-static uint64_t hash_of_block(int from, int to, uint64_t count)
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature. */
+static void merge_summaries(void *in, void *in_out, int *count, MPI_Datatype *type)
 {
-    return record_sign(record_sign(0, (uint64_t)from, (uint64_t)to, count), 0, 0, 0);
-}
-
-/* Only a block's receiver learns both of its counts. The balance of all that is sent against all
- * that is expected tells the other ranks to stop as well. */
-static cohort_status start_counts(struct audit *audit, const cohort_group *group,
-                                  const struct call *call)
-{
-    const int rank = group->layout.rank;
-    const size_t size = (size_t)group->layout.size;
-    TRY(buffer_reserve(&audit->counts, (3 * size + 1) * sizeof(uint64_t)));
-    uint64_t *sent = audit->counts.data;
-    uint64_t *expected = sent + 2 * size;
-    uint64_t *balance = sent + 3 * size;
-    *balance = 0;
-    for (int peer = 0; peer < group->layout.size; peer++) {
-        sent[peer] = elements_for(call, SEND, rank, peer);
-        expected[peer] = elements_for(call, RECV, peer, rank);
-        *balance ^=
-            hash_of_block(rank, peer, sent[peer]) ^ hash_of_block(peer, rank, expected[peer]);
+    (void)type;
+    const struct summary *from = in;
+    for (struct summary *to = in_out, *end = to + *count; to < end; to++, from++) {
+        if (is_lower(&from->lowest, &to->lowest))
+            to->lowest = from->lowest;
+        if (is_lower(&to->highest, &from->highest))
+            to->highest = from->highest;
+        to->balance ^= from->balance;
     }
-    TRY(pending_reserve(&audit->counting, 2));
-    TRY_MPI(MPI_Ialltoall, sent, 1, MPI_UINT64_T, sent + size, 1, MPI_UINT64_T, group->control,
-            pending_next(&audit->counting));
-    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, balance, 1, MPI_UINT64_T, MPI_BXOR,
-                    group->control, pending_next(&audit->counting));
 }
 
-cohort_status audit_start(struct audit *audit, cohort_group *group, const struct call *call)
+static MPI_Datatype summary_type;
+static MPI_Op merge_op;
+
+static void define_reduction(void)
 {
-    TRY(buffer_reserve(&audit->records, (size_t)group->layout.size * sizeof(struct record)));
-    TRY(pending_reserve(&audit->pending, 1));
-    struct record *records = audit->records.data;
-    records[group->layout.rank] = bracket_record(group, call);
-    audit->sequence = group->sequence;
-    TRY_MPI(MPI_Iallgather, MPI_IN_PLACE, 0, MPI_BYTE, records, sizeof *records, MPI_BYTE,
-            group->control, pending_next(&audit->pending));
-    audit->has_counts = shape_of(call)->is_uneven && group->settings.check == CHECK_ALL;
-    return audit->has_counts ? start_counts(audit, group, call) : COHORT_OK;
+    PMPI_Type_contiguous(sizeof(struct summary) / sizeof(uint64_t), MPI_UINT64_T, &summary_type);
+    PMPI_Type_commit(&summary_type);
+    PMPI_Op_create(merge_summaries, 1, &merge_op);
 }
 
-static cohort_status test_counts(struct audit *audit, cohort_group *group, uint64_t label,
-                                 bool *done)
+static void add_counts(struct cross_check *check, const struct call *call, int rank, int size)
+{
+    uint64_t *sent = check->counts, *expected = sent + size;
+    for (int peer = 0; peer < size; peer++) {
+        sent[peer] = call_connects(call, rank, peer) ? call_count(call, SEND, peer) : 0;
+        expected[peer] = call_connects(call, peer, rank) ? call_count(call, RECV, peer) : 0;
+        check->summary.balance ^= hash_term((uint64_t)rank, (uint64_t)peer, sent[peer]) ^
+                                  hash_term((uint64_t)peer, (uint64_t)rank, expected[peer]);
+    }
+}
+
+cohort_status cross_check_start(struct monitor *monitor, const struct call *call)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, define_reduction);
+    const struct layout *layout = monitor->layout;
+    struct cross_checks *checks = &monitor->checks;
+    checks->is_due = monitor->settings->check == CHECK_ALL;
+    checks->follows_refusal = false;
+    const bool has_counts = shape_of(call)->is_uneven && checks->is_due;
+    struct cross_check *check =
+        allocate(1, sizeof *check + (has_counts ? 2 * (size_t)layout->size * sizeof(uint64_t) : 0));
+    if (!check)
+        return COHORT_ERR_MEMORY;
+    recorder_read(&monitor->recorder, monitor->recorder.rank, monitor->sequence, &check->own);
+    check->summary.lowest = check->summary.highest =
+        (struct signed_call){check->own, (uint64_t)layout->rank};
+    if ((check->has_counts = has_counts))
+        add_counts(check, call, layout->rank, layout->size);
+    *(checks->oldest ? &checks->newest->newer : &checks->oldest) = check;
+    checks->newest = check;
+    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, &check->summary, 1, summary_type, merge_op,
+                    monitor->comm, &check->request);
+}
+
+/* ---- The details of a disagreement ---- */
+
+/* A rank may never bring its details: it may have failed already, or be outside cohort. Then MPI
+ * keeps the request's memory. */
+static bool ends_soon(const struct monitor *monitor, int code, MPI_Request *request)
+{
+    const double until = clock_seconds() + 2 + 1e-4 * monitor->layout->size;
+    int done = 0;
+    for (; code == MPI_SUCCESS && !done && clock_seconds() < until; sched_yield())
+        code = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
+    return done && code == MPI_SUCCESS;
+}
+
+static MPI_Comm details_comm(const struct monitor *monitor)
+{
+    return monitor->checks.details != MPI_COMM_NULL ? monitor->checks.details : monitor->comm;
+}
+
+/* By rank, or NULL. Failing all ranks' records, it has the two that the reduction has brought. */
+static struct record *gather_records(const struct monitor *monitor, const struct cross_check *check)
+{
+    const size_t size = (size_t)monitor->layout->size;
+    struct record *records = calloc(size, sizeof *records);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!records ||
+        ends_soon(monitor,
+                  PMPI_Iallgather(&check->own, sizeof *records, MPI_BYTE, records, sizeof *records,
+                                  MPI_BYTE, details_comm(monitor), &request),
+                  &request))
+        return records;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): MPI keeps the first. */
+    if ((records = calloc(size, sizeof *records))) {
+        records[check->summary.lowest.rank] = check->summary.lowest.record;
+        records[check->summary.highest.rank] = check->summary.highest.record;
+    }
+    return records;
+}
+
+/* Only a block's receiver learns both of its counts. */
+static cohort_status report_counts(struct monitor *monitor, const struct cross_check *check)
 {
     static const double seconds_for_better_report = 3;
-    const int size = group->layout.size;
-    const uint64_t *announced = (uint64_t *)audit->counts.data + size;
-    const uint64_t *expected = announced + size;
-    TRY(pending_test(&audit->counting, &group->waiter, done));
-    if (!*done || expected[size] == 0)
-        return COHORT_OK;
-    for (int peer = 0; peer < size; peer++) {
-        const struct disputed_block block = {peer, group->layout.rank, announced[peer],
-                                             expected[peer]};
-        if (block.sent != block.expected)
-            return report_counts_differ(group, label, &block);
+    const int size = monitor->layout->size;
+    const uint64_t *expected = check->counts + size;
+    uint64_t *announced = calloc((size_t)size, sizeof *announced);
+    MPI_Request request = MPI_REQUEST_NULL;
+    struct disputed_block block = {.receiver = monitor->layout->rank};
+    if (announced && ends_soon(monitor,
+                               PMPI_Ialltoall(check->counts, 1, MPI_UINT64_T, announced, 1,
+                                              MPI_UINT64_T, details_comm(monitor), &request),
+                               &request)) {
+        for (int peer = 0; peer < size && block.sent == block.expected; peer++)
+            block = (struct disputed_block){peer, block.receiver, announced[peer], expected[peer]};
+        free(announced);
     }
+    if (block.sent != block.expected)
+        return report_counts_differ(monitor, check->own.label, &block);
     /* The receiver may still need this rank's MPI to learn of it. */
     const double until = clock_seconds() + seconds_for_better_report;
     struct wait wait = {0};
-    while (group->settings.errors == ERRORS_ABORT && clock_seconds() < until)
-        TRY(waiter_pause(&group->waiter, &wait));
-    return report_counts_differ(group, label, NULL);
+    while (monitor->settings->errors == ERRORS_ABORT && clock_seconds() < until)
+        TRY(waiter_pause(monitor->waiter, &wait));
+    return report_counts_differ(monitor, check->own.label, NULL);
 }
 
-cohort_status audit_test(struct audit *audit, cohort_group *group, bool *done)
+static cohort_status report_disagreement(struct monitor *monitor, const struct cross_check *check)
 {
-    *done = audit->sequence == 0;
-    if (*done)
-        return COHORT_OK;
-    TRY(pending_test(&audit->pending, &group->waiter, done));
-    if (!*done)
-        return COHORT_OK;
-
+    struct record *records = gather_records(monitor, check);
     /* Uneven counts come first if the calls agree otherwise, since they say more than a total. */
-    const struct record *records = audit->records.data;
-    bool same_history = true;
-    bool same_kind = true;
-    for (int rank = 1; rank < group->layout.size; rank++) {
-        same_history = same_history && records[rank].signature == records[0].signature;
-        same_kind = same_kind && records[rank].label == records[0].label &&
-                    records[rank].type_and_root == records[0].type_and_root;
-    }
-    if (same_kind && audit->has_counts)
-        TRY(test_counts(audit, group, records[0].label, done));
-    if (!*done)
-        return COHORT_OK;
-    if (!same_history)
-        return report_mismatch(group, records);
-    if (audit->sequence >
-        atomic_load_explicit(&group->roll_call.reached_by_all, memory_order_relaxed))
-        atomic_store_explicit(&group->roll_call.reached_by_all, audit->sequence,
+    bool is_in_counts = check->has_counts && check->summary.balance != 0;
+    for (int rank = 0; records && is_in_counts && rank < monitor->layout->size; rank++)
+        is_in_counts =
+            !records[rank].label || (records[rank].label == check->own.label &&
+                                     records[rank].type_and_root == check->own.type_and_root);
+    const cohort_status status =
+        is_in_counts ? report_counts(monitor, check) : report_mismatch(monitor, records);
+    free(records);
+    return status;
+}
+
+/* ---- Waiting ---- */
+
+cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool *done)
+{
+    struct cross_checks *checks = &monitor->checks;
+    *done = false;
+    while (checks->oldest && label_sequence(checks->oldest->own.label) <= sequence) {
+        struct cross_check *check = checks->oldest;
+        const struct summary *summary = &check->summary;
+        int has_ended = 0;
+        TRY_MPI(MPI_Test, &check->request, &has_ended, MPI_STATUS_IGNORE);
+        if (!has_ended)
+            return COHORT_OK;
+        waiter_note_progress(monitor->waiter);
+        if (summary->lowest.record.signature != summary->highest.record.signature ||
+            summary->balance)
+            return report_disagreement(monitor, check);
+        atomic_store_explicit(&checks->passed, label_sequence(check->own.label),
                               memory_order_relaxed);
-    audit->sequence = 0;
+        checks->oldest = check->newer;
+        free(check);
+    }
+    *done = true;
     return COHORT_OK;
 }
 
-cohort_status audit_wait(struct audit *audit, cohort_group *group)
+cohort_status cross_check_wait(struct monitor *monitor)
 {
     for (struct wait wait = {0};;) {
         bool done = false;
-        TRY(audit_test(audit, group, &done));
+        TRY(cross_check_test(monitor, UINT64_MAX, &done));
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause_in_mpi(&group->waiter, &wait));
+        TRY(waiter_pause_in_mpi(monitor->waiter, &wait));
     }
 }
 
-void audit_free(struct audit *audit)
+cohort_status cross_check_run(struct monitor *monitor, const struct call *call)
 {
-    /* MPI may still write to an unfinished audit's memory. */
-    if (audit->sequence == 0) {
-        buffer_free(&audit->records);
-        buffer_free(&audit->counts);
-    }
-    pending_free(&audit->pending);
-    pending_free(&audit->counting);
+    const bool waits = call->when.kind != WHEN_LATER || monitor->checks.follows_refusal;
+    TRY(cross_check_start(monitor, call));
+    return waits ? cross_check_wait(monitor) : COHORT_OK;
 }

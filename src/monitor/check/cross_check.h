@@ -1,41 +1,32 @@
-/* Compares a call across all nodes: every call under check=all, and otherwise only those that make
- * or end groups. The straggler query then finds out who on other nodes has not come. */
+/* The cross-node check compares a call on all ranks: every collective under check=all, and
+ * otherwise those that make or end groups, or follow a refusal. It is one small reduction. The
+ * details are gathered only if the ranks disagree. */
 #ifndef MONITOR_CHECK_CROSS_CHECK_H
 #define MONITOR_CHECK_CROSS_CHECK_H
 
-#include "host/mpi/pending.h"
+#include "base/call.h"
+#include "base/own_comm.h"
 
-struct audit {
-    struct pending pending, counting;
-    struct buffer records; /* by rank */
-    struct buffer counts;  /* uneven calls: sent, announced and expected by rank; a balance */
-    uint64_t sequence;     /* 0 while none is under way */
-    bool has_counts;
+struct monitor;
+
+struct cross_checks {
+    bool is_due; /* for the next collective */
     bool follows_refusal;
+    /* The latest call that has passed. Relaxed: the watchdog reads it only to word its report. */
+    _Atomic uint64_t passed;
+    /* Those under way end in order, so that all ranks stop at the same one. */
+    struct cross_check *oldest, *newest;
+    /* Under check=all, where the ranks may have started more checks by the time that one fails. */
+    MPI_Comm details;
 };
 
-/* For the call that the group has just published. */
-cohort_status audit_start(struct audit *audit, cohort_group *group, const struct call *call);
-cohort_status audit_test(struct audit *audit, cohort_group *group, bool *done);
-cohort_status audit_wait(struct audit *audit, cohort_group *group);
-void audit_free(struct audit *audit);
+/* These two are for the call that has just been published. The second also waits, unless that would
+ * hold up a deferred call for no good reason. */
+cohort_status cross_check_start(struct monitor *monitor, const struct call *call);
+cohort_status cross_check_run(struct monitor *monitor, const struct call *call);
 
-struct roll_message;
-struct roll_call {
-    /* Relaxed: the watchdog reads these only to word its report. */
-    _Atomic uint64_t *reached; /* by rank: the latest call that it is known to have made */
-    _Atomic uint64_t reached_by_all;
-    uint64_t latest_heard, sent, received;
-    struct roll_message *messages; /* kept until the end, since nobody waits for their sending */
-};
-
-cohort_status roll_call_open(struct roll_call *roll_call, size_t size);
-void roll_call_free(struct roll_call *roll_call);
-
-/* Listens, and speaks for this node once the wait is overdue or another node has spoken. */
-cohort_status roll_call_poll(cohort_group *group);
-
-/* Collective: receives what is still on its way, so that the communicator can be freed. */
-cohort_status roll_call_drain(cohort_group *group);
+/* `*done` once all checks of the calls up to `sequence` have passed. */
+cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool *done);
+cohort_status cross_check_wait(struct monitor *monitor);
 
 #endif

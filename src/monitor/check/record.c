@@ -5,7 +5,7 @@
 uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count, uint64_t type_and_root)
 {
     const size_t element = type_size((cohort_type)(type_and_root >> 32));
-    return record_sign(before, label_kind(label), count * element, (uint32_t)type_and_root);
+    return hash_words(before, label_kind(label), count * element, (uint32_t)type_and_root);
 }
 
 void label_describe(struct text *text, uint64_t label)
@@ -25,7 +25,7 @@ void record_describe(struct text *text, const struct record *record)
         text_add(text, " (refused for its arguments)");
         return;
     }
-    if (label_is_forwarded(record->label)) {
+    if (label_is_external(record->label)) {
         text_add(text, " (left to MPI, for its op, type or counts)");
         return;
     }
@@ -42,11 +42,12 @@ void record_describe(struct text *text, const struct record *record)
     if (shape->has_data)
         text_add(text, "type=%s, ", type_name((cohort_type)(record->type_and_root >> 32)).text);
     if (shape->reduces)
-        text_add(text, "op=%s, ",
-                 op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & 0xf))));
+        text_add(
+            text, "op=%s, ",
+            op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & LABEL_OP_MASK))));
     if (shape->is_rooted)
         text_add(text, "root=%d, ", (int)(uint32_t)record->type_and_root);
-    text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & 3]);
+    text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK]);
 }
 
 const char *record_difference(const struct record *a, const struct record *b)
@@ -55,14 +56,14 @@ const char *record_difference(const struct record *a, const struct record *b)
     const uint64_t types_and_roots = a->type_and_root ^ b->type_and_root;
     if (labels & LABEL_REFUSED || label_sequence(labels))
         return "a call was refused on some ranks only";
-    if (label_kind(labels) && (label_is_farewell(a->label) || label_is_farewell(b->label)))
+    if (label_kind(labels) && (label_is_leaving(a->label) || label_is_leaving(b->label)))
         return "some ranks left it while others still use it";
-    if (!label_kind(labels) && label_is_forwarded(a->label) != label_is_forwarded(b->label))
+    if (!label_kind(labels) && label_is_external(a->label) != label_is_external(b->label))
         return "the ranks differ in op, type or count";
-    return label_kind(labels)               ? "the ranks called different collectives"
-           : types_and_roots >> 32          ? "the ranks differ in type"
-           : a->count != b->count           ? "the ranks differ in count"
-           : labels >> LABEL_OP_SHIFT & 0xf ? "the ranks differ in op"
-           : types_and_roots                ? "the ranks differ in root"
-                                            : "the ranks differ in when";
+    return label_kind(labels)                         ? "the ranks called different collectives"
+           : types_and_roots >> 32                    ? "the ranks differ in type"
+           : a->count != b->count                     ? "the ranks differ in count"
+           : labels >> LABEL_OP_SHIFT & LABEL_OP_MASK ? "the ranks differ in op"
+           : types_and_roots                          ? "the ranks differ in root"
+                                                      : "the ranks differ in when";
 }

@@ -3,17 +3,32 @@
 #define MONITOR_CHECK_RECORD_H
 
 #include "base/call.h"
+#include "base/hash.h"
 #include "base/text.h"
+
+#include <assert.h>
 
 /* A label packs into one word what must be read at once. Collectives are numbered from 1. */
 enum {
     LABEL_KIND_MASK = 0x1f,
     LABEL_OP_SHIFT = 5,
+    LABEL_OP_MASK = 0xf,
     LABEL_WHEN_SHIFT = 9,
+    LABEL_WHEN_MASK = 3,
     LABEL_REFUSED = 1 << 11,
     LABEL_INSIDE = 1 << 12, /* the rank has not left the call */
     LABEL_SEQUENCE_SHIFT = 16
 };
+static_assert(CALL_KIND_COUNT - 1 <= LABEL_KIND_MASK && LABEL_KIND_MASK >> LABEL_OP_SHIFT == 0,
+              "a label must hold any kind of call");
+static_assert(OP_COUNT - 1 <= LABEL_OP_MASK &&
+                  LABEL_OP_MASK << LABEL_OP_SHIFT >> LABEL_WHEN_SHIFT == 0,
+              "a label must hold any op");
+static_assert((int)WHEN_ON_STREAM <= LABEL_WHEN_MASK &&
+                  LABEL_WHEN_MASK << LABEL_WHEN_SHIFT < LABEL_REFUSED,
+              "a label must hold any when");
+static_assert(LABEL_INSIDE >> LABEL_SEQUENCE_SHIFT == 0, "the flags must lie below the sequence");
+static_assert(sizeof(cohort_type) == 4 && sizeof(int) == 4, "a type and a root must share a word");
 
 static inline uint64_t label_make(enum call_kind kind, uint64_t sequence)
 {
@@ -35,16 +50,16 @@ static inline bool label_is_message(uint64_t label)
     return call_shapes[label_kind(label)].is_message;
 }
 
-static inline bool label_is_farewell(uint64_t label)
+static inline bool label_is_leaving(uint64_t label)
 {
     return label_kind(label) == CALL_FREE || label_kind(label) == CALL_FINALIZE;
 }
 
-/* The drop-in layer has left it to MPI. Such a call has data, but no `when`. */
-static inline bool label_is_forwarded(uint64_t label)
+/* An external call is one that the client makes on MPI itself. It has data, but no `when`. */
+static inline bool label_is_external(uint64_t label)
 {
     return call_shapes[label_kind(label)].has_data &&
-           !(label & (3 << LABEL_WHEN_SHIFT | LABEL_REFUSED));
+           !(label & (LABEL_WHEN_MASK << LABEL_WHEN_SHIFT | LABEL_REFUSED));
 }
 
 struct record {
@@ -65,12 +80,13 @@ static ALWAYS_INLINE struct record record_make(const struct call *call, uint64_t
                                (uint64_t)(uint32_t)call->type << 32 | (uint32_t)call->root};
 }
 
-static ALWAYS_INLINE uint64_t record_sign(uint64_t before, uint64_t label, uint64_t count,
-                                          uint64_t type_and_root)
+/* The record of a call in a group of `size` ranks, but for its number and signature. */
+static ALWAYS_INLINE struct record record_draft(const struct call *call, int size)
 {
-    const uint64_t odd = 0x9e3779b97f4a7c15U;
-    const uint64_t sum = (((type_and_root * odd + count) * odd + label) * odd + before) * odd;
-    return sum ^ sum >> 32;
+    uint64_t count = call->count;
+    if (shape_of(call)->is_uneven)
+        count = call->kind != CALL_ALLGATHERV ? 0 : call_side_count(call, RECV, 0, size);
+    return record_make(call, 0, count);
 }
 
 /* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */

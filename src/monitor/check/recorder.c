@@ -60,18 +60,18 @@ static inline bool differ_at(const struct recorder *recorder, int peer, uint64_t
 
 /* The call that the peer has left to MPI and this rank has not, or 0. MPI may be about to refuse
  * it, so it must last. */
-static uint64_t forwarded_alone(const struct recorder *recorder, int peer)
+static uint64_t external_alone(const struct recorder *recorder, int peer)
 {
     static const double seconds_to_refuse = 2;
-    const uint64_t label = recorder_forwarded(recorder, peer);
+    const uint64_t label = recorder_external(recorder, peer);
     struct record own;
     if (!recorder_read(recorder, recorder->rank, label_sequence(label), &own) ||
-        label_is_forwarded(own.label))
+        label_is_external(own.label))
         return 0;
     const double until = clock_seconds() + seconds_to_refuse;
-    while (recorder_forwarded(recorder, peer) == label && clock_seconds() < until)
+    while (recorder_external(recorder, peer) == label && clock_seconds() < until)
         clock_sleep(0.0001);
-    return recorder_forwarded(recorder, peer) == label ? label_sequence(label) : 0;
+    return recorder_external(recorder, peer) == label ? label_sequence(label) : 0;
 }
 
 uint64_t recorder_find_mismatch(const struct recorder *recorder, int peers)
@@ -83,7 +83,7 @@ uint64_t recorder_find_mismatch(const struct recorder *recorder, int peers)
         const uint64_t theirs = recorder_published(recorder, peer);
         uint64_t sequence = own < theirs ? own : theirs;
         if (!differ_at(recorder, peer, sequence)) {
-            if (recorder_forwarded(recorder, peer) && (sequence = forwarded_alone(recorder, peer)))
+            if (recorder_external(recorder, peer) && (sequence = external_alone(recorder, peer)))
                 return sequence;
             continue;
         }
@@ -102,6 +102,11 @@ bool recorder_claim(const struct recorder *recorder, enum claim claim, uint64_t 
     _Atomic uint64_t *held = &recorder_page(recorder, 0)->claims[claim];
     uint64_t seen = atomic_load(held);
     return seen < floor && atomic_compare_exchange_strong(held, &seen, value);
+}
+
+bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, uint64_t value)
+{
+    return atomic_exchange(&recorder_page(recorder, 0)->claims[claim], value) != value;
 }
 
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,

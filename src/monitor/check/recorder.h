@@ -1,5 +1,6 @@
-/* Each rank's latest calls, in memory that the group's ranks on a node share. Waiting ranks and
- * the watchdog read it to find mismatches and late ranks. Ranks here are local ranks. */
+/* The flight recorder: each rank's latest calls, in memory that the group's ranks on a node share.
+ * Waiting ranks and the watchdog read it to find mismatches and late ranks. Ranks here are local
+ * ranks. */
 #ifndef MONITOR_CHECK_RECORDER_H
 #define MONITOR_CHECK_RECORDER_H
 
@@ -22,7 +23,7 @@ struct presence {
 };
 
 /* Jobs that one rank does for the whole node; only on the first page. */
-enum claim { CLAIM_WARNING, CLAIM_STRAGGLER_QUERY, CLAIM_LATE_FAILURE, CLAIM_COUNT };
+enum claim { CLAIM_WARNING, CLAIM_STRAGGLER_ANSWER, CLAIM_LATE_FAILURE, CLAIM_COUNT };
 
 /* The first report of its kind on the node; only on the first page. */
 enum notice_kind {
@@ -44,7 +45,7 @@ struct recorder_page {
     _Atomic uint64_t published; /* the sequence of the latest record */
     /* The label of a call that the rank has left to MPI, and will publish if MPI takes it. Relaxed:
      * it refers to nothing else. */
-    _Atomic uint64_t forwarded;
+    _Atomic uint64_t external;
     struct presence presence;
     _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
     _Atomic int hook; /* this rank's hook_state, on the world's recorder */
@@ -100,15 +101,18 @@ static inline bool recorder_next_may_differ(const struct recorder *recorder, uin
                atomic_load_explicit(&recorder->next->records[slot][3], memory_order_relaxed);
 }
 
-static inline void recorder_show_forwarded(const struct recorder *recorder, uint64_t label)
+static inline void recorder_show_external(const struct recorder *recorder, uint64_t label)
 {
-    atomic_store_explicit(&recorder->own->forwarded, label, memory_order_relaxed);
+    atomic_store_explicit(&recorder->own->external, label, memory_order_relaxed);
 }
 
-static inline uint64_t recorder_forwarded(const struct recorder *recorder, int rank)
+static inline uint64_t recorder_external(const struct recorder *recorder, int rank)
 {
-    return atomic_load_explicit(&recorder_page(recorder, rank)->forwarded, memory_order_relaxed);
+    return atomic_load_explicit(&recorder_page(recorder, rank)->external, memory_order_relaxed);
 }
+
+static_assert(sizeof(struct record) == sizeof((struct recorder_page){0}.records[0]),
+              "a page must hold every word of a record");
 
 /* False if the rank has not reached that call, or is too far past it. */
 bool recorder_read(const struct recorder *recorder, int rank, uint64_t sequence,
@@ -120,6 +124,9 @@ uint64_t recorder_find_mismatch(const struct recorder *recorder, int peers);
 /* True for the one rank that raises the claim from below `floor` to `value`. */
 bool recorder_claim(const struct recorder *recorder, enum claim claim, uint64_t floor,
                     uint64_t value);
+
+/* True for the one rank that changes the claim to `value`. */
+bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, uint64_t value);
 
 /* True for the one rank that is the first to post that kind. */
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,

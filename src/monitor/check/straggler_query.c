@@ -1,127 +1,217 @@
-#include "core/group.h"
-#include "monitor/check/cross_check.h"
+#include "monitor/monitor.h"
 
-/* For each rank of the sender's node, the latest call that it has made. */
-struct roll_message {
-    struct roll_message *older;
-    uint64_t reached[];
+#include <math.h>
+
+/* Ranks ask between these shares of their first deadline. */
+static const double earliest_turn = 0.1, latest_turn = 0.6;
+/* The pause between rounds grows with the query's age, so that there are few however long it is. */
+static const double shortest_pause = 0.02, pause_share = 0.1;
+
+struct answer {
+    uint64_t sequence;
+    bool has_come[]; /* by local rank */
 };
 
-cohort_status roll_call_open(struct roll_call *roll_call, size_t size)
+struct sent_message {
+    struct sent_message *older;
+    uint64_t words[];
+};
+
+void stragglers_list(struct stragglers *stragglers, uint64_t sequence, const bool *has_come,
+                     int size)
 {
-    roll_call->reached = calloc(size, sizeof *roll_call->reached);
-    return roll_call->reached ? COHORT_OK : fail_for_memory(size * sizeof *roll_call->reached);
+    *stragglers = (struct stragglers){.sequence = sequence};
+    for (int rank = 0, ranges = 0; rank < size; rank++) {
+        if (has_come[rank])
+            continue;
+        stragglers->count++;
+        if ((rank == 0 || has_come[rank - 1]) && ++ranges <= MAX_LATE_RANGES)
+            stragglers->ranges[stragglers->range_count++].first = rank;
+        if (ranges <= MAX_LATE_RANGES)
+            stragglers->ranges[ranges - 1].last = rank;
+    }
 }
 
-void roll_call_free(struct roll_call *roll_call)
+void straggler_query_free(struct straggler_query *query)
 {
-    while (roll_call->messages) {
-        struct roll_message *message = roll_call->messages;
-        roll_call->messages = message->older;
+    while (query->sent) {
+        struct sent_message *message = query->sent;
+        query->sent = message->older;
         free(message);
     }
-    free((void *)roll_call->reached);
+    free(query->has_come);
 }
 
-static cohort_status receive(cohort_group *group, int source)
+/* ---- Sending ---- */
+
+static void *new_message(struct straggler_query *query, size_t bytes)
 {
-    struct roll_call *roll_call = &group->roll_call;
-    const struct layout *layout = &group->layout;
-    const int node = layout->node_of[source];
-    const int count = layout_node_size(layout, node);
-    uint64_t *reached = calloc((size_t)count, sizeof *reached);
-    if (!reached)
-        return fail_for_memory((size_t)count * sizeof *reached);
-    const cohort_status status = CALL_MPI(MPI_Recv, reached, count, MPI_UINT64_T, source,
-                                          TAG_STRAGGLER_QUERY, group->control, MPI_STATUS_IGNORE);
-    roll_call->received++;
-    for (int local = 0; local < count; local++) {
-        _Atomic uint64_t *known =
-            &roll_call->reached[layout->by_node[layout->node_start[node] + local]];
-        if (reached[local] > atomic_load_explicit(known, memory_order_relaxed))
-            atomic_store_explicit(known, reached[local], memory_order_relaxed);
-        if (reached[local] > roll_call->latest_heard)
-            roll_call->latest_heard = reached[local];
+    struct sent_message *message = allocate(1, sizeof *message + bytes);
+    if (!message)
+        return NULL;
+    message->older = query->sent;
+    query->sent = message;
+    return message->words;
+}
+
+static cohort_status post(struct monitor *monitor, const void *data, size_t bytes, int rank,
+                          int tag)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    TRY_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, rank, tag, monitor->comm, &request);
+    monitor->query.balance++;
+    return CALL_MPI(MPI_Request_free, &request);
+}
+
+static size_t answer_bytes(int ranks)
+{
+    return sizeof(struct answer) + (size_t)ranks * sizeof(bool);
+}
+
+/* Each asker hears once of each change on the node, from whichever rank sees it first. */
+static cohort_status answer(struct monitor *monitor, int asker, uint64_t sequence)
+{
+    const struct recorder *recorder = &monitor->recorder;
+    const struct layout *layout = monitor->layout;
+    uint64_t arrived = 0;
+    for (int local = 0; local < recorder->size; local++)
+        arrived += recorder_published(recorder, local) >= sequence;
+    const uint64_t hash = hash_words((uint64_t)asker, sequence, arrived, 0);
+    if (hash == monitor->query.latest_answer)
+        return COHORT_OK;
+    monitor->query.latest_answer = hash;
+    if (!recorder_claim_anew(recorder, CLAIM_STRAGGLER_ANSWER, hash))
+        return COHORT_OK;
+
+    struct answer *reply = new_message(&monitor->query, answer_bytes(layout->local_size));
+    if (!reply)
+        return COHORT_ERR_MEMORY;
+    reply->sequence = sequence;
+    for (int local = 0; local < recorder->size; local++)
+        reply->has_come[local + layout->local_rank - recorder->rank] =
+            recorder_published(recorder, local) >= sequence;
+    return post(monitor, reply, answer_bytes(layout->local_size), asker, TAG_STRAGGLER_ANSWER);
+}
+
+static cohort_status send_round(struct monitor *monitor, double now)
+{
+    struct straggler_query *query = &monitor->query;
+    struct stragglers *stragglers = new_message(query, sizeof *stragglers);
+    if (!stragglers)
+        return COHORT_ERR_MEMORY;
+    stragglers_list(stragglers, query->asked, query->has_come, monitor->layout->size);
+    const size_t bytes = offsetof(struct stragglers, ranges) +
+                         (size_t)stragglers->range_count * sizeof *stragglers->ranges;
+    for (int rank = 0; rank < monitor->layout->size; rank++)
+        TRY(post(monitor, stragglers, bytes, rank, TAG_STRAGGLER_QUERY));
+    query->has_news = false;
+    query->next_round =
+        clock_seconds() + fmax(shortest_pause, pause_share * (now - query->asked_at));
+    return COHORT_OK;
+}
+
+/* ---- Receiving ---- */
+
+static cohort_status receive_stragglers(struct monitor *monitor, int source, bool answers)
+{
+    struct straggler_query *query = &monitor->query;
+    struct stragglers heard = {0};
+    TRY_MPI(MPI_Recv, &heard, sizeof heard, MPI_BYTE, source, TAG_STRAGGLER_QUERY, monitor->comm,
+            MPI_STATUS_IGNORE);
+    const uint64_t awaited = label_sequence(watch_label(&monitor->watch));
+    if (heard.sequence == query->known.sequence ? heard.count <= query->known.count
+                                                : query->known.sequence != awaited) {
+        watchdog_pause();
+        query->known = heard;
+        watchdog_resume();
+        query->asker = source;
     }
-    free(reached);
+    return answers ? answer(monitor, source, heard.sequence) : COHORT_OK;
+}
+
+static cohort_status receive_answer(struct monitor *monitor, int source)
+{
+    struct straggler_query *query = &monitor->query;
+    const struct layout *layout = monitor->layout;
+    const int node = layout->node_of[source], count = layout_node_size(layout, node);
+    struct answer *reply = allocate(1, answer_bytes(count));
+    if (!reply)
+        return COHORT_ERR_MEMORY;
+    const cohort_status status =
+        CALL_MPI(MPI_Recv, reply, (int)answer_bytes(count), MPI_BYTE, source, TAG_STRAGGLER_ANSWER,
+                 monitor->comm, MPI_STATUS_IGNORE);
+    for (int local = 0; reply->sequence == query->asked && local < count; local++) {
+        bool *has_come = &query->has_come[layout->by_node[layout->node_start[node] + local]];
+        if (reply->has_come[local] && !*has_come)
+            *has_come = query->has_news = true;
+    }
+    free(reply);
     return status;
 }
 
-static cohort_status listen_to_others(cohort_group *group)
+static cohort_status receive_all(struct monitor *monitor, bool answers)
 {
-    for (;;) {
+    for (int tag = TAG_STRAGGLER_QUERY; tag <= TAG_STRAGGLER_ANSWER;) {
         int found = 0;
         MPI_Status status;
-        TRY_MPI(MPI_Iprobe, MPI_ANY_SOURCE, TAG_STRAGGLER_QUERY, group->control, &found, &status);
+        TRY_MPI(MPI_Iprobe, MPI_ANY_SOURCE, tag, monitor->comm, &found, &status);
+        monitor->query.balance -= found != 0;
         if (!found)
-            return COHORT_OK;
-        TRY(receive(group, status.MPI_SOURCE));
-    }
-}
-
-static cohort_status speak(cohort_group *group)
-{
-    struct roll_call *roll_call = &group->roll_call;
-    const struct layout *layout = &group->layout;
-    const struct recorder *recorder = &group->recorder;
-
-    /* The sum only grows, so one rank speaks for each change. */
-    uint64_t sum = 0;
-    for (int local = 0; local < recorder->size; local++)
-        sum += recorder_published(recorder, local);
-    if (!recorder_claim(recorder, CLAIM_STRAGGLER_QUERY, sum, sum))
-        return COHORT_OK;
-
-    const size_t bytes = sizeof(struct roll_message) + (size_t)layout->local_size * sizeof sum;
-    struct roll_message *message = calloc(1, bytes);
-    if (!message)
-        return fail_for_memory(bytes);
-    message->older = roll_call->messages;
-    roll_call->messages = message;
-    for (int local = 0; local < recorder->size; local++)
-        message->reached[local + layout->local_rank - recorder->rank] =
-            recorder_published(recorder, local);
-
-    /* To every rank, since nobody knows which of them are listening. */
-    roll_call->sent++;
-    for (int rank = 0; rank < layout->size; rank++) {
-        MPI_Request request = MPI_REQUEST_NULL;
-        TRY_MPI(MPI_Isend, message->reached, layout->local_size, MPI_UINT64_T, rank,
-                TAG_STRAGGLER_QUERY, group->control, &request);
-        PMPI_Request_free(&request);
+            tag++;
+        else
+            TRY(tag == TAG_STRAGGLER_QUERY ? receive_stragglers(monitor, status.MPI_SOURCE, answers)
+                                           : receive_answer(monitor, status.MPI_SOURCE));
     }
     return COHORT_OK;
 }
 
-static bool is_needed(const cohort_group *group)
+/* ---- Asking ---- */
+
+static bool is_needed(const struct monitor *monitor)
 {
-    return group->settings.check == CHECK_ALL && group->layout.node_count > 1;
+    return monitor->settings->check == CHECK_ALL && monitor->layout->node_count > 1;
 }
 
-cohort_status roll_call_poll(cohort_group *group)
+/* The number of ranks whose turn has come doubles at even intervals. Which they are is at random,
+ * so that no pattern of late ranks takes out all the early ones. */
+static bool is_own_turn(const struct monitor *monitor, uint64_t sequence)
 {
-    if (!is_needed(group))
-        return COHORT_OK;
-    TRY(listen_to_others(group));
-    const uint64_t label = watch_label(&group->watch);
-    const struct roll_call *roll_call = &group->roll_call;
-    if (label_is_message(label) || label_sequence(label) <= atomic_load(&roll_call->reached_by_all))
-        return COHORT_OK;
-    const bool is_asked = roll_call->latest_heard >= label_sequence(label);
-    return is_asked || atomic_load(&group->watch.is_overdue) ? speak(group) : COHORT_OK;
+    const uint64_t hash = hash_term((uint64_t)monitor->layout->rank, sequence, 0);
+    const double size = monitor->layout->size;
+    const double delay = log1p(ldexp((double)hash, -64) * size) / log1p(size);
+    return monitor->watch.deadline_share >= earliest_turn + (latest_turn - earliest_turn) * delay;
 }
 
-cohort_status roll_call_drain(cohort_group *group)
+cohort_status straggler_query_poll(struct monitor *monitor)
 {
-    if (!is_needed(group))
+    struct straggler_query *query = &monitor->query;
+    if (!is_needed(monitor))
         return COHORT_OK;
-    uint64_t total = 0;
-    TRY_MPI(MPI_Allreduce, &group->roll_call.sent, &total, 1, MPI_UINT64_T, MPI_SUM,
-            group->control);
-    for (struct wait wait = {0}; group->roll_call.received < total;) {
-        TRY(listen_to_others(group));
-        TRY(waiter_pause(&group->waiter, &wait));
+    TRY(receive_all(monitor, true));
+    if (query->known.sequence > monitor->checks.passed)
+        TRY(answer(monitor, query->asker, query->known.sequence));
+
+    const uint64_t label = watch_label(&monitor->watch), sequence = label_sequence(label);
+    const double now = clock_seconds();
+    if (label_is_message(label) || sequence <= monitor->checks.passed)
+        return COHORT_OK;
+    if (query->asked == sequence)
+        return query->has_news && now >= query->next_round ? send_round(monitor, now) : COHORT_OK;
+    if (query->known.sequence == sequence || !is_own_turn(monitor, sequence))
+        return COHORT_OK;
+    free(query->has_come);
+    query->has_come = allocate((size_t)monitor->layout->size, sizeof(bool));
+    query->asked = query->has_come ? sequence : 0;
+    query->asked_at = now;
+    return query->has_come ? send_round(monitor, now) : COHORT_ERR_MEMORY;
+}
+
+cohort_status straggler_query_drain(struct monitor *monitor)
+{
+    for (int64_t unreceived = is_needed(monitor); unreceived > 0;) {
+        TRY(receive_all(monitor, false));
+        TRY_MPI(MPI_Allreduce, &monitor->query.balance, &unreceived, 1, MPI_INT64_T, MPI_SUM,
+                monitor->comm);
     }
-    /* This rank's own messages are out of its hands only once all have received theirs. */
-    return total ? CALL_MPI(MPI_Barrier, group->control) : COHORT_OK;
+    return COHORT_OK;
 }

@@ -14,27 +14,23 @@ static double seconds_in_collectives(const struct stats *stats)
     return seconds;
 }
 
-cohort_status stats_collect(cohort_group *group)
+cohort_status stats_collect(struct monitor *monitor)
 {
     /* The rank that comes last to the collectives spends the least time inside them. */
-    const int size = group->layout.size;
-    const double own = seconds_in_collectives(group->stats);
+    const int size = monitor->layout->size;
+    const double own = seconds_in_collectives(monitor->stats);
     double all = 0;
-    TRY_MPI(MPI_Allreduce, &own, &all, 1, MPI_DOUBLE, MPI_SUM, group->control);
+    TRY_MPI(MPI_Allreduce, &own, &all, 1, MPI_DOUBLE, MPI_SUM, monitor->comm);
     const double lead = size > 1 ? (all - own) / (size - 1) - own : 0;
 
-    struct instance *instance = group->instance;
-    pthread_mutex_lock(&instance->lock);
-    instance->stats->kept_waiting += lead > 0 ? lead : 0;
-    for (int kind = 0; kind < CALL_KIND_COUNT; kind++) {
-        for (int route = 0; route < ROUTE_COUNT; route++) {
-            const struct tally *from = &group->stats->tallies[kind][route];
-            struct tally *to = &instance->stats->tallies[kind][route];
-            *to = (struct tally){to->calls + from->calls, to->bytes + from->bytes,
-                                 to->seconds + from->seconds};
-        }
-    }
-    pthread_mutex_unlock(&instance->lock);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct stats *total = &monitor->instance->stats;
+    pthread_mutex_lock(&lock);
+    total->kept_waiting += lead > 0 ? lead : 0;
+    for (enum call_kind kind = 0; kind < CALL_KIND_COUNT; kind++)
+        for (enum route route = 0; route < ROUTE_COUNT; route++)
+            stats_add(total, kind, route, monitor->stats->tallies[kind][route]);
+    pthread_mutex_unlock(&lock);
     return COHORT_OK;
 }
 
@@ -55,18 +51,18 @@ static int add_rows(struct text *text, const struct stats *total, int ranks)
     return rows;
 }
 
-cohort_status stats_print(const cohort_group *world)
+cohort_status stats_print(const struct monitor *world)
 {
-    const struct stats *own = world->instance->stats;
-    const struct layout *layout = &world->layout;
+    const struct stats *own = &world->instance->stats;
+    const struct layout *layout = world->layout;
     struct stats total;
     struct {
         double seconds;
         int rank;
     } self = {own->kept_waiting, layout->rank}, worst = self;
     TRY_MPI(MPI_Reduce, own->tallies, total.tallies, TALLY_NUMBERS, MPI_DOUBLE, MPI_SUM, 0,
-            world->control);
-    TRY_MPI(MPI_Reduce, &self, &worst, 1, MPI_DOUBLE_INT, MPI_MAXLOC, 0, world->control);
+            world->comm);
+    TRY_MPI(MPI_Reduce, &self, &worst, 1, MPI_DOUBLE_INT, MPI_MAXLOC, 0, world->comm);
     if (layout->rank != 0)
         return COHORT_OK;
 

@@ -14,19 +14,20 @@ struct stats {
     double kept_waiting; /* how long the others waited for this rank, on average */
 };
 
-static inline void stats_add(struct stats *stats, enum call_kind kind, enum route route, int calls,
-                             size_t bytes, double seconds)
+struct monitor;
+
+static inline void stats_add(struct stats *stats, enum call_kind kind, enum route route,
+                             struct tally more)
 {
     struct tally *tally = &stats->tallies[kind][route];
-    tally->calls += calls;
-    tally->bytes += (double)bytes;
-    tally->seconds += seconds;
+    *tally = (struct tally){tally->calls + more.calls, tally->bytes + more.bytes,
+                            tally->seconds + more.seconds};
 }
 
 /* Collective, when a group with stats=on ends: adds its figures to the instance's. */
-cohort_status stats_collect(cohort_group *group);
+cohort_status stats_collect(struct monitor *monitor);
 
 /* Collective. Prints nothing unless some group kept statistics. */
-cohort_status stats_print(const cohort_group *world);
+cohort_status stats_print(const struct monitor *world);
 
 #endif

@@ -13,27 +13,28 @@ struct roster {
 };
 
 /* Keeps the communicator's ranks, and numbers them as it does. */
-static void take_roster(struct roster *roster, const struct instance *instance)
+static void take_roster(struct roster *roster, const struct instance_monitor *instance)
 {
-    const int *invitation = instance->invitation;
+    const int *renumbered = instance->arrivals.ranks;
     const int found = processes_find_neighbours(roster->ranks, MAX_NEIGHBOURS);
     roster->count = 0;
     for (int i = 0; i < found; i++) {
         struct neighbour neighbour = roster->ranks[i];
-        if (invitation)
-            neighbour.rank = neighbour.rank < instance->job_size ? invitation[neighbour.rank] : -1;
+        if (renumbered)
+            neighbour.rank =
+                neighbour.rank < instance->arrivals.job_size ? renumbered[neighbour.rank] : -1;
         if (neighbour.rank >= 0)
             roster->ranks[roster->count++] = neighbour;
     }
 }
 
-static bool is_late(const struct instance *instance, struct neighbour neighbour)
+static bool is_late(const struct instance_monitor *instance, struct neighbour neighbour)
 {
-    return (!neighbour.is_joining && !instance->all_have_come) ||
+    return (!neighbour.is_joining && !instance->arrivals.are_complete) ||
            process_state(neighbour.pid) == PROCESS_STOPPED;
 }
 
-enum insight report_init_insight(const struct instance *instance)
+enum insight report_init_insight(const struct instance_monitor *instance)
 {
     struct roster roster;
     take_roster(&roster, instance);
@@ -64,28 +65,25 @@ static void add_ranks(struct text *text, const struct roster *roster, const bool
     free(chosen);
 }
 
-static void describe_missing_layer(struct text *text, const struct instance *instance,
-                                   const struct roster *roster, int late_count)
+static void describe_unheard(struct text *text, const struct roster *roster, int size,
+                             const char *advice)
 {
-    const int size = instance->job_size;
-    bool *elsewhere = late_count == 0 && roster->count > 0 && roster->count < size
-                          ? calloc((size_t)size, sizeof *elsewhere)
-                          : NULL;
-    if (elsewhere) {
-        memset(elsewhere, true, (size_t)size);
-        for (int i = 0; i < roster->count; i++)
-            if (roster->ranks[i].rank < size)
-                elsewhere[roster->ranks[i].rank] = false;
-        text_add(text, "\n  unheard: ");
-        text_add_ranks(text, elsewhere, size);
-        text_add(text, "; those that no node lists as waiting are without the drop-in layer");
-        free(elsewhere);
-    }
-    text_add(text, "\n  Load libcohort_pmpi.so on every rank, as with mpirun -x LD_PRELOAD.");
+    bool *elsewhere = roster->count < size ? malloc((size_t)size * sizeof *elsewhere) : NULL;
+    if (!elsewhere)
+        return;
+    memset(elsewhere, true, (size_t)size);
+    for (int i = 0; i < roster->count; i++)
+        if (roster->ranks[i].rank < size)
+            elsewhere[roster->ranks[i].rank] = false;
+    text_add(text, "\n  unheard: ");
+    text_add_ranks(text, elsewhere, size);
+    text_add(text, "; %s", advice);
+    free(elsewhere);
 }
 
-void describe_init_wait(struct text *text, const struct instance *instance)
+void describe_init_wait(struct text *text, const struct instance_monitor *instance)
 {
+    const struct client *client = instance->client;
     char host[HOST_NAME_CAPACITY] = "";
     gethostname(host, sizeof host - 1);
     struct roster roster;
@@ -109,21 +107,21 @@ void describe_init_wait(struct text *text, const struct instance *instance)
         const struct neighbour neighbour = roster.ranks[i];
         if (!late[i])
             continue;
-        text_add(
-            text, "\n  %-9srank %d (%s, pid %d)%s, %s",
-            late_count > MAX_RANKS_DETAILED ? "" : "late:", neighbour.rank, host, neighbour.pid,
-            process_state(neighbour.pid) == PROCESS_STOPPED ? ", stopped by a signal" : "",
-            instance->is_drop_in
-                ? (neighbour.is_joining ? "inside MPI_Init" : "without the drop-in layer")
-                : (neighbour.is_joining ? "inside cohort_init" : "has not called cohort_init"));
+        text_add(text, "\n  %-9srank %d (%s, pid %d)%s, %s",
+                 late_count > MAX_RANKS_DETAILED ? "" : "late:", neighbour.rank, host,
+                 neighbour.pid,
+                 process_state(neighbour.pid) == PROCESS_STOPPED ? ", stopped by a signal" : "",
+                 neighbour.is_joining ? client->inside_init : client->outside_init);
         shown++;
     }
 
-    if (instance->all_have_come && late_count == 0)
+    if (instance->arrivals.are_complete && late_count == 0)
         text_add(text, "\n  Every rank has made the call, so a link or a GPU is holding it up.");
-    else if (!instance->all_have_come && instance->is_drop_in)
-        describe_missing_layer(text, instance, &roster, late_count);
-    else if (!instance->all_have_come)
-        text_add(text, "\n  Every rank of the communicator must call cohort_init.%s",
-                 roster.count > 0 && late_count == 0 ? " All on this node have." : "");
+    if (instance->arrivals.are_complete)
+        return;
+    const bool is_elsewhere = roster.count > 0 && late_count == 0;
+    if (is_elsewhere && client->unheard_advice)
+        describe_unheard(text, &roster, instance->arrivals.job_size, client->unheard_advice);
+    text_add(text, "\n  %s%s", client->init_advice,
+             is_elsewhere && !client->unheard_advice ? " All on this node have." : "");
 }

@@ -68,8 +68,8 @@ static struct sorts sort_ranks(const struct record *records, int size, likeness 
     return sorts;
 }
 
-static void describe_sort(struct text *text, const cohort_group *group, const struct sorts *sorts,
-                          int sort, bool *chosen)
+static void describe_sort(struct text *text, const struct monitor *monitor,
+                          const struct sorts *sorts, int sort, bool *chosen)
 {
     const int model = sorts->models[sort];
     int count = 0;
@@ -77,22 +77,22 @@ static void describe_sort(struct text *text, const cohort_group *group, const st
         count += chosen[rank] = is_like(sorts, rank, model);
     text_add(text, "\n  %-9s", !sorts->has_majority ? "some:" : sort > 0 ? "odd:" : "others:");
     if (count == 1)
-        describe_rank(text, group, model);
+        describe_rank(text, monitor, model);
     else
         text_add_ranks(text, chosen, sorts->size);
     text_add(text, sorts->alike == same_history ? ", now at " : " called ");
     record_describe(text, &sorts->records[model]);
     if (label_kind(sorts->records[model].label) == CALL_FREE)
-        describe_presence(text, group, model);
+        describe_presence(text, monitor, model);
 }
 
-static void describe_mismatch(struct text *text, const cohort_group *group,
+static void describe_mismatch(struct text *text, const struct monitor *monitor,
                               const struct record *records, bool *chosen)
 {
-    struct sorts sorts = sort_ranks(records, group->layout.size, record_same_call);
+    struct sorts sorts = sort_ranks(records, monitor->layout->size, record_same_call);
     const bool is_earlier = sorts.count < 2;
     if (is_earlier) {
-        sorts = sort_ranks(records, group->layout.size, same_history);
+        sorts = sort_ranks(records, monitor->layout->size, same_history);
         text_add(text, "the ranks differ in an earlier call");
     } else {
         text_add(text, "%s",
@@ -101,70 +101,71 @@ static void describe_mismatch(struct text *text, const cohort_group *group,
 
     const int first = sorts.has_majority;
     for (int i = 0; i < sorts.count; i++)
-        describe_sort(text, group, &sorts, (first + i) % sorts.count, chosen);
+        describe_sort(text, monitor, &sorts, (first + i) % sorts.count, chosen);
     if (sorts.unsorted > 0)
         text_add(text, "\n  more:    %d, whose calls differ from these too", sorts.unsorted);
     for (int sort = sorts.count > 1; sort >= 0; sort--)
-        describe_recent_calls(text, group, sorts.models[sort]);
+        describe_recent_calls(text, monitor, sorts.models[sort]);
     text_add(text, "\n  Every rank of a group must make the same collective calls, in the same "
                    "order.");
-    if (is_earlier && group->settings.check != CHECK_ALL)
+    if (is_earlier && monitor->settings->check != CHECK_ALL)
         text_add(text, "\n  Set COHORT_CHECK=all to stop at the call that differs.");
 }
 
-cohort_status report_mismatch(const cohort_group *group, const struct record *records)
+cohort_status report_mismatch(const struct monitor *monitor, const struct record *records)
 {
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    bool *chosen = calloc((size_t)group->layout.size, sizeof *chosen);
+    bool *chosen = calloc((size_t)monitor->layout->size, sizeof *chosen);
     if (chosen && records)
-        describe_mismatch(&text, group, records, chosen);
+        describe_mismatch(&text, monitor, records, chosen);
     else
         text_add(&text, "the ranks made different calls");
     free(chosen);
-    return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", group->settings.name, buffer);
+    return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", monitor->settings->name,
+                buffer);
 }
 
 static bool has_reached(const struct recorder *recorder, int local, uint64_t sequence)
 {
     return recorder_published(recorder, local) >= sequence ||
-           label_sequence(recorder_forwarded(recorder, local)) == sequence;
+           label_sequence(recorder_external(recorder, local)) == sequence;
 }
 
-cohort_status report_mismatch_on_node(const cohort_group *group, uint64_t sequence)
+cohort_status report_mismatch_on_node(const struct monitor *monitor, uint64_t sequence)
 {
-    const struct recorder *recorder = &group->recorder;
-    struct record *records = calloc((size_t)group->layout.size, sizeof *records);
+    const struct recorder *recorder = &monitor->recorder;
+    struct record *records = calloc((size_t)monitor->layout->size, sizeof *records);
     const double deadline = clock_seconds() + seconds_for_stragglers;
     for (int local = 0; records && local < recorder->size; local++) {
         while (!has_reached(recorder, local, sequence) && clock_seconds() < deadline)
             clock_sleep(0.001);
-        struct record record = {.label = recorder_forwarded(recorder, local)};
+        struct record record = {.label = recorder_external(recorder, local)};
         if (label_sequence(record.label) == sequence ||
             recorder_read(recorder, local, sequence, &record))
-            records[group->layout.local_ranks[local]] = record;
+            records[monitor->layout->local_ranks[local]] = record;
     }
-    const cohort_status status = report_mismatch(group, records);
+    const cohort_status status = report_mismatch(monitor, records);
     free(records);
     return status;
 }
 
-cohort_status report_counts_differ(const cohort_group *group, uint64_t label,
+cohort_status report_counts_differ(const struct monitor *monitor, uint64_t label,
                                    const struct disputed_block *block)
 {
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
     text_add(&text, "mismatch on group \"%s\": two ranks differ in a count of ",
-             group->settings.name);
+             monitor->settings->name);
     label_describe(&text, label);
     if (!block)
         return FAIL(COHORT_ERR_MISMATCH, "%s\n  The receiver's report names them.", buffer);
     text_add(&text, "\n  from:    ");
-    describe_rank(&text, group, block->sender);
+    describe_rank(&text, monitor, block->sender);
     text_add(&text, " sends %" PRIu64 "\n  to:      ", block->sent);
-    describe_rank(&text, group, block->receiver);
+    describe_rank(&text, monitor, block->receiver);
     text_add(&text, " expects %" PRIu64, block->expected);
-    describe_recent_calls(&text, group, block->receiver);
+    describe_recent_calls(&text, monitor, block->receiver);
     return FAIL(COHORT_ERR_MISMATCH, "%s\n  Both ends of a block must give it the same count.",
                 buffer);
 }

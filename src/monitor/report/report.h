@@ -3,14 +3,14 @@
 #ifndef MONITOR_REPORT_REPORT_H
 #define MONITOR_REPORT_REPORT_H
 
-#include "core/group.h"
+#include "monitor/monitor.h"
 #include "monitor/report/processes.h"
 
 /* ---- Ranks that made different calls. These give COHORT_ERR_MISMATCH. ---- */
 
 /* `records` is by rank; a label of 0 is a rank that has not been heard. */
-cohort_status report_mismatch(const cohort_group *group, const struct record *records);
-cohort_status report_mismatch_on_node(const cohort_group *group, uint64_t sequence);
+cohort_status report_mismatch(const struct monitor *monitor, const struct record *records);
+cohort_status report_mismatch_on_node(const struct monitor *monitor, uint64_t sequence);
 
 /* A pair of ranks that disagree on a block of an uneven collective. */
 struct disputed_block {
@@ -19,50 +19,50 @@ struct disputed_block {
 };
 
 /* `block` is NULL on a rank that knows only that there is one. */
-cohort_status report_counts_differ(const cohort_group *group, uint64_t label,
+cohort_status report_counts_differ(const struct monitor *monitor, uint64_t label,
                                    const struct disputed_block *block);
 
 /* ---- Ranks that do not come ---- */
 
-void report_wait(const cohort_group *group, uint64_t label, double seconds, bool is_fatal);
+void report_wait(const struct monitor *monitor, uint64_t label, double seconds, bool is_fatal);
 
 /* How good this rank's report_wait would be. */
 enum insight { KNOWS_CULPRIT, KNOWS_NO_CULPRIT, LEAVES_IT_TO_ANOTHER };
-enum insight report_insight(const cohort_group *group, uint64_t label);
-enum insight report_init_insight(const struct instance *instance);
+enum insight report_insight(const struct monitor *monitor, uint64_t label);
+enum insight report_init_insight(const struct instance_monitor *instance);
 
 /* `rank` has died, or has left the group with a message outstanding. */
-void report_deserter(const cohort_group *group, uint64_t label, int rank);
+void report_gone(const struct monitor *monitor, uint64_t label, int rank);
 
 /* ---- A call that failed on this rank ---- */
 
 /* Makes a report of the bare error text, unless it is one already. */
-void report_failure(const cohort_group *group, uint64_t label, cohort_status status);
+void report_failure(const struct monitor *monitor, uint64_t label, cohort_status status);
 
 /* ---- Parts of reports ---- */
 
 enum { MAX_RANKS_DETAILED = 4 };
 
-enum process_state report_state_of(const cohort_group *group, int rank);
+enum process_state report_state_of(const struct monitor *monitor, int rank);
 
 /* Is the rank's page on this rank's recorder? */
-bool report_can_see(const cohort_group *group, int rank);
+bool report_can_see(const struct monitor *monitor, int rank);
 
 /* Is the rank seen to be outside cohort, or stopped? */
-bool report_is_away(const cohort_group *group, int rank);
+bool report_is_away(const struct monitor *monitor, int rank);
 
 /* "rank 2 (node02, pid 8123)" */
-void describe_rank(struct text *text, const cohort_group *group, int rank);
+void describe_rank(struct text *text, const struct monitor *monitor, int rank);
 
 /* "allreduce #41 on group "rows"" */
-void describe_call(struct text *text, const cohort_group *group, uint64_t label);
+void describe_call(struct text *text, const struct monitor *monitor, uint64_t label);
 
 /* ", outside cohort since broadcast #40", or nothing if that cannot be seen from here. */
-void describe_presence(struct text *text, const cohort_group *group, int rank);
+void describe_presence(struct text *text, const struct monitor *monitor, int rank);
 
 /* The flight record: lines with the rank's last few calls, if they can be seen from here. */
-void describe_recent_calls(struct text *text, const cohort_group *group, int rank);
+void describe_recent_calls(struct text *text, const struct monitor *monitor, int rank);
 
-void describe_init_wait(struct text *text, const struct instance *instance);
+void describe_init_wait(struct text *text, const struct instance_monitor *instance);
 
 #endif

@@ -2,11 +2,9 @@
 #ifndef MONITOR_WATCHDOG_DEADLINE_H
 #define MONITOR_WATCHDOG_DEADLINE_H
 
-#include "cohort.h"
-
-#include <stdbool.h>
+#include "monitor/monitor.h"
 
 /* `elapsed` is the time since the last tick. False if the group is idle. */
-bool deadline_check(cohort_group *group, double elapsed);
+bool deadline_check(struct monitor *monitor, double elapsed);
 
 #endif

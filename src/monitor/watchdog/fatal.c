@@ -22,7 +22,7 @@ static const double notice_seconds = 1;
 /* When a step is aborted, srun drops the output that is still on its way, such as the report. */
 static const double delivery_seconds = 0.5;
 
-struct farewell {
+struct ending {
     const struct recorder *recorder; /* the world's, or NULL */
     cohort_fatal_hook *hook;
     void *context;
@@ -37,7 +37,7 @@ static void show_hook(const struct recorder *recorder, enum hook_state state)
         recorder->own->hook = (int)state;
 }
 
-void fatal_set_hook(struct instance *instance, cohort_fatal_hook *hook, void *context)
+void fatal_set_hook(struct instance_monitor *instance, cohort_fatal_hook *hook, void *context)
 {
     instance->hook = (cohort_fatal_hook *)NULL;
     instance->hook_context = context;
@@ -64,8 +64,8 @@ static void flush_output_in_time(void)
 
 static cohort_status call_hook(void *argument)
 {
-    const struct farewell *farewell = argument;
-    farewell->hook(farewell->status, farewell->report, farewell->context);
+    const struct ending *ending = argument;
+    ending->hook(ending->status, ending->report, ending->context);
     return flush_output(NULL);
 }
 
@@ -111,23 +111,23 @@ static void end_other_nodes(int status)
     helper_try(abort_slurm_step, &kept, abort_seconds);
 }
 
-static _Noreturn void end(struct farewell *farewell, bool reports)
+static _Noreturn void end(struct ending *ending, bool reports)
 {
     const double start = clock_seconds();
-    show_hook(farewell->recorder, farewell->hook ? HOOK_RUNNING : HOOK_NONE);
+    show_hook(ending->recorder, ending->hook ? HOOK_RUNNING : HOOK_NONE);
     if (reports)
-        log_at(LOG_ERROR, LOG_ERROR, "%s", farewell->report);
+        log_at(LOG_ERROR, LOG_ERROR, "%s", ending->report);
     flush_output_in_time();
-    if (farewell->hook)
-        helper_try(call_hook, farewell, hook_seconds);
-    show_hook(farewell->recorder, HOOK_NONE);
+    if (ending->hook)
+        helper_try(call_hook, ending, hook_seconds);
+    show_hook(ending->recorder, HOOK_NONE);
     window_remove_name();
-    await_other_hooks(farewell->recorder, start);
-    clock_sleep((reports ? 0 : quiet_seconds) + (farewell->may_be_echo ? echo_seconds : 0));
+    await_other_hooks(ending->recorder, start);
+    clock_sleep((reports ? 0 : quiet_seconds) + (ending->may_be_echo ? echo_seconds : 0));
     helper_try(abort_nccl, NULL, abort_seconds);
-    end_other_nodes((int)farewell->status);
+    end_other_nodes((int)ending->status);
     /* Not MPI_Abort, which the watchdog may not call, nor exit, whose handlers may wait. */
-    _exit((int)farewell->status);
+    _exit((int)ending->status);
 }
 
 static _Atomic bool is_ending;
@@ -144,46 +144,45 @@ static void be_the_only_one(void)
         stay();
 }
 
-void fatal_end(struct instance *instance, cohort_status status, const char *report)
+void fatal_end(struct instance_monitor *instance, cohort_status status, const char *report)
 {
     be_the_only_one();
     char copy[ERROR_CAPACITY];
     snprintf(copy, sizeof copy, "%s", report);
-    struct farewell farewell = {.status = status, .report = copy};
+    struct ending ending = {.status = status, .report = copy};
     if (instance) {
-        farewell.recorder = &instance->world->recorder;
-        farewell.hook = instance->hook;
-        farewell.context = instance->hook_context;
-        farewell.may_be_echo = instance->world->layout.node_count > 1 &&
-                               (status == COHORT_ERR_MPI || status == COHORT_ERR_DEVICE);
+        ending.recorder = &instance->world->recorder;
+        ending.hook = instance->hook;
+        ending.context = instance->hook_context;
+        ending.may_be_echo = instance->world->layout->node_count > 1 &&
+                             (status == COHORT_ERR_MPI || status == COHORT_ERR_DEVICE);
     }
-    end(&farewell, !instance || recorder_post(farewell.recorder, NOTICE_FATAL, status, copy));
+    end(&ending, !instance || recorder_post(ending.recorder, NOTICE_FATAL, status, copy));
 }
 
 void fatal_end_quietly(cohort_status status)
 {
     be_the_only_one();
-    end(&(struct farewell){.status = status}, false);
+    end(&(struct ending){.status = status}, false);
 }
 
-void fatal_note_exit(const cohort_group *world, int status)
+void fatal_note_exit(const struct monitor *world, bool is_open, int status)
 {
     /* The process must not leave with a status of success while another thread ends the job. */
     if (is_ending)
         stay();
-    if (!world->is_open || world->layout.size == 1)
+    if (!is_open || world->layout->size == 1)
         return;
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
-    describe_rank(&text, world, world->layout.rank);
-    text_add(&text, " is exiting without %s",
-             world->instance->is_drop_in ? "MPI_Finalize" : "cohort_finalize");
-    describe_recent_calls(&text, world, world->layout.rank);
+    describe_rank(&text, world, world->layout->rank);
+    text_add(&text, " is exiting without %s", world->instance->client->finalize);
+    describe_recent_calls(&text, world, world->layout->rank);
     if (!recorder_post(&world->recorder, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
         return;
     log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
     flush_output_in_time();
-    if (world->layout.node_count > 1)
+    if (world->layout->node_count > 1)
         end_other_nodes(status ? status : COHORT_ERR_MISMATCH);
     /* MPICH's launcher would kill the other ranks, and then report this one's success. */
     if (status == 0)

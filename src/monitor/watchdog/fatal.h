@@ -2,18 +2,19 @@
 #ifndef MONITOR_WATCHDOG_FATAL_H
 #define MONITOR_WATCHDOG_FATAL_H
 
-#include "core/group.h"
+#include "monitor/monitor.h"
 
 /* Of the ranks on a node that end at once, one prints its report. `instance` may be NULL. */
-_Noreturn void fatal_end(struct instance *instance, cohort_status status, const char *report);
+_Noreturn void fatal_end(struct instance_monitor *instance, cohort_status status,
+                         const char *report);
 
 /* For a rank that knows that another is about to report the same error. */
 _Noreturn void fatal_end_quietly(cohort_status status);
 
 /* Names a rank that exits without finalizing. The launcher then ends the job, often before a peer
  * could tell who it was. */
-void fatal_note_exit(const cohort_group *world, int status);
+void fatal_note_exit(const struct monitor *world, bool is_open, int status);
 
-void fatal_set_hook(struct instance *instance, cohort_fatal_hook *hook, void *context);
+void fatal_set_hook(struct instance_monitor *instance, cohort_fatal_hook *hook, void *context);
 
 #endif

@@ -4,7 +4,7 @@
 #define MONITOR_WATCHDOG_STREAM_WATCH_H
 
 #include "base/helper_thread.h"
-#include "device/nccl_route.h"
+#include "device/nccl.h"
 
 struct stream_watch {
     struct stream_progress progress; /* from the latest poll that has ended */

@@ -1,7 +1,7 @@
 #include "monitor/watchdog/watchdog.h"
 
 #include "base/helper_thread.h"
-#include "core/group.h"
+#include "monitor/monitor.h"
 #include "monitor/report/processes.h"
 #include "monitor/watchdog/deadline.h"
 
@@ -17,7 +17,7 @@ _Atomic bool watchdog_is_asleep;
 static struct {
     pthread_mutex_t lifetime; /* held while the thread starts or stops */
     pthread_mutex_t lock;
-    cohort_group *groups; /* the thread ends when there are none */
+    struct monitor *monitors; /* the thread ends when there are none */
     bool is_running;
     pthread_t thread;
     sem_t alarm;
@@ -56,11 +56,11 @@ static void *keep_watch(void *unused)
 
         bool is_busy = false;
         pthread_mutex_lock(&watchdog.lock);
-        const bool has_groups = watchdog.groups != NULL;
-        for (cohort_group *group = watchdog.groups; group; group = group->watch.next)
-            is_busy = deadline_check(group, elapsed) || is_busy;
+        const bool has_monitors = watchdog.monitors != NULL;
+        for (struct monitor *monitor = watchdog.monitors; monitor; monitor = monitor->watch.next)
+            is_busy = deadline_check(monitor, elapsed) || is_busy;
         pthread_mutex_unlock(&watchdog.lock);
-        if (!has_groups)
+        if (!has_monitors)
             return NULL;
 
         quiet =
@@ -70,15 +70,15 @@ static void *keep_watch(void *unused)
     }
 }
 
-void watchdog_add(cohort_group *group)
+void watchdog_add(struct monitor *monitor)
 {
     pthread_mutex_lock(&watchdog.lifetime);
     pthread_mutex_lock(&watchdog.lock);
-    group->watch.is_listed = true;
-    group->watch.next = watchdog.groups;
-    if (watchdog.groups)
-        watchdog.groups->watch.previous = group;
-    watchdog.groups = group;
+    monitor->watch.is_listed = true;
+    monitor->watch.next = watchdog.monitors;
+    if (watchdog.monitors)
+        watchdog.monitors->watch.previous = monitor;
+    watchdog.monitors = monitor;
     pthread_mutex_unlock(&watchdog.lock);
     pthread_mutex_unlock(&watchdog.lifetime);
 }
@@ -96,12 +96,12 @@ cohort_status watchdog_start(void)
     return status;
 }
 
-static void unlink_group(cohort_group *group)
+static void unlink_monitor(struct monitor *monitor)
 {
-    struct watch *watch = &group->watch;
+    struct watch *watch = &monitor->watch;
     pthread_mutex_lock(&watchdog.lock);
     if (watch->is_listed) {
-        *(watch->previous ? &watch->previous->watch.next : &watchdog.groups) = watch->next;
+        *(watch->previous ? &watch->previous->watch.next : &watchdog.monitors) = watch->next;
         if (watch->next)
             watch->next->watch.previous = watch->previous;
     }
@@ -109,11 +109,11 @@ static void unlink_group(cohort_group *group)
     pthread_mutex_unlock(&watchdog.lock);
 }
 
-void watchdog_remove(cohort_group *group)
+void watchdog_remove(struct monitor *monitor)
 {
     pthread_mutex_lock(&watchdog.lifetime);
-    unlink_group(group);
-    if (!watchdog.groups && watchdog.is_running) {
+    unlink_monitor(monitor);
+    if (!watchdog.monitors && watchdog.is_running) {
         sem_post(&watchdog.alarm);
         pthread_join(watchdog.thread, NULL);
         atomic_store(&watchdog_is_asleep, false);
@@ -141,19 +141,18 @@ void watchdog_resume(void)
     pthread_mutex_unlock(&watchdog.lock);
 }
 
-void watch_show_ranks(cohort_group *group, bool shown)
+void watch_show_ranks(struct monitor *monitor, bool shown)
 {
     pthread_mutex_lock(&watchdog.lock);
-    group->watch.shows_ranks = shown;
+    monitor->watch.shows_ranks = shown;
     pthread_mutex_unlock(&watchdog.lock);
 }
 
-struct nccl_route *watch_take_nccl(cohort_group *group)
+void watch_nccl(struct monitor *monitor, struct nccl_route *route)
 {
     pthread_mutex_lock(&watchdog.lock);
-    struct nccl_route *route = group->nccl;
-    group->nccl = NULL;
+    monitor->watch.nccl = route;
     pthread_mutex_unlock(&watchdog.lock);
-    stream_watch_stop(&group->watch.streams);
-    return route;
+    if (!route)
+        stream_watch_stop(&monitor->watch.streams);
 }

@@ -7,14 +7,16 @@
 #include "monitor/check/record.h"
 #include "monitor/watchdog/stream_watch.h"
 
+struct monitor;
+
 enum { WATCHED_PEERS = 8 };
 
 /* One wait, as the watchdog has seen it. */
 struct stall {
     uint64_t progress;
     double seconds;
-    double hopeless_seconds; /* since it was first seen to have no chance of ending well */
-    double next_look;        /* for a culprit, in `seconds` */
+    double failed_seconds; /* since it was first seen to have no chance of ending well */
+    double next_look;      /* for a culprit, in `seconds` */
     bool has_warned;
 };
 
@@ -28,37 +30,38 @@ struct watch {
     _Atomic double timeout, warn_after;
     _Atomic bool has_failed; /* the program has been told, and the group is only cleared away */
 
-    /* Written by the watchdog: half of the first deadline has passed. */
-    _Atomic bool is_overdue;
+    /* Written by the watchdog: how much of the first deadline has passed. */
+    _Atomic double deadline_share;
 
     /* Under the watchdog's lock. */
     bool is_listed;
     bool shows_ranks; /* the group's layout and recorder may be read */
     struct stall call, stream;
+    struct nccl_route *nccl;
     struct stream_watch streams;
     int next_suspect;
-    cohort_group *next, *previous;
+    struct monitor *next, *previous;
 };
 
-void watchdog_add(cohort_group *group);
+void watchdog_add(struct monitor *monitor);
 
 /* Starts the thread unless it runs. Needs a group. */
 cohort_status watchdog_start(void);
 
 /* The thread ends with the last group. A group may be removed twice. */
-void watchdog_remove(cohort_group *group);
+void watchdog_remove(struct monitor *monitor);
 
 /* Lets the node's other ranks see that this process is inside cohort_init. Needs a group. */
 void watchdog_show_joining(bool is_joining);
 
-/* Call these around a change to a group's name, `errors` or NCCL route: the watchdog reads them. */
+/* Call these around a change to what reports read, such as a group's name or `errors`. */
 void watchdog_pause(void);
 void watchdog_resume(void);
 
-void watch_show_ranks(cohort_group *group, bool shown);
+void watch_show_ranks(struct monitor *monitor, bool shown);
 
-/* Takes the group's NCCL route out of the watchdog's reach. */
-struct nccl_route *watch_take_nccl(cohort_group *group);
+/* Gives the watchdog a route whose stream calls it must follow, or with NULL takes it back. */
+void watch_nccl(struct monitor *monitor, struct nccl_route *route);
 
 extern _Atomic bool watchdog_is_asleep;
 void watchdog_wake(void);

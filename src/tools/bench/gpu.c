@@ -1,7 +1,7 @@
 #include "gpu.h"
 
+#include "base/library.h"
 #include "base/types.h"
-#include "device/cuda/library.h"
 #include "fatal.h"
 
 #include <cuda_runtime_api.h>

@@ -17,5 +17,5 @@ src_tools_bench_cohort_bench_SOURCES = \
     src/tools/bench/with_cohort.c \
     src/tools/bench/with_mpi.c
 if HAVE_CUDA
-src_tools_bench_cohort_bench_SOURCES += src/device/cuda/library.c src/tools/bench/gpu.c
+src_tools_bench_cohort_bench_SOURCES += src/base/library.c src/tools/bench/gpu.c
 endif

@@ -1,8 +1,9 @@
 /* The map of the running job. It starts cohort as a program would, and tries the routes. */
 #include "tools/info/report.h"
 
+#include "api/internal.h"
 #include "base/error.h"
-#include "core/group.h"
+#include "device/nccl.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,7 +63,7 @@ static cohort_status try_route(cohort_group *world, void *buffer, char *route, s
 
 static cohort_status try_routes(cohort_group *world, struct row *row)
 {
-    const int memory = world->settings.memory;
+    const int memory = internal_facts(world).settings->memory;
     double on_host = 0;
     void *on_device = NULL;
     cohort_status status = COHORT_OK;
@@ -79,12 +80,11 @@ static cohort_status try_routes(cohort_group *world, struct row *row)
 
 static void describe_rank(const cohort_group *world, struct row *row)
 {
-    const struct placement *placement = &member_of(world, cohort_rank(world))->placement;
     *row = (struct row){.rank = cohort_rank(world),
                         .node_index = cohort_node_index(world),
                         .local_rank = cohort_local_rank(world),
                         .device = cohort_device(world),
-                        .oversubscribed = placement->oversubscribed};
+                        .oversubscribed = internal_facts(world).is_oversubscribed};
     gethostname(row->node, sizeof row->node - 1);
     struct gpu_list gpus;
     if (row->device >= 0 && gpus_visible(&gpus) == COHORT_OK) {
@@ -106,7 +106,7 @@ static cohort_status gather_rows(struct report *report, cohort_group *world)
     cohort_status status = COHORT_OK;
     report->size = cohort_size(world);
     if (row.rank == 0) {
-        add_versions(report, world->settings.gpus.mode != GPUS_NONE);
+        add_versions(report, internal_facts(world).settings->gpus.mode != GPUS_NONE);
         report->rows = calloc((size_t)report->size, sizeof row);
         if (!report->rows)
             status = FAIL(COHORT_ERR_MEMORY, "no memory for %d ranks", report->size);

@@ -1,6 +1,6 @@
 /* Opens a vendor library by soname and fills a table of its functions. */
-#ifndef DEVICE_CUDA_LIBRARY_H
-#define DEVICE_CUDA_LIBRARY_H
+#ifndef BASE_LIBRARY_H
+#define BASE_LIBRARY_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* A group's NCCL communicator. The group's GPU must be current in the calling thread. */
-#ifndef DEVICE_NCCL_ROUTE_H
-#define DEVICE_NCCL_ROUTE_H
+#ifndef DEVICE_NCCL_H
+#define DEVICE_NCCL_H
 
 #include "base/transfers.h"
 #include "base/wait.h"
@@ -24,12 +24,27 @@ cohort_status nccl_drain(struct nccl_route *route);
 /* False if NCCL did not let go in time, which it does not while a graph holds one of its calls. */
 bool nccl_close(struct nccl_route *route);
 
-/* Refuses a stream that the route cannot launch on, if there can be any. */
-bool nccl_takes_any_stream(const struct nccl_route *route);
+/* What planning needs to know of the installed NCCL. */
+struct nccl_abilities {
+    bool has_block_copies; /* alltoall, gather and scatter */
+    bool takes_any_stream; /* nccl_check_stream refuses nothing */
+};
+struct nccl_abilities nccl_abilities(const struct nccl_route *route);
+
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream);
 
+/* Does the collective need sends and receives, because NCCL has no call for it? */
+static ALWAYS_INLINE bool nccl_needs_transfers(const struct call *call,
+                                               struct nccl_abilities abilities)
+{
+    const enum call_kind kind = call->kind;
+    return shape_of(call)->is_uneven ||
+           ((kind == CALL_ALLTOALL || kind == CALL_GATHER || kind == CALL_SCATTER) &&
+            !abilities.has_block_copies);
+}
+
 /* Can NCCL give exactly the promised result? */
-static inline bool nccl_serves(const struct call *call)
+static ALWAYS_INLINE bool nccl_serves(const struct call *call)
 {
     const unsigned lacked = 1U << COHORT_I16 | 1U << COHORT_U16 | 1U << COHORT_F64_INDEXED;
     /* Complex numbers add part by part, but do not multiply so. */
@@ -41,14 +56,13 @@ static inline bool nccl_serves(const struct call *call)
             !((call->op == COHORT_PROD ? lacked | in_parts : lacked) >> call->type & 1));
 }
 
-/* Runs a collective; for messages, runs `transfers`. nccl_poll gives `label` back. */
-cohort_status nccl_run(struct nccl_route *route, const struct call *call,
-                       const struct transfers *transfers, uint64_t label);
-
-/* nccl_run on a stream, in fewer instructions: for a collective, and for messages. */
-cohort_status nccl_run_on_stream(struct nccl_route *route, const struct call *call, uint64_t label);
-cohort_status nccl_transfer_on_stream(struct nccl_route *route, const struct call *call,
-                                      const struct transfers *transfers, uint64_t label);
+/* Launches NCCL's own call, or else `transfers` and a collective's own block: on the call's stream,
+ * where nccl_poll gives `label` back, or on the route's, for nccl_wait. */
+cohort_status nccl_start_on_stream(struct nccl_route *route, const struct call *call,
+                                   const struct transfers *transfers, uint64_t label);
+cohort_status nccl_start(struct nccl_route *route, const struct call *call,
+                         const struct transfers *transfers);
+cohort_status nccl_wait(const struct nccl_route *route);
 
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {

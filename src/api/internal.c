@@ -1,0 +1,157 @@
+#include "api/internal.h"
+
+#include "core/instance.h"
+#include "core/leave.h"
+#include "core/routes.h"
+#include "dispatch/run.h"
+#include "monitor/watchdog/fatal.h"
+
+#include <stdio.h>
+
+/* ---- Instances and groups ---- */
+
+cohort_status internal_init(MPI_Comm comm, const char *settings, const struct client *client,
+                            cohort_group **world)
+{
+    TRY(instance_start((struct given_comm){.c = comm}, settings, client, world));
+    watchdog_pause();
+    (*world)->settings.errors = ERRORS_RETURN;
+    watchdog_resume();
+    return COHORT_OK;
+}
+
+void internal_end_job(cohort_group *world, cohort_status status)
+{
+    fatal_end(world ? &world->instance->monitor : NULL, status, error_text());
+}
+
+void internal_abandon_nccl(cohort_group *world)
+{
+    routes_take_nccl(world);
+    for (cohort_group *group = world->instance->newest; group; group = group->older)
+        routes_take_nccl(group);
+}
+
+cohort_status internal_group_from_comm(cohort_group *world, MPI_Comm comm, const char *name,
+                                       struct comm_source source, cohort_group **group)
+{
+    MPI_Comm control = MPI_COMM_NULL;
+    TRY(own_comm_copy(source, comm, &control));
+    struct settings settings = world->settings;
+    settings.memory = MEMORY_HOST;
+    snprintf(settings.name, sizeof settings.name, "%s", name);
+    cohort_group *made = group_create(world->instance, &settings);
+    cohort_status status = agree_on_allocation(made, control);
+    if (status == COHORT_OK)
+        status = group_open(made, control, source, control);
+    else
+        PMPI_Comm_free(&control);
+    if (status == COHORT_OK)
+        *group = made;
+    else if (made)
+        group_destroy(made);
+    return status;
+}
+
+void internal_rename(cohort_group *group, const char *name)
+{
+    watchdog_pause();
+    snprintf(group->settings.name, sizeof group->settings.name, "%s", name);
+    watchdog_resume();
+    monitor_forget_name(&group->monitor);
+}
+
+struct group_facts internal_facts(const cohort_group *group)
+{
+    return (struct group_facts){.settings = &group->settings,
+                                .key = group->key,
+                                .signature = group->monitor.signature,
+                                .is_broken = group->broken,
+                                .free_would_wait =
+                                    group->device.nccl || leave_waits_for_peers(group),
+                                .is_oversubscribed = group->instance->placement.oversubscribed};
+}
+
+/* ---- GPUs ---- */
+
+cohort_status internal_expect_gpus(cohort_group *group)
+{
+    TRY(error_agree(routes_open_staging(group, -1), group->control));
+    group->settings.memory = MEMORY_ANY;
+    group->device.are_open = true;
+    group->device.awaits_nccl = group->settings.backend != BACKEND_MPI;
+    return COHORT_OK;
+}
+
+cohort_status internal_use_gpu(cohort_group *group, int ordinal)
+{
+    return routes_open_staging(group, ordinal);
+}
+
+/* ---- Calls ---- */
+
+static ALWAYS_INLINE cohort_status run_as(enum call_kind kind, cohort_group *group,
+                                          const struct call *given, const enum memory_kind kinds[2])
+{
+    const struct call call = {kind,        given->type, given->op,    given->root,
+                              given->send, given->recv, given->count, .when = {WHEN_NOW, NULL}};
+    return dispatch(group, &call, kinds);
+}
+
+/* With a constant kind, most of the work folds away, which shows in the quickest calls. */
+cohort_status internal_run(cohort_group *group, const struct call *call,
+                           const enum memory_kind kinds[2])
+{
+    return call->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, group, call, kinds)
+           : call->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, group, call, kinds)
+           : call->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, group, call, kinds)
+                                          : dispatch_any(group, *call, kinds);
+}
+
+cohort_status internal_vote(cohort_group *group, const struct call *call, bool wishes, bool objects,
+                            bool *is_external)
+{
+    struct monitor *monitor = &group->monitor;
+    unsigned char votes[2] = {wishes, objects};
+    *is_external = false;
+    if (group->broken)
+        return COHORT_OK;
+    monitor_begin(monitor, call, call_bytes(call, call->root, group->layout.size));
+    host_sign(&group->host, monitor->signature);
+    cohort_status status = monitor->checks.is_due ? cross_check_run(monitor, call) : COHORT_OK;
+    if (status == COHORT_OK)
+        status = host_run(&group->host,
+                          call_to_combine(votes, COUNT_OF(votes), COHORT_U8, COHORT_BOR), NULL);
+    TRY(group_end_call(group, call->kind, status));
+    *is_external = votes[0] && !votes[1];
+    if (!*is_external)
+        monitor_retract(monitor);
+    return COHORT_OK;
+}
+
+static struct call external_call(enum call_kind kind)
+{
+    return (struct call){.kind = kind, .op = COHORT_SUM};
+}
+
+cohort_status internal_begin_external(cohort_group *group, enum call_kind kind)
+{
+    if (group->broken)
+        return COHORT_OK;
+    if (group->settings.check != CHECK_ALL) {
+        recorder_show_external(&group->monitor.recorder,
+                               label_make(kind, group->monitor.sequence + 1));
+        return COHORT_OK;
+    }
+    const struct call call = external_call(kind);
+    TRY(group_begin_together(group, &call));
+    return group_end_together(group, &call, COHORT_OK);
+}
+
+void internal_end_external(cohort_group *group, enum call_kind kind, bool counts)
+{
+    const struct call call = external_call(kind);
+    if (counts && !group->broken && group->settings.check != CHECK_ALL)
+        monitor_publish(&group->monitor, record_make(&call, 0, 0));
+    recorder_show_external(&group->monitor.recorder, 0);
+}

@@ -1,0 +1,63 @@
+/* What code that is linked into a copy of the library may ask of it beyond cohort.h. A group stays
+ * opaque to such a client. */
+#ifndef API_INTERNAL_H
+#define API_INTERNAL_H
+
+#include "base/call.h"
+#include "base/client.h"
+#include "base/own_comm.h"
+#include "base/settings.h"
+
+/* ---- Instances and groups ---- */
+
+/* cohort_init, but that errors are returned once it has succeeded. `client` must stay valid. */
+cohort_status internal_init(MPI_Comm comm, const char *settings, const struct client *client,
+                            cohort_group **world);
+
+/* Reports this thread's error, and ends the job. `world` may be NULL. */
+_Noreturn void internal_end_job(cohort_group *world, cohort_status status);
+
+/* Leaves the instance's idle NCCL communicators for the end of the process to clear away. */
+void internal_abandon_nccl(cohort_group *world);
+
+/* Collective over `comm`, whose ranks all belong to `world`: a group of them for host memory. */
+cohort_status internal_group_from_comm(cohort_group *world, MPI_Comm comm, const char *name,
+                                       struct comm_source source, cohort_group **group);
+void internal_rename(cohort_group *group, const char *name);
+
+struct group_facts {
+    const struct settings *settings;
+    uint64_t key;       /* the same on all its ranks, and in no other group of theirs */
+    uint64_t signature; /* of its collectives so far */
+    bool is_broken;
+    bool free_would_wait;   /* for the peers */
+    bool is_oversubscribed; /* this rank's node */
+};
+struct group_facts internal_facts(const cohort_group *group);
+
+/* ---- GPUs that the client picks, whenever it likes ---- */
+
+/* Collective. From now on the ranks agree on the kind of memory in each call, and start NCCL when
+ * they first all pass device memory. It does not touch CUDA. */
+cohort_status internal_expect_gpus(cohort_group *group);
+
+/* Local, before this rank's first call with device memory. */
+cohort_status internal_use_gpu(cohort_group *group, int ordinal);
+
+/* ---- Calls ---- */
+
+/* Runs a collective whose caller knows where each side lies. */
+cohort_status internal_run(cohort_group *group, const struct call *call,
+                           const enum memory_kind kinds[2]);
+
+/* Collective, ahead of a call that the group may run: `*is_external` is set if some rank `wishes`
+ * to make it on MPI itself and none `objects`. The ranks' calls are compared first. */
+cohort_status internal_vote(cohort_group *group, const struct call *call, bool wishes, bool objects,
+                            bool *is_external);
+
+/* Around such an external call, so that peers that give theirs to the group see a mismatch. One
+ * that MPI has refused does not count, since the program may try again. */
+cohort_status internal_begin_external(cohort_group *group, enum call_kind kind);
+void internal_end_external(cohort_group *group, enum call_kind kind, bool counts);
+
+#endif

@@ -1,0 +1,19 @@
+/* Whoever starts an instance: the public calls, or code that is built on api/internal.h. */
+#ifndef BASE_CLIENT_H
+#define BASE_CLIENT_H
+
+#include <stdbool.h>
+
+struct client {
+    /* For reports, in the words that the client's users know. */
+    const char *finalize;                   /* the call that ends the instance */
+    const char *inside_init, *outside_init; /* of a rank that others wait for at the start */
+    const char *init_advice;
+    const char *unheard_advice; /* on the other nodes' ranks, which are not listed without it */
+
+    double max_warn_after_in_init; /* seconds; 0 leaves it to the setting */
+    bool never_waits_to_free;      /* so calls are not compared across nodes when a group ends */
+    bool ends_with_mpi;            /* no call is left to return an error found in MPI_Finalize */
+};
+
+#endif

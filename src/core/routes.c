@@ -1,0 +1,175 @@
+#include "core/routes.h"
+
+#include "base/mpi_library.h"
+
+#include <string.h>
+
+void routes_announce(const cohort_group *group, enum fallback fallback, const char *format, ...)
+{
+    if (atomic_fetch_or(&group->instance->announced, fallback) & fallback || group->layout.rank > 0)
+        return;
+    char buffer[ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    log_at(group->settings.log, LOG_WARN, "group \"%s\" %s", group->settings.name, buffer);
+}
+
+/* ---- For host buffers ---- */
+
+static cohort_status open_host_routes(cohort_group *group, struct comm_source source,
+                                      bool may_share_memory)
+{
+    const struct layout *layout = &group->layout;
+    const struct placement *own = &group->instance->placement;
+    const bool mpi_yields = mpi_library_yields();
+    struct {
+        int with_gpu, oversubscribed, spinning;
+    } ranks = {own->device >= 0, own->oversubscribed || mpi_yields,
+               own->oversubscribed && !mpi_yields};
+    group->waiter.comm = group->control;
+    group->waiter.oversubscribed = ranks.oversubscribed;
+    group->waiter.mpi_yields = mpi_yields;
+    TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &ranks, sizeof ranks / sizeof(int), MPI_INT, MPI_SUM,
+            group->control);
+    group->device.gpu_count = ranks.with_gpu;
+    group->waiter.flushes = ranks.with_gpu && layout->node_count > 1;
+
+    host_open(&group->host, group->collectives, layout, ranks.spinning, ranks.oversubscribed,
+              &group->waiter);
+    if (may_share_memory && group->settings.shm && layout->node_count < layout->size &&
+        host_add_shm(&group->host, group_window_site(group), group->instance->monitor.directory,
+                     source) != COHORT_OK)
+        routes_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
+    return COHORT_OK;
+}
+
+/* ---- For device buffers ---- */
+
+struct gpu_address {
+    uint64_t nccl_host; /* a hash of NCCL_HOSTID, with which ranks pose as separate nodes */
+    char bus_id[BUS_ID_CAPACITY]; /* "" without a GPU */
+};
+
+/* NCCL needs a GPU of its own for every rank. */
+static cohort_status check_gpus(const cohort_group *group, const struct gpu_address *gpus)
+{
+    const struct layout *layout = &group->layout;
+    for (int i = 0; i < layout->size; i++) {
+        const int rank = layout->by_node[i];
+        if (!gpus[rank].bus_id[0])
+            return FAIL(COHORT_ERR_DEVICE, "rank %d on %s has no GPU", rank,
+                        identity_of(&group->monitor, rank)->host);
+        for (int j = layout->node_start[layout->node_of[rank]]; j < i; j++)
+            if (memcmp(&gpus[rank], &gpus[layout->by_node[j]], sizeof *gpus) == 0)
+                return FAIL(COHORT_ERR_DEVICE, "ranks %d and %d on %s share the GPU %s",
+                            layout->by_node[j], rank, identity_of(&group->monitor, rank)->host,
+                            gpus[rank].bus_id);
+    }
+    return COHORT_OK;
+}
+
+/* Collective. All ranks reach the same verdict. */
+static cohort_status compare_gpus(const cohort_group *group, const char *bus_id)
+{
+    struct gpu_address own = {.nccl_host = text_hash(getenv("NCCL_HOSTID"))};
+    memcpy(own.bus_id, bus_id, strlen(bus_id));
+    struct gpu_address *gpus = allocate((size_t)group->layout.size, sizeof own);
+    cohort_status status = agree_on_allocation(gpus, group->control);
+    if (status == COHORT_OK)
+        status = CALL_MPI(MPI_Allgather, &own, sizeof own, MPI_BYTE, gpus, sizeof own, MPI_BYTE,
+                          group->control);
+    if (status == COHORT_OK)
+        status = check_gpus(group, gpus);
+    free(gpus);
+    return status;
+}
+
+static cohort_status start_nccl(cohort_group *group, int ordinal)
+{
+    struct device_routes *routes = &group->device;
+    if (group->settings.log == LOG_DEBUG)
+        setenv("NCCL_DEBUG", "INFO", 0);
+    int previous = -1;
+    cohort_status status =
+        error_agree(device_select(routes->staging.device, &previous), group->control);
+    if (status == COHORT_OK)
+        status = nccl_open(&routes->nccl, ordinal, group->control, &group->waiter);
+    if (status == COHORT_OK) {
+        routes->abilities = nccl_abilities(routes->nccl);
+        watch_nccl(&group->monitor, routes->nccl);
+    }
+    device_restore(previous);
+    return status;
+}
+
+static cohort_status open_nccl(cohort_group *group, int ordinal, const char *bus_id)
+{
+    cohort_status status = compare_gpus(group, bus_id);
+    const enum fallback fallback = status == COHORT_OK ? FALLBACK_NCCL_FAILED : FALLBACK_GPU_LAYOUT;
+    if (status == COHORT_OK)
+        status = start_nccl(group, ordinal);
+    if (status != COHORT_OK && group->settings.backend == BACKEND_NCCL)
+        return FAIL(status, "backend=nccl, but NCCL cannot serve: %s", error_text());
+    if (status != COHORT_OK)
+        routes_announce(group, fallback,
+                        "will have its device buffers staged through the host, without NCCL: %s",
+                        error_text());
+    return COHORT_OK;
+}
+
+cohort_status routes_open_awaited_nccl(cohort_group *group)
+{
+    group->device.awaits_nccl = false;
+    struct gpu_list gpus;
+    cohort_status status = gpus_visible(&gpus);
+    const int ordinal = gpus_current();
+    if (status == COHORT_OK && ordinal >= gpus.count)
+        status = FAIL(COHORT_ERR_DEVICE, "GPU %d is not among the first %d", ordinal, gpus.count);
+    TRY(error_agree(status, group->control));
+    return open_nccl(group, ordinal, gpus.at[ordinal].bus_id);
+}
+
+cohort_status routes_open_staging(cohort_group *group, int ordinal)
+{
+    return staging_open(&group->device.staging, ordinal, &group->host, group->control,
+                        &group->waiter);
+}
+
+cohort_status routes_open(cohort_group *group, struct comm_source source, bool may_share_memory)
+{
+    TRY(open_host_routes(group, source, may_share_memory));
+    const struct settings *settings = &group->settings;
+    if (settings->memory == MEMORY_HOST ||
+        (!group->device.gpu_count && settings->backend != BACKEND_NCCL))
+        return COHORT_OK;
+    const struct placement *own = &group->instance->placement;
+    group->device.are_open = true;
+    TRY(error_agree(routes_open_staging(group, own->device), group->control));
+    return settings->backend == BACKEND_MPI ? COHORT_OK
+                                            : open_nccl(group, own->device, own->bus_id);
+}
+
+/* ---- Closing ---- */
+
+struct nccl_route *routes_take_nccl(cohort_group *group)
+{
+    struct nccl_route *route = group->device.nccl;
+    watch_nccl(&group->monitor, group->device.nccl = NULL);
+    return route;
+}
+
+void routes_close(cohort_group *group)
+{
+    struct nccl_route *nccl = routes_take_nccl(group);
+    if (nccl && group->broken)
+        nccl_abort(nccl);
+    if (nccl && !nccl_close(nccl) && !group->broken)
+        log_at(group->settings.log, LOG_WARN,
+               "NCCL did not release group \"%s\"; destroy the CUDA graphs that use it first",
+               group->settings.name);
+    staging_close(&group->device.staging, group->broken);
+    host_close(&group->host);
+}

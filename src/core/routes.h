@@ -1,0 +1,33 @@
+/* Opens and closes a group's routes. The ranks agree here on any fallback. */
+#ifndef CORE_ROUTES_H
+#define CORE_ROUTES_H
+
+#include "core/group.h"
+
+enum fallback {
+    FALLBACK_NO_WINDOW = 1,
+    FALLBACK_GPU_LAYOUT = 2,
+    FALLBACK_NCCL_FAILED = 4,
+    FALLBACK_OP = 8,
+    FALLBACK_MIXED_MEMORY = 16
+};
+
+/* A warning from rank 0, the first time that the instance meets this kind of fallback. */
+PRINTF_LIKE(3)
+void routes_announce(const cohort_group *group, enum fallback fallback, const char *format, ...);
+
+/* Collective. */
+cohort_status routes_open(cohort_group *group, struct comm_source source, bool may_share_memory);
+void routes_close(cohort_group *group);
+
+/* Local: gives the staged route a GPU, or with -1 none. */
+cohort_status routes_open_staging(cohort_group *group, int ordinal);
+
+/* Collective, for a group that `awaits_nccl`: starts it on each rank's current GPU, or announces
+ * why not. One thread of a process calls it at a time. */
+cohort_status routes_open_awaited_nccl(cohort_group *group);
+
+/* Takes NCCL from the group and from the watchdog. */
+struct nccl_route *routes_take_nccl(cohort_group *group);
+
+#endif

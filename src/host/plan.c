@@ -1,0 +1,40 @@
+#include "host/plan.h"
+
+/* In bytes, of those that this rank knows of. */
+static size_t longest_block(const struct layout *layout, const struct call *call)
+{
+    const enum side side = shape_of(call)->extent[RECV] == UNEVEN_BLOCKS ? RECV : SEND;
+    size_t longest = 0;
+    for (int peer = call_block_count(call, side, layout->rank, layout->size); peer-- > 0;)
+        longest = max_size(longest, call->uneven->counts[side][peer]);
+    return longest * type_size(call->type);
+}
+
+void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
+                                    struct call call)
+{
+    plan->algorithm = HOST_UNDECIDED;
+    plan->route = ROUTE_SHM;
+    if (call.kind == CALL_ALLGATHERV)
+        host_choose_on_one_node(plan, host, &call, longest_block(host->layout, &call));
+    /* Agreeing on the longest block means waiting for all ranks first. For a gatherv that pays,
+     * unless they take turns on a core. */
+    if (call.kind == CALL_ALLTOALLV || (call.kind == CALL_GATHERV && host->is_oversubscribed)) {
+        plan->algorithm = HOST_PAIRWISE;
+        plan->shm.step = shm_step_bytes(&host->shm, &call);
+    }
+}
+
+cohort_status host_agree(struct host_plan *plan, struct host *host, const struct call *call)
+{
+    uint64_t longest = longest_block(host->layout, call);
+    struct call agreement = call_to_combine(&longest, 1, COHORT_U64, COHORT_MAX);
+    /* A scatter's root knows every count, and so need not wait. */
+    if (call->kind == CALL_SCATTERV) {
+        agreement.kind = CALL_BROADCAST;
+        agreement.root = call->root;
+    }
+    TRY(host_run(host, agreement, NULL));
+    host_choose_on_one_node(plan, host, call, longest);
+    return COHORT_OK;
+}

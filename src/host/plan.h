@@ -1,0 +1,96 @@
+/* Chooses how a collective on host memory runs, from facts that all ranks share. */
+#ifndef HOST_PLAN_H
+#define HOST_PLAN_H
+
+#include "host/host.h"
+#include "host/mpi/ops.h"
+
+enum host_algorithm {
+    HOST_SHM,
+    HOST_HIERARCHY,
+    HOST_MPI,
+    HOST_AUTOTUNED, /* shm or mpi, whichever has lately been faster */
+    /* The caller deals with these two. */
+    HOST_PAIRWISE, /* blocks of at most `shm.step` bytes take shared memory, and others MPI */
+    HOST_UNDECIDED /* until host_agree */
+};
+
+enum { LARGE_BLOCK = 64 << 10, HUGE_BLOCK = 512 << 10 };
+
+struct host_plan {
+    enum host_algorithm algorithm;
+    enum route route;
+    bool widens; /* F16 and BF16 are reduced as F32, so that they are rounded once */
+    struct shm_plan shm;
+    struct reduction reduction;
+};
+
+static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct host *host,
+                                          struct call call)
+{
+    plan->algorithm = mpi_route_serves(&host->mpi, &call) ? HOST_MPI : HOST_PAIRWISE;
+    plan->route = ROUTE_MPI;
+    plan->shm.step = 0;
+}
+
+/* `longest` is the longest block on any rank, in bytes. */
+static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const struct host *host,
+                                                  const struct call *call, size_t longest)
+{
+    const enum call_kind kind = call->kind;
+    plan->algorithm = HOST_SHM;
+    plan->route = ROUTE_SHM;
+    plan->shm = shm_plan(&host->shm, call, longest);
+    /* MPI copies a large block only once. That wins where sender and receiver share a core. */
+    if (longest >= LARGE_BLOCK && host->is_oversubscribed &&
+        (kind == CALL_ALLTOALL || kind == CALL_SCATTER || kind == CALL_SCATTERV))
+        host_choose_mpi(plan, host, *call);
+    /* Where every rank both sends and receives on a core of its own, two copies cannot overlap.
+     * Whether they still beat one depends on the machine and the number of ranks. */
+    if (longest >= HUGE_BLOCK && !host->is_oversubscribed &&
+        (kind == CALL_ALLGATHER || kind == CALL_ALLTOALL) &&
+        longest * (size_t)host->layout->size <= MPI_PIECE_BYTES)
+        plan->algorithm = HOST_AUTOTUNED;
+}
+
+void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
+                                    struct call call);
+
+static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host *host,
+                                      const struct call *call)
+{
+    const size_t block = call->count * type_size(call->type);
+    const bool has_shm = host->uses_shm && call->when.kind != WHEN_LATER;
+    if (has_shm && host->layout->node_count == 1) {
+        if (shape_of(call)->is_uneven)
+            host_choose_uneven_on_one_node(plan, host, *call);
+        else
+            host_choose_on_one_node(plan, host, call, block);
+    } else if (has_shm && hierarchy_suits(&host->hierarchy, call->kind, block)) {
+        plan->algorithm = HOST_HIERARCHY;
+        plan->route = ROUTE_SHM;
+    } else {
+        host_choose_mpi(plan, host, *call);
+    }
+}
+
+/* If the call reduces, the caller then points its `reduction` at the plan's. */
+static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *host,
+                                    const struct call *call)
+{
+    host_choose(plan, host, call);
+    plan->widens = shape_of(call)->reduces && type_is_half(call->type) &&
+                   !(plan->algorithm == HOST_SHM && call->op != COHORT_AVG &&
+                     shm_combines_at_once(&host->shm, call));
+    if (!shape_of(call)->reduces)
+        return;
+    reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout);
+    if (plan->algorithm != HOST_SHM)
+        mpi_resolve_reduction(&plan->reduction, call->op,
+                              call->when.kind != WHEN_LATER && !host->mpi.polls);
+}
+
+/* Collective: finds the longest block of a call that is HOST_UNDECIDED, and decides. */
+cohort_status host_agree(struct host_plan *plan, struct host *host, const struct call *call);
+
+#endif

@@ -1,0 +1,80 @@
+#include "host/run.h"
+
+cohort_status host_run(struct host *host, struct call call, enum route *route)
+{
+    struct host_plan plan;
+    host_plan(&plan, host, &call);
+    if (plan.algorithm == HOST_PAIRWISE)
+        return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
+    call.reduction = &plan.reduction;
+    TRY(host_start(host, &call, &plan, &host->mpi.pending));
+    if (shape_of(&call)->reduces)
+        host_finish_reduction(&call, &plan, &host->mpi.pending);
+    if (route)
+        *route = plan.route;
+    return COHORT_OK;
+}
+
+cohort_status host_start_autotuned(struct host *host, const struct call *call,
+                                   struct host_plan *plan)
+{
+    const size_t block = plan->shm.longest;
+    const size_t doublings = (size_t)(__builtin_clzll(HUGE_BLOCK) - __builtin_clzll(block));
+    struct autotuner *tuner =
+        &host->autotuners[call->kind == CALL_ALLTOALL]
+                         [min_size(doublings, COUNT_OF(*host->autotuners) - 1)];
+    const bool is_timed = autotuner_wants_timing(tuner);
+    if (is_timed)
+        TRY(host_run(host, (struct call){.kind = CALL_BARRIER}, NULL));
+    const double start = is_timed ? clock_seconds() : 0;
+    plan->route = autotuner_picks_mpi(tuner) ? ROUTE_MPI : ROUTE_SHM;
+    TRY(plan->route == ROUTE_MPI ? mpi_route_run(&host->mpi, call)
+                                 : shm_run_plan(&host->shm, call, &plan->shm));
+    if (!is_timed)
+        return COHORT_OK;
+    double slowest = (clock_seconds() - start) / (double)block;
+    TRY(host_run(host, call_to_combine(&slowest, 1, COHORT_F64, COHORT_MAX), NULL));
+    autotuner_note(tuner, slowest);
+    return COHORT_OK;
+}
+
+/* ---- F16 and BF16 as F32. The wide buffer holds the result, and then the blocks to send. ---- */
+
+static void narrow(const struct call *call, size_t first, size_t count, float *wide)
+{
+    reduction_finish(call->reduction, wide, count);
+    if (call->reduction->inputs)
+        kernel_narrow((char *)call->recv + first * sizeof(uint16_t), wide, count, call->type);
+}
+
+cohort_status host_start_widened(struct host *host, const struct call *call, struct host_plan *plan,
+                                 struct pending *pending)
+{
+    enum { PIECE_ELEMENTS = 32 << 10 };
+    const bool is_deferred = call->when.kind == WHEN_LATER;
+    const size_t blocks = (size_t)call_block_count(call, SEND, 0, host->layout->size);
+    const size_t step = is_deferred ? call->count : max_size(PIECE_ELEMENTS / blocks, LINE_BYTES);
+    for (size_t first = 0; first < call->count; first += step) {
+        const size_t count = min_size(step, call->count - first);
+        TRY(buffer_reserve(&pending->wide, (blocks + 1) * count * sizeof(float)));
+        float *wide = pending->wide.data;
+        for (size_t block = 0; block < blocks; block++)
+            kernel_widen(wide + (block + 1) * count,
+                         call_block(call, SEND, (int)block).data + first * sizeof(uint16_t), count,
+                         call->type);
+        struct call piece = call_on(call, wide + count, wide, count);
+        piece.type = COHORT_F32;
+        host_choose(plan, host, &piece);
+        TRY(host_start_algorithm(host, &piece, plan, pending));
+        if (!is_deferred)
+            narrow(call, first, count, wide);
+    }
+    return COHORT_OK;
+}
+
+void host_finish_widened(const struct call *call, struct pending *pending)
+{
+    if (call->when.kind == WHEN_LATER && call->count)
+        narrow(call, 0, call->count, pending->wide.data);
+    buffer_trim(&pending->wide, MAX_KEPT_BYTES);
+}

@@ -1,0 +1,45 @@
+/* Runs what host/plan.h has chosen. */
+#ifndef HOST_RUN_H
+#define HOST_RUN_H
+
+#include "host/plan.h"
+
+cohort_status host_start_autotuned(struct host *host, const struct call *call,
+                                   struct host_plan *plan);
+cohort_status host_start_widened(struct host *host, const struct call *call, struct host_plan *plan,
+                                 struct pending *pending);
+void host_finish_widened(const struct call *call, struct pending *pending);
+
+static ALWAYS_INLINE cohort_status host_start_algorithm(struct host *host, const struct call *call,
+                                                        struct host_plan *plan,
+                                                        struct pending *pending)
+{
+    if (plan->algorithm == HOST_SHM)
+        return shm_run_plan(&host->shm, call, &plan->shm);
+    if (plan->algorithm == HOST_HIERARCHY)
+        return hierarchy_run(&host->hierarchy, call);
+    if (plan->algorithm == HOST_AUTOTUNED)
+        return host_start_autotuned(host, call, plan);
+    return call->when.kind == WHEN_LATER ? mpi_route_start(&host->mpi, call, pending)
+                                         : mpi_route_run(&host->mpi, call);
+}
+
+/* A deferred call leaves its requests in `pending`; any other has run. It may change the route. */
+static ALWAYS_INLINE cohort_status host_start(struct host *host, const struct call *call,
+                                              struct host_plan *plan, struct pending *pending)
+{
+    return plan->widens ? host_start_widened(host, call, plan, pending)
+                        : host_start_algorithm(host, call, plan, pending);
+}
+
+/* The last step of a reduction, once `pending` is done. */
+static inline void host_finish_reduction(const struct call *call, const struct host_plan *plan,
+                                         struct pending *pending)
+{
+    if (plan->widens)
+        host_finish_widened(call, pending);
+    else
+        reduction_finish(&plan->reduction, call->recv, call->count);
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* What happens around every call: its record, its deadline, its comparison with the peers', its
+ * time. */
+#ifndef MONITOR_CALLS_H
+#define MONITOR_CALLS_H
+
+#include "base/log.h"
+#include "monitor/monitor.h"
+
+/* ---- Comparing calls within the node ---- */
+
+/* A mismatch always shows between some rank and the next, so a finished call looks no further. */
+enum { NEARBY_PEERS = 3, ALL_PEERS = INT32_MAX };
+
+/* Looks at the recorder for a mismatch with the next `peers` ranks of the node. */
+cohort_status monitor_compare(struct monitor *monitor, int peers);
+
+/* The cheapest look, at the next rank alone. */
+static inline cohort_status monitor_compare_quickly(struct monitor *monitor)
+{
+    return recorder_next_may_differ(&monitor->recorder, monitor->sequence)
+               ? monitor_compare(monitor, NEARBY_PEERS)
+               : COHORT_OK;
+}
+
+/* The waiter's `inspect`. */
+cohort_status monitor_inspect(void *context);
+
+/* ---- The parts of a call's begin and end ---- */
+
+/* Numbers a collective, signs it and shows it to the node. Returns its label. */
+static ALWAYS_INLINE uint64_t monitor_publish(struct monitor *monitor, struct record record)
+{
+    record.signature = monitor->signature =
+        UNLIKELY(monitor->settings->check == CHECK_OFF)
+            ? record_sign_extent(monitor->signature, record.label, record.count,
+                                 record.type_and_root)
+            : hash_words(monitor->signature, record.label, record.count, record.type_and_root);
+    record.label |= label_make(CALL_NONE, ++monitor->sequence);
+    recorder_publish(&monitor->recorder, &record);
+    return record.label;
+}
+
+/* Takes back the latest collective, for one with the very same record to take its place. */
+void monitor_retract(struct monitor *monitor);
+
+COLD void monitor_show_name(struct monitor *monitor);
+
+/* Starts the deadline of a wait that moves about `bytes`. */
+static ALWAYS_INLINE void monitor_enter(struct monitor *monitor, uint64_t label, size_t bytes)
+{
+    if (atomic_load_explicit(&monitor->instance->in_presence, memory_order_relaxed) != monitor)
+        monitor_show_name(monitor);
+    atomic_store_explicit(&monitor->presence->label, label | LABEL_INSIDE, memory_order_relaxed);
+    waiter_note_progress(monitor->waiter);
+    watch_enter(&monitor->watch, label, bytes);
+}
+
+static inline void monitor_leave(struct monitor *monitor)
+{
+    atomic_store_explicit(&monitor->presence->label, watch_leave(&monitor->watch),
+                          memory_order_relaxed);
+}
+
+static inline void monitor_start_clock(struct monitor *monitor)
+{
+    if (UNLIKELY(monitor->is_timed))
+        monitor->call_start = clock_seconds();
+}
+
+/* For the statistics and the log, if the monitor `is_timed`: a call, or more waiting for one. */
+void monitor_count_call(struct monitor *monitor, const struct call *call, enum route route);
+void monitor_count_wait(struct monitor *monitor, enum call_kind kind, enum route route);
+
+/* ---- Whole steps ---- */
+
+/* Publishes a call that moves about `bytes`, and enters it. */
+static ALWAYS_INLINE void monitor_begin(struct monitor *monitor, const struct call *call,
+                                        size_t bytes)
+{
+    const uint64_t label =
+        shape_of(call)->is_message
+            ? label_make(call->kind, monitor->sequence)
+            : monitor_publish(monitor, record_draft(call, monitor->layout->size));
+    monitor_enter(monitor, label, bytes);
+}
+
+/* A refused collective uses up its number, so that the next one never pairs with the peers' last.
+ */
+void monitor_note_refusal(struct monitor *monitor, enum call_kind kind);
+
+/* Words the report on a call that failed after it began, and ends the job unless errors=return.
+ * Then it tells the node, and returns the status to give. */
+cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status);
+
+/* Collective, in a group's last call: the last comparisons, and the statistics. */
+cohort_status monitor_check_last_call(struct monitor *monitor);
+cohort_status monitor_conclude(struct monitor *monitor);
+
+#endif
