@@ -93,19 +93,18 @@ cohort_status internal_use_gpu(cohort_group *group, int ordinal)
 static ALWAYS_INLINE cohort_status run_as(enum call_kind kind, cohort_group *group,
                                           const struct call *given, const enum memory_kind kinds[2])
 {
-    const struct call call = {kind,        given->type, given->op,    given->root,
-                              given->send, given->recv, given->count, .when = {WHEN_NOW, NULL}};
+    struct call call = {kind,        given->type, given->op,    given->root,
+                        given->send, given->recv, given->count, .when = {WHEN_NOW, NULL}};
     return dispatch(group, &call, kinds);
 }
 
 /* With a constant kind, most of the work folds away, which shows in the quickest calls. */
-cohort_status internal_run(cohort_group *group, const struct call *call,
-                           const enum memory_kind kinds[2])
+cohort_status internal_run(cohort_group *group, struct call *call, const enum memory_kind kinds[2])
 {
     return call->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, group, call, kinds)
            : call->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, group, call, kinds)
            : call->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, group, call, kinds)
-                                          : dispatch_any(group, *call, kinds);
+                                          : dispatch_any(group, call, kinds);
 }
 
 cohort_status internal_vote(cohort_group *group, const struct call *call, bool wishes, bool objects,
@@ -116,7 +115,8 @@ cohort_status internal_vote(cohort_group *group, const struct call *call, bool w
     *is_external = false;
     if (group->broken)
         return COHORT_OK;
-    monitor_begin(monitor, call, call_bytes(call, call->root, group->layout.size));
+    monitor_begin(monitor, false, record_make(call, group->layout.size),
+                  call_bytes(call, call->root, group->layout.size));
     host_sign(&group->host, monitor->signature);
     cohort_status status = monitor->checks.is_due ? cross_check_run(monitor, call) : COHORT_OK;
     if (status == COHORT_OK)
@@ -152,6 +152,6 @@ void internal_end_external(cohort_group *group, enum call_kind kind, bool counts
 {
     const struct call call = external_call(kind);
     if (counts && !group->broken && group->settings.check != CHECK_ALL)
-        monitor_publish(&group->monitor, record_make(&call, 0, 0));
+        monitor_publish(&group->monitor, record_make(&call, group->layout.size));
     recorder_show_external(&group->monitor.recorder, 0);
 }

@@ -47,8 +47,7 @@ cohort_status internal_use_gpu(cohort_group *group, int ordinal);
 /* ---- Calls ---- */
 
 /* Runs a collective whose caller knows where each side lies. */
-cohort_status internal_run(cohort_group *group, const struct call *call,
-                           const enum memory_kind kinds[2]);
+cohort_status internal_run(cohort_group *group, struct call *call, const enum memory_kind kinds[2]);
 
 /* Collective, ahead of a call that the group may run: `*is_external` is set if some rank `wishes`
  * to make it on MPI itself and none `objects`. The ranks' calls are compared first. */

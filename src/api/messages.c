@@ -3,8 +3,7 @@
 static ALWAYS_INLINE cohort_status run(enum call_kind kind, struct messages messages,
                                        cohort_type type, cohort_group *group, cohort_when when)
 {
-    const struct call call = {
-        .kind = kind, .type = type, .messages = &messages, .when = when_copy(when)};
+    struct call call = {.kind = kind, .type = type, .messages = &messages, .when = when_copy(when)};
     return dispatch(group, &call, NULL);
 }
 

@@ -75,6 +75,7 @@ static ALWAYS_INLINE int call_block_count(const struct call *call, enum side sid
         return 0;
     if (call->kind == CALL_EXSCAN && side == RECV && rank == 0)
         return 0;
+    ASSUME(size > 0);
     return shape->extent[side] <= ONE_BLOCK ? shape->extent[side] : size;
 }
 
@@ -85,8 +86,8 @@ struct block {
 
 static inline bool blocks_overlap(struct block a, struct block b)
 {
-    return (uintptr_t)a.data < (uintptr_t)b.data + b.bytes &&
-           (uintptr_t)b.data < (uintptr_t)a.data + a.bytes && a.bytes && b.bytes;
+    const uintptr_t ahead = (uintptr_t)a.data - (uintptr_t)b.data;
+    return (UNLIKELY(ahead < b.bytes) && a.bytes) || (UNLIKELY(-ahead < a.bytes) && b.bytes);
 }
 
 static inline char *call_buffer(const struct call *call, enum side side)
@@ -195,10 +196,11 @@ static ALWAYS_INLINE bool call_is_in_place(const struct call *call, int rank)
            call_block(call, SEND, rank).data == call_block(call, RECV, rank).data;
 }
 
-/* Do the sides of a call with even blocks overlap, other than in its in-place form? */
-static ALWAYS_INLINE bool call_sides_clash(const struct call *call, int rank, int size)
+/* Do the sides of a call with even blocks of `block` bytes overlap, other than in its in-place
+ * form? */
+static ALWAYS_INLINE bool call_sides_clash(const struct call *call, size_t block, int rank,
+                                           int size)
 {
-    const size_t block = call->count * type_size(call->type);
     const size_t sent = block * (size_t)call_block_count(call, SEND, rank, size);
     const size_t received = block * (size_t)call_block_count(call, RECV, rank, size);
     return blocks_overlap((struct block){call_buffer(call, SEND), sent},

@@ -9,12 +9,19 @@
 enum { ERROR_CAPACITY = 4096 };
 
 /* Either may quote error_text() among its arguments. */
-PRINTF_LIKE(1) __attribute__((cold)) void error_set(const char *format, ...);
+PRINTF_LIKE(1) COLD void error_set(const char *format, ...);
 #define FAIL(status, ...) (error_set(__VA_ARGS__), (cohort_status)(status))
 
 const char *error_text(void);
 
-__attribute__((cold)) void error_set_mpi(int code, const char *function);
+/* Tells the compiler that a function which words an error never gives COHORT_OK. */
+static ALWAYS_INLINE cohort_status known_failure(cohort_status status)
+{
+    ASSUME(status != COHORT_OK);
+    return status;
+}
+
+COLD void error_set_mpi(int code, const char *function);
 
 static inline cohort_status status_of_mpi(int code, const char *function)
 {

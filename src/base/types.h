@@ -2,6 +2,7 @@
 #ifndef BASE_TYPES_H
 #define BASE_TYPES_H
 
+#include "base/util.h"
 #include "cohort.h"
 
 #include <stdbool.h>
@@ -17,7 +18,7 @@ struct type_info {
     size_t size;
     unsigned ops; /* bit (op - COHORT_SUM) */
 };
-extern const struct type_info type_table[TYPE_LIMIT];
+extern HIDDEN const struct type_info type_table[TYPE_LIMIT];
 
 static inline bool type_is_named(cohort_type type)
 {

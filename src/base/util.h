@@ -6,6 +6,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold))
+/* For a variable that quick calls use: it is then reached without the table of global offsets. */
+#define HIDDEN __attribute__((visibility("hidden")))
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

@@ -58,7 +58,7 @@ cohort_status group_begin_together(cohort_group *group, const struct call *call)
 {
     if (!group_is_usable(group))
         return group_refuse(group, call, group_explain_unusable(group));
-    monitor_begin(&group->monitor, call, 0);
+    monitor_begin(&group->monitor, false, record_make(call, group->layout.size), 0);
     const cohort_status status = cross_check_run(&group->monitor, call);
     return status == COHORT_OK ? status : group_abandon(group, call->kind, status);
 }

@@ -24,7 +24,7 @@ cohort_status leave_begin(cohort_group *group)
     if (group->requests.complete)
         TRY(group->requests.complete(group));
     const struct call call = {.kind = last_call(group)};
-    monitor_begin(&group->monitor, &call, 0);
+    monitor_begin(&group->monitor, false, record_make(&call, group->layout.size), 0);
     return group_end_call(group, call.kind,
                           leave_waits_for_peers(group) ? cross_check_start(&group->monitor, &call)
                                                        : COHORT_OK);

@@ -134,8 +134,11 @@ cohort_status routes_open_awaited_nccl(cohort_group *group)
 
 cohort_status routes_open_staging(cohort_group *group, int ordinal)
 {
-    return staging_open(&group->device.staging, ordinal, &group->host, group->control,
-                        &group->waiter);
+    TRY(staging_open(&group->device.staging, ordinal, &group->host, group->control,
+                     &group->waiter));
+    if (ordinal >= 0)
+        group->device.assumed = group->settings.memory == MEMORY_DEVICE ? IN_DEVICE : 0;
+    return COHORT_OK;
 }
 
 cohort_status routes_open(cohort_group *group, struct comm_source source, bool may_share_memory)

@@ -18,14 +18,17 @@ void device_free_closed(void);
 /* Makes the GPU current in this thread, as all calls below need. `*previous` is -1 if there is
  * nothing to restore. */
 cohort_status device_select(const struct device *device, int *previous);
+bool device_is_current(const struct device *device);
 cohort_status device_select_ordinal(int ordinal, int *previous);
 void device_restore(int previous);
 
 /* CUDA shuts down early in exit, perhaps before a handler or a destructor that finalizes. */
 bool device_has_shut_down(void);
 
-/* Memory on another GPU is refused, in words that follow the argument's name. */
-cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind);
+/* 0 for memory on another GPU, or if CUDA fails. The second then gives the error, in words that
+ * follow the argument's name. */
+enum memory_kind device_locate(const struct device *device, const void *data);
+COLD cohort_status device_explain_memory(const struct device *device, const void *data);
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing);
 

@@ -33,27 +33,23 @@ struct nccl_abilities nccl_abilities(const struct nccl_route *route);
 
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream);
 
-/* Does the collective need sends and receives, because NCCL has no call for it? */
-static ALWAYS_INLINE bool nccl_needs_transfers(const struct call *call,
-                                               struct nccl_abilities abilities)
+/* If not, the even blocks of this kind of call need sends and receives. */
+static ALWAYS_INLINE bool nccl_has_call(enum call_kind kind, struct nccl_abilities abilities)
 {
-    const enum call_kind kind = call->kind;
-    return shape_of(call)->is_uneven ||
-           ((kind == CALL_ALLTOALL || kind == CALL_GATHER || kind == CALL_SCATTER) &&
-            !abilities.has_block_copies);
+    return abilities.has_block_copies ||
+           (kind != CALL_ALLTOALL && kind != CALL_GATHER && kind != CALL_SCATTER);
 }
 
 /* Can NCCL give exactly the promised result? */
-static ALWAYS_INLINE bool nccl_serves(const struct call *call)
+static ALWAYS_INLINE bool nccl_serves(enum call_kind kind, cohort_type type, cohort_op op)
 {
     const unsigned lacked = 1U << COHORT_I16 | 1U << COHORT_U16 | 1U << COHORT_F64_INDEXED;
     /* Complex numbers add part by part, but do not multiply so. */
     const unsigned in_parts = 1U << COHORT_COMPLEX_F32 | 1U << COHORT_COMPLEX_F64;
-    if (call->kind == CALL_SCAN || call->kind == CALL_EXSCAN || call->kind == CALL_SUM_EXACT)
+    if (kind == CALL_SCAN || kind == CALL_EXSCAN || kind == CALL_SUM_EXACT)
         return false;
-    return !shape_of(call)->reduces ||
-           (call->op <= COHORT_AVG &&
-            !((call->op == COHORT_PROD ? lacked | in_parts : lacked) >> call->type & 1));
+    return !call_shapes[kind].reduces ||
+           (op <= COHORT_AVG && !((op == COHORT_PROD ? lacked | in_parts : lacked) >> type & 1));
 }
 
 /* Launches NCCL's own call, or else `transfers` and a collective's own block: on the call's stream,

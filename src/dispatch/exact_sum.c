@@ -85,6 +85,7 @@ static cohort_status run_batch(struct summation *job, size_t first, size_t field
 cohort_status exact_sum_run(struct host *host, struct staging *staging, const struct call *call,
                             const enum memory_kind kinds[2], enum route *route)
 {
+    TRY(staging_follow(staging, call->when, kinds));
     struct summation job = {.host = host, .staging = staging, .call = call, .kinds = kinds};
     for (size_t first = 0; first == 0 || first < call->count; first += FIELDS_PER_BATCH)
         TRY(run_batch(&job, first, min_size(FIELDS_PER_BATCH, call->count - first), route));

@@ -2,47 +2,34 @@
 #ifndef DISPATCH_LOCATE_H
 #define DISPATCH_LOCATE_H
 
-#include "core/group.h"
-#include "dispatch/validate.h"
+#include "dispatch/plan.h"
 
-/* These set the error. `status` is that of device_locate. */
-COLD void explain_memory(const cohort_group *group, const void *data, const char *name,
-                         enum memory_kind kind, cohort_status status);
-COLD void explain_stream_without_gpus(const cohort_group *group);
+/* Sets the error. `kind` is what device_locate has given. */
+COLD cohort_status explain_memory(const cohort_group *group, const struct call *call,
+                                  enum side side, const void *data, enum memory_kind kind);
 
-/* Has a call's memory to be looked at? */
-static ALWAYS_INLINE bool locate_is_needed(const cohort_group *group, const struct call *call)
+static ALWAYS_INLINE cohort_status locate_buffer(const struct plan *plan, enum side side,
+                                                 const void *data, enum memory_kind *kind)
 {
-    return group->device.are_open || call->when.kind == WHEN_ON_STREAM;
+    const struct device_routes *routes = &plan->group->device;
+    const enum memory_kind found =
+        UNLIKELY(routes->assumed) ? routes->assumed : device_locate(routes->staging.device, data);
+    *kind = plan->when == WHEN_NOW ? found : plan->when == WHEN_LATER ? IN_HOST : IN_DEVICE;
+    if (!found || found != *kind)
+        return known_failure(explain_memory(plan->group, plan->call, side, data, found));
+    return COHORT_OK;
 }
 
-static ALWAYS_INLINE cohort_status locate_buffer(const cohort_group *group, const struct call *call,
-                                                 enum side side, const void *data,
-                                                 enum memory_kind *kind)
+/* `data` has each side's first byte, or NULL. */
+static ALWAYS_INLINE cohort_status locate_sides(struct plan *plan, const void *const data[2])
 {
-    const struct device *device = group->device.staging.device;
-    cohort_status status = COHORT_OK;
-    if (device && group->settings.memory == MEMORY_ANY)
-        status = device_locate(device, data, kind);
-    else
-        *kind = device ? IN_DEVICE : IN_HOST;
-    if (status == COHORT_OK && call->when.kind != (*kind == IN_HOST ? WHEN_ON_STREAM : WHEN_LATER))
-        return COHORT_OK;
-    explain_memory(group, data, buffer_name(call->kind, side), *kind, status);
-    return status == COHORT_OK ? COHORT_ERR_ARGUMENT : status;
-}
-
-/* `kinds` starts as zeros, which a side without data keeps. */
-static ALWAYS_INLINE cohort_status locate_sides(const cohort_group *group, const struct call *call,
-                                                enum memory_kind kinds[2])
-{
-    const void *send = call_first_byte(call, SEND, group->layout.rank, group->layout.size);
-    const void *recv = call_first_byte(call, RECV, group->layout.rank, group->layout.size);
-    if (send)
-        TRY(locate_buffer(group, call, SEND, send, &kinds[SEND]));
-    if (recv == send)
-        kinds[RECV] = kinds[SEND];
-    return recv && recv != send ? locate_buffer(group, call, RECV, recv, &kinds[RECV]) : COHORT_OK;
+    if (data[SEND])
+        TRY(locate_buffer(plan, SEND, data[SEND], &plan->decided.kinds[SEND]));
+    if (data[RECV] == data[SEND])
+        plan->decided.kinds[RECV] = plan->decided.kinds[SEND];
+    else if (data[RECV])
+        TRY(locate_buffer(plan, RECV, data[RECV], &plan->decided.kinds[RECV]));
+    return COHORT_OK;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* A plan: how one call will run. dispatch/planner.h makes it, and dispatch/run.h runs it.
  *
- * The inline functions of both take the caller's own `call` beside the plan. Its address never
- * leaves them, so the compiler knows its kind throughout. All others read the plan's copy. */
+ * Both are inlined into the public calls, and give other functions only parts of the plan. So
+ * it lives in registers, and what follows from the kind of call folds away. */
 #ifndef DISPATCH_PLAN_H
 #define DISPATCH_PLAN_H
 
@@ -20,21 +20,48 @@ enum method {
     METHOD_EXACT_SUM
 };
 
-struct plan {
-    struct call call;
-    cohort_group *group;
-    struct pending *pending;   /* for its MPI requests */
+struct decision {
     enum memory_kind kinds[2]; /* of each side; of messages, IN_DEVICE if any is */
-    size_t bytes;              /* about how much it moves, for its deadline */
     enum method method;
     enum route route;
-    int previous_device; /* to make current again after the call, or -1 */
-    struct host_plan host;
 };
 
-static inline bool plan_has_device_memory(const struct plan *plan)
+struct plan {
+    /* Given. A blocking call keeps what the last three point to on its stack or in the group's
+     * scratch. */
+    cohort_group *group;
+    enum call_kind kind;
+    const struct call_shape *shape;
+    enum when_kind when;
+    struct call *call;
+    struct host_plan *host;
+    struct pending *pending;
+
+    struct decision decided;
+    size_t bytes;        /* about how much it moves, for its deadline */
+    int previous_device; /* to make current again after the call, or -1 */
+    uint64_t label;      /* once the call has begun */
+};
+
+/* Field by field, since a copy of the whole would force the plan into memory. */
+static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, struct call *call,
+                                    enum when_kind when, struct host_plan *host,
+                                    struct pending *pending)
 {
-    return (plan->kinds[SEND] | plan->kinds[RECV]) & IN_DEVICE;
+    plan->group = group;
+    plan->kind = call->kind;
+    plan->shape = shape_of(call);
+    plan->when = when;
+    plan->call = call;
+    plan->host = host;
+    plan->pending = pending;
+    plan->decided = (struct decision){.route = ROUTE_NONE};
+    plan->previous_device = -1;
+}
+
+static ALWAYS_INLINE bool plan_has_device_memory(const struct plan *plan)
+{
+    return (plan->decided.kinds[SEND] | plan->decided.kinds[RECV]) & IN_DEVICE;
 }
 
 #endif

@@ -2,119 +2,152 @@
 #ifndef DISPATCH_PLANNER_H
 #define DISPATCH_PLANNER_H
 
-#include "core/failure.h"
 #include "dispatch/exchange.h"
+#include "dispatch/validate.h"
 
-/* Follows the choice in `plan->host`. */
+/* ---- Choosing ---- */
+
 static ALWAYS_INLINE cohort_status plan_as_host_chose(struct plan *plan)
 {
-    plan->route = plan->host.route;
-    plan->method = plan->host.algorithm == HOST_UNDECIDED ? METHOD_AGREE_ON_SIZE : METHOD_HOST;
-    return plan->host.algorithm == HOST_PAIRWISE ? exchange_plan_blocks(plan) : COHORT_OK;
+    const enum host_algorithm algorithm = plan->host->algorithm;
+    plan->decided.route = plan->host->route;
+    plan->decided.method =
+        plan->shape->is_uneven && algorithm == HOST_UNDECIDED ? METHOD_AGREE_ON_SIZE : METHOD_HOST;
+    return !plan->shape->reduces && algorithm == HOST_PAIRWISE ? exchange_plan_blocks(plan)
+                                                               : COHORT_OK;
 }
 
-static ALWAYS_INLINE cohort_status plan_on_host(struct plan *plan, const struct call *call)
+static ALWAYS_INLINE cohort_status plan_on_host(struct plan *plan)
 {
-    if (call->kind == CALL_SUM_EXACT) {
-        plan->method = METHOD_EXACT_SUM;
-        plan->route = ROUTE_NONE; /* it is that of its allreduces */
+    plan->decided.method = METHOD_EXACT_SUM;
+    if (plan->kind == CALL_SUM_EXACT)
         return COHORT_OK;
-    }
-    host_plan(&plan->host, &plan->group->host, call);
-    if (shape_of(call)->reduces)
-        plan->call.reduction = &plan->host.reduction;
+    host_plan(plan->host, &plan->group->host, plan->call);
     return plan_as_host_chose(plan);
 }
 
-/* A stream is each rank's own. Refusing it before the call begins keeps the rank's next call from
- * pairing with this one of its peers. */
-cohort_status plan_check_capture(const struct plan *plan);
+/* Refuses a call that must not be staged, and announces one that NCCL might have been expected to
+ * take. `is_mixed` if some rank has a host buffer. */
+cohort_status plan_check_staging(const cohort_group *group, const struct call *call, bool is_mixed);
 
-static ALWAYS_INLINE cohort_status plan_check_stream(const struct plan *plan,
-                                                     const struct call *call)
+/* A stream is each rank's own. Refusing it here, before the call begins, keeps the rank's next call
+ * from pairing with this one of its peers. */
+static ALWAYS_INLINE cohort_status plan_check_route(const struct plan *plan, bool is_mixed)
 {
     const struct device_routes *routes = &plan->group->device;
-    if (call->when.kind != WHEN_ON_STREAM || plan->route == ROUTE_MPI)
-        return COHORT_OK;
-    if (plan->route == ROUTE_STAGED)
-        return plan_check_capture(plan);
-    return routes->abilities.takes_any_stream ? COHORT_OK
-                                              : nccl_check_stream(routes->nccl, call->when.target);
-}
-
-/* `is_mixed` if some rank has a host buffer. */
-cohort_status plan_staged(struct plan *plan, bool is_mixed);
-
-static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, const struct call *call,
-                                                  bool is_mixed)
-{
-    const struct device_routes *routes = &plan->group->device;
-    const bool by_nccl = routes->nccl && !is_mixed && nccl_serves(call);
-    plan->route = by_nccl ? ROUTE_NCCL : ROUTE_STAGED;
-    plan->method = METHOD_NOTHING;
-    if (call_is_empty(call) && call->kind != CALL_BARRIER)
-        return COHORT_OK;
-    if (!by_nccl)
-        return plan_staged(plan, is_mixed);
-    TRY(plan_check_stream(plan, call));
-    plan->method = METHOD_NCCL;
-    return nccl_needs_transfers(call, routes->abilities) ? exchange_plan_blocks(plan) : COHORT_OK;
-}
-
-static ALWAYS_INLINE cohort_status plan_route(struct plan *plan, const struct call *call)
-{
-    const cohort_group *group = plan->group;
-    if (call->when.kind == WHEN_ON_STREAM)
-        return plan_on_device(plan, call, false);
-    if (!group->device.are_open || call->when.kind == WHEN_LATER || call_is_empty(call))
-        return plan_on_host(plan, call);
-    if (group->settings.memory == MEMORY_DEVICE)
-        return plan_on_device(plan, call, false);
-    plan->method = METHOD_AGREE_ON_MEMORY;
-    plan->route = ROUTE_NONE;
+    if (plan->decided.route == ROUTE_STAGED)
+        return plan_check_staging(plan->group, plan->call, is_mixed);
+    if (plan->decided.route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM &&
+        !routes->abilities.takes_any_stream)
+        return nccl_check_stream(routes->nccl, plan->call->when.target);
     return COHORT_OK;
 }
 
-static ALWAYS_INLINE cohort_status plan_arguments(struct plan *plan, const struct call *call)
+static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mixed)
 {
-    cohort_group *group = plan->group;
-    const int rank = group->layout.rank, size = group->layout.size;
-    if (shape_of(call)->is_message)
-        return validate_messages(call, size, exchange_first_list(group, call), &plan->bytes);
-    TRY(validate_collective(call, rank, size, &plan->bytes));
-    if (!shape_of(call)->is_uneven)
+    const struct device_routes *routes = &plan->group->device;
+    const enum call_kind kind = plan->kind;
+    const bool by_nccl =
+        routes->nccl && !is_mixed && nccl_serves(kind, plan->call->type, plan->call->op);
+    plan->decided.route = by_nccl ? ROUTE_NCCL : ROUTE_STAGED;
+    plan->decided.method = METHOD_NOTHING;
+    if (kind != CALL_BARRIER && !plan->shape->is_uneven && plan->call->count == 0)
         return COHORT_OK;
-    TRY(validate_uneven(*call, rank, size, &group->scratch.offsets, &group->scratch.by_mpi));
-    plan->bytes = call_bytes(&plan->call, rank, size);
+    TRY(plan_check_route(plan, is_mixed));
+    plan->decided.method = by_nccl                  ? METHOD_NCCL
+                           : kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
+                                                    : METHOD_STAGED;
+    /* A barrier has no buffer, but must still wait for its stream. */
+    if (UNLIKELY(!by_nccl) && kind == CALL_BARRIER && routes->staging.device)
+        plan->decided.kinds[SEND] = IN_DEVICE;
+    /* Only the two ends of a pair know its count, so uneven blocks travel pair by pair. */
+    if (plan->shape->is_uneven || (by_nccl && !nccl_has_call(kind, routes->abilities)))
+        return exchange_plan_blocks(plan);
     return COHORT_OK;
-}
-
-/* The group must be usable and `when` valid. `kinds` is NULL unless the caller knows where each
- * side lies; CUDA is then left alone for host memory. Even a plan that fails has `previous_device`.
- */
-static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const struct call *call,
-                                             const enum memory_kind *kinds)
-{
-    cohort_group *group = plan->group;
-    plan->previous_device = -1;
-    plan->kinds[SEND] = kinds ? kinds[SEND] : 0;
-    plan->kinds[RECV] = kinds ? kinds[RECV] : 0;
-    TRY(plan_arguments(plan, call));
-    const struct device *device = group->device.staging.device;
-    if (device && (!kinds || plan_has_device_memory(plan)))
-        TRY(device_select(device, &plan->previous_device));
-    if (shape_of(call)->is_message)
-        TRY(exchange_plan_messages(plan, call));
-    else if (!kinds && locate_is_needed(group, call))
-        TRY(locate_sides(group, call, plan->kinds));
-    if (call->when.kind == WHEN_ON_STREAM && !group->device.are_open) {
-        explain_stream_without_gpus(group);
-        return COHORT_ERR_ARGUMENT;
-    }
-    return shape_of(call)->is_message ? plan_check_stream(plan, call) : plan_route(plan, call);
 }
 
 /* Collective, in a call that has begun: learns what an undecided plan lacks, and decides. */
 cohort_status plan_agree(struct plan *plan);
+
+/* ---- The steps ---- */
+
+/* Makes the group's GPU current, if it has one. */
+static ALWAYS_INLINE cohort_status plan_select_gpu(struct plan *plan)
+{
+    const struct device *device = plan->group->device.staging.device;
+    if (!device || device_is_current(device))
+        return COHORT_OK;
+    int previous = -1;
+    const cohort_status status = device_select(device, &previous);
+    plan->previous_device = previous;
+    return status;
+}
+
+/* For a call without buffers, where locating has had nothing to refuse. */
+static ALWAYS_INLINE cohort_status plan_check_gpus(const struct plan *plan)
+{
+    if (plan->when != WHEN_ON_STREAM || plan->group->device.are_open)
+        return COHORT_OK;
+    return REFUSE("when is cohort_on_stream, but the group %s; use cohort_now or cohort_later",
+                  plan->group->settings.memory == MEMORY_HOST ? "has memory=host" : "has no GPU");
+}
+
+static ALWAYS_INLINE cohort_status plan_messages(struct plan *plan, bool may_use_gpus)
+{
+    struct scratch *scratch = &plan->group->scratch;
+    scratch->by_mpi.count = 0;
+    plan->decided.method = METHOD_EXCHANGE;
+    plan->decided.route = ROUTE_MPI;
+    TRY(validate_messages(plan->call, plan->group->layout.size,
+                          may_use_gpus ? &scratch->by_device : &scratch->by_mpi, &plan->bytes));
+    if (!may_use_gpus)
+        return COHORT_OK;
+    TRY(plan_select_gpu(plan));
+    TRY(exchange_plan_messages(plan));
+    return plan->decided.route == ROUTE_MPI ? plan_check_gpus(plan) : plan_check_route(plan, false);
+}
+
+static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_use_gpus,
+                                                   const enum memory_kind *kinds)
+{
+    cohort_group *group = plan->group;
+    const struct call *call = plan->call;
+    const int rank = group->layout.rank, size = group->layout.size;
+    TRY(validate_collective(call, rank, size, &plan->bytes));
+    if (plan->shape->is_uneven) {
+        TRY(validate_uneven(call, rank, size, &group->scratch.offsets, &group->scratch.by_mpi));
+        plan->bytes = call_bytes(call, rank, size);
+    }
+    if (!may_use_gpus)
+        return plan_on_host(plan);
+
+    const void *const data[2] = {call_first_byte(call, SEND, rank, size),
+                                 call_first_byte(call, RECV, rank, size)};
+    if (kinds) {
+        plan->decided.kinds[SEND] = kinds[SEND];
+        plan->decided.kinds[RECV] = kinds[RECV];
+    }
+    if (!kinds || plan_has_device_memory(plan))
+        TRY(plan_select_gpu(plan));
+    if (!kinds)
+        TRY(locate_sides(plan, data));
+    if (!data[SEND] && !data[RECV])
+        TRY(plan_check_gpus(plan));
+    if (plan->when == WHEN_LATER || (plan->when == WHEN_NOW && call_is_empty(call)))
+        return plan_on_host(plan);
+    if (plan->when == WHEN_ON_STREAM || group->settings.memory == MEMORY_DEVICE)
+        return plan_on_device(plan, false);
+    plan->decided.method = METHOD_AGREE_ON_MEMORY;
+    return COHORT_OK;
+}
+
+/* Takes a plan with what is given, for a usable group and a valid `when`. `kinds` is NULL unless
+ * the caller knows where each side lies; CUDA is then left alone for host memory. */
+static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const enum memory_kind *kinds)
+{
+    const bool may_use_gpus = plan->when == WHEN_ON_STREAM || plan->group->device.are_open;
+    return plan->shape->is_message ? plan_messages(plan, may_use_gpus)
+                                   : plan_collective(plan, may_use_gpus, kinds);
+}
 
 #endif

@@ -11,11 +11,11 @@ static cohort_status advance(cohort_request *request)
 {
     cohort_group *group = request->plan.group;
     bool done = true;
-    if (!label_is_message(request->label))
-        TRY(cross_check_test(&group->monitor, label_sequence(request->label), &done));
+    if (!request->plan.shape->is_message)
+        TRY(cross_check_test(&group->monitor, label_sequence(request->plan.label), &done));
     if (done)
         TRY(pending_test(&request->pending, &group->waiter, &request->is_done));
-    return request->is_done ? plan_finish(&request->plan, &request->plan.call) : COHORT_OK;
+    return request->is_done ? plan_finish(&request->plan) : COHORT_OK;
 }
 
 static cohort_status wait_for(cohort_request *request)
@@ -39,17 +39,17 @@ static cohort_status test(cohort_request *request)
 static cohort_status resume(cohort_request *request, bool waits)
 {
     cohort_group *group = request->plan.group;
-    const enum call_kind kind = request->plan.call.kind;
+    const enum call_kind kind = request->call.kind;
     if (group->broken)
         return group_fail(group, call_shapes[kind].name, group_explain_unusable(group));
     monitor_start_clock(&group->monitor);
-    monitor_enter(&group->monitor, request->label, request->plan.bytes);
+    monitor_enter(&group->monitor, request->plan.label, request->plan.bytes);
     const cohort_status status = waits ? wait_for(request) : test(request);
     group->waiter.peer = -1;
     if (status == COHORT_OK)
         waiter_keep_mpi_moving(&group->waiter);
     TRY(group_end_call(group, kind, status));
-    monitor_count_wait(&group->monitor, kind, request->plan.route);
+    monitor_count_wait(&group->monitor, kind, request->plan.decided.route);
     return COHORT_OK;
 }
 
@@ -79,13 +79,14 @@ static void release_all(cohort_group *group)
     group->requests = (struct requests){0};
 }
 
-cohort_request *request_take(cohort_group *group)
+cohort_request *request_take(cohort_group *group, const struct call *call)
 {
     struct requests *all = &group->requests;
     cohort_request *request = all->spare ? all->spare : allocate(1, sizeof *request);
     if (!request)
         return NULL;
     cohort_request *const spare = request->next;
+    request->call = *call;
     request->is_done = false;
     request->previous = NULL;
     if ((request->next = all->pending))
@@ -106,8 +107,7 @@ static void give_back(cohort_request *request)
 
 void request_hand_over(cohort_request *request, cohort_status status)
 {
-    request->label = watch_label(&request->plan.group->monitor.watch);
-    *(cohort_request **)request->plan.call.when.target = status == COHORT_OK ? request : NULL;
+    *(cohort_request **)request->call.when.target = status == COHORT_OK ? request : NULL;
     if (status != COHORT_OK)
         give_back(request);
 }

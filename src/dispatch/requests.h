@@ -7,16 +7,17 @@
 struct cohort_request {
     struct plan
         plan; /* its group is NULL once that has gone, and `status` tells how the call ended */
+    struct call call;
+    struct host_plan host;
     struct pending pending;
     cohort_status status;
     bool is_done;
-    uint64_t label;
     unsigned tests;
     cohort_request *next, *previous;
 };
 
 /* NULL, with the error set, if there is no memory. */
-cohort_request *request_take(cohort_group *group);
+cohort_request *request_take(cohort_group *group, const struct call *call);
 
 /* After its start, whose status this is: gives the caller its handle, or NULL. */
 void request_hand_over(cohort_request *request, cohort_status status);

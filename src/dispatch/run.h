@@ -2,115 +2,131 @@
 #ifndef DISPATCH_RUN_H
 #define DISPATCH_RUN_H
 
+#include "core/failure.h"
 #include "dispatch/planner.h"
 
-/* Any method that has been decided, but for METHOD_HOST. */
-cohort_status plan_start_other(struct plan *plan);
-
-static ALWAYS_INLINE cohort_status plan_start(struct plan *plan, const struct call *call)
+/* For the usual methods: host, NCCL and exchange. */
+static ALWAYS_INLINE cohort_status plan_start_usual(struct plan *plan)
 {
-    cohort_group *group = plan->group;
-    if (shape_of(call)->is_message)
-        return exchange_start(plan, call);
-    if (plan->method == METHOD_NCCL)
-        return start_on_nccl(plan, call, NULL);
-    host_sign(&group->host, group->monitor.signature);
-    if (plan->method < METHOD_NOTHING)
-        TRY(plan_agree(plan));
-    if (plan->method != METHOD_HOST)
-        return plan_start_other(plan);
-    const cohort_status status = host_start(&group->host, &plan->call, &plan->host, plan->pending);
-    plan->route = plan->host.route;
+    if (plan->decided.method == METHOD_NCCL)
+        return start_on_nccl(plan, NULL);
+    if (plan->decided.method == METHOD_EXCHANGE)
+        return exchange_start(plan);
+    const cohort_status status =
+        host_start(&plan->group->host, plan->call, plan->host, plan->pending);
+    plan->decided.route = plan->host->route;
     return status;
 }
 
+cohort_status plan_start(struct plan *plan);
+
 /* Once its MPI requests are done. Shared memory has compared the ranks' calls on its way. MPI
  * notices most mismatches in what it only moves, but not a different op. */
-static ALWAYS_INLINE cohort_status plan_finish(struct plan *plan, const struct call *call)
+static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)
 {
     struct monitor *monitor = &plan->group->monitor;
-    if (shape_of(call)->reduces && plan->method == METHOD_HOST)
-        host_finish_reduction(&plan->call, &plan->host, plan->pending);
-    if (shape_of(call)->is_message || plan->route == ROUTE_SHM || plan->method == METHOD_NOTHING)
+    if (plan->shape->reduces && plan->decided.method == METHOD_HOST)
+        host_finish_reduction(plan->call, plan->host, plan->pending);
+    if (plan->shape->is_message || plan->decided.route == ROUTE_SHM ||
+        plan->decided.method == METHOD_NOTHING)
         return COHORT_OK;
     const bool only_moved =
-        plan->route == ROUTE_MPI && call->when.kind == WHEN_NOW && !shape_of(call)->reduces;
+        plan->decided.route == ROUTE_MPI && plan->when == WHEN_NOW && !plan->shape->reduces;
     return only_moved ? monitor_compare_quickly(monitor) : monitor_compare(monitor, NEARBY_PEERS);
 }
 
 /* For a call that is not deferred. One that NCCL runs on the caller's stream is left to that. */
-static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan, const struct call *call)
+static ALWAYS_INLINE cohort_status plan_wait(const struct plan *plan)
 {
-    if (plan->route == ROUTE_NCCL) {
-        if (call->when.kind == WHEN_ON_STREAM)
-            return COHORT_OK;
+    if (plan->decided.route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
+        return COHORT_OK;
+    if (plan->decided.route == ROUTE_NCCL)
         TRY(nccl_wait(plan->group->device.nccl));
-    }
-    if (plan->pending->count)
+    if (plan->decided.method == METHOD_EXCHANGE)
         TRY(pending_wait(plan->pending, &plan->group->waiter));
-    return plan_finish(plan, call);
+    return plan_finish(plan);
 }
 
-static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, const struct call *call)
+static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_usual)
 {
     cohort_group *group = plan->group;
     struct monitor *monitor = &group->monitor;
+    const bool is_marked = plan->when == WHEN_ON_STREAM || plan_has_device_memory(plan);
     monitor_start_clock(monitor);
-    monitor_begin(monitor, call, plan->bytes);
+    plan->label = monitor_begin(monitor, plan->shape->is_message,
+                                record_of(plan->kind, plan->when, plan->call, group->layout.size),
+                                plan->bytes);
+    if (plan->decided.method != METHOD_NCCL && !plan->shape->is_message)
+        host_sign(&group->host, monitor->signature);
+    if (is_marked)
+        device_range_begin(plan->shape->name);
     cohort_status status = COHORT_OK;
-    if (!shape_of(call)->is_message && UNLIKELY(monitor->checks.is_due))
-        status = cross_check_run(monitor, &plan->call);
+    if (!plan->shape->is_message && UNLIKELY(monitor->checks.is_due))
+        status = cross_check_run(monitor, plan->call);
     if (status == COHORT_OK)
-        status = plan_start(plan, call);
-    if (status == COHORT_OK && call->when.kind != WHEN_LATER)
-        status = plan_wait(plan, call);
-    group->last_route = plan->route;
+        status = is_usual ? plan_start_usual(plan) : plan_start(plan);
+    if (status == COHORT_OK && plan->when != WHEN_LATER)
+        status = plan_wait(plan);
+    group->last_route = plan->decided.route;
+    if (is_marked)
+        device_range_end();
+    if (status != COHORT_OK)
+        return group_abandon(group, plan->kind, status);
     /* A call on a stream must stay out of MPI. */
-    if (status == COHORT_OK && call->when.kind != WHEN_ON_STREAM)
+    if (plan->when != WHEN_ON_STREAM)
         waiter_keep_mpi_moving(&group->waiter);
-    status = group_end_call(group, call->kind, status);
-    if (status == COHORT_OK && UNLIKELY(monitor->is_timed))
-        monitor_count_call(monitor, &plan->call, plan->route);
-    return status;
+    monitor_leave(monitor);
+    if (UNLIKELY(monitor->is_timed))
+        monitor_count_call(monitor, plan->call, plan->decided.route);
+    return COHORT_OK;
 }
 
-/* Plans a call in `plan`, and runs it. The arguments are as for plan_make. */
-static ALWAYS_INLINE cohort_status dispatch_in(struct plan *plan, struct pending *pending,
-                                               cohort_group *group, const struct call *call,
-                                               const enum memory_kind *kinds)
+/* Puts the thread's GPU back. */
+static ALWAYS_INLINE cohort_status plan_restore_gpu(const struct plan *plan, cohort_status status)
 {
-    plan->call = *call;
-    plan->group = group;
-    plan->pending = pending;
-    cohort_status status = plan_make(plan, call, kinds);
-    if (status != COHORT_OK) {
-        status = group_refuse(group, &plan->call, status);
-    } else {
-        const bool is_marked = call->when.kind == WHEN_ON_STREAM || plan_has_device_memory(plan);
-        if (is_marked)
-            device_range_begin(shape_of(call)->name);
-        status = plan_run(plan, call);
-        if (is_marked)
-            device_range_end();
-    }
     if (plan->previous_device >= 0)
         device_restore(plan->previous_device);
     return status;
 }
 
 /* For any call. A deferred one keeps its plan in a request. */
-cohort_status dispatch_any(cohort_group *group, struct call call, const enum memory_kind *kinds);
+cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds);
 
-/* The same, inlined for a kind of call that is a constant, and once for each `when` that waits. */
-static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, const struct call *call,
+/* Runs what has been decided for a call that is not deferred. */
+cohort_status dispatch_decided(cohort_group *group, struct call *call, struct decision decided,
+                               struct host_plan *host, size_t bytes);
+
+/* Only the `usual` method is run inline, and on a stream only by NCCL. */
+static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct call *call,
+                                                   const enum memory_kind *kinds,
+                                                   enum when_kind when, enum method usual)
+{
+    struct host_plan host;
+    struct plan plan;
+    plan_init(&plan, group, call, when, &host, &group->scratch.pending);
+    cohort_status status = plan_make(&plan, kinds);
+    if (status != COHORT_OK)
+        status = group_refuse(group, call, status);
+    else if (plan.decided.method == usual && (when == WHEN_NOW || plan.decided.route == ROUTE_NCCL))
+        status = plan_run(&plan, true);
+    else
+        status = dispatch_decided(group, call, plan.decided, &host, plan.bytes);
+    return plan_restore_gpu(&plan, status);
+}
+
+/* dispatch_any, inlined for a kind of call that is a constant: once for streams, once for the host.
+ */
+static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *call,
                                             const enum memory_kind *kinds)
 {
-    struct plan plan;
-    if (group_is_usable(group) && call->when.kind == WHEN_NOW)
-        return dispatch_in(&plan, &group->scratch.pending, group, call, kinds);
+    const bool is_message = shape_of(call)->is_message;
     if (group_is_usable(group) && call->when.kind == WHEN_ON_STREAM)
-        return dispatch_in(&plan, &group->scratch.pending, group, call, kinds);
-    return dispatch_any(group, *call, kinds);
+        return dispatch_inline(group, call, kinds, WHEN_ON_STREAM,
+                               is_message ? METHOD_EXCHANGE : METHOD_NCCL);
+    if (group_is_usable(group) && call->when.kind == WHEN_NOW && !group->device.are_open)
+        return dispatch_inline(group, call, kinds, WHEN_NOW,
+                               is_message ? METHOD_EXCHANGE : METHOD_HOST);
+    return dispatch_any(group, call, kinds);
 }
 
 #endif

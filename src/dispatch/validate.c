@@ -141,37 +141,37 @@ static cohort_status validate_receives_apart(const struct call *call, int size)
     return COHORT_OK;
 }
 
-cohort_status validate_uneven(struct call call, int rank, int size, struct buffer *offsets,
+cohort_status validate_uneven(const struct call *call, int rank, int size, struct buffer *offsets,
                               struct transfers *spare)
 {
     struct side_extent send, recv;
-    TRY(measure_side(&call, SEND, rank, size, offsets, &send));
-    TRY(measure_side(&call, RECV, rank, size, offsets, &recv));
+    TRY(measure_side(call, SEND, rank, size, offsets, &send));
+    TRY(measure_side(call, RECV, rank, size, offsets, &recv));
     if (!send.blocks || !recv.blocks)
         return COHORT_OK;
 
-    const size_t sent = call_count(&call, SEND, rank);
-    const size_t expected = call_count(&call, RECV, rank);
+    const size_t sent = call_count(call, SEND, rank);
+    const size_t expected = call_count(call, RECV, rank);
     if (sent != expected)
         return REFUSE("rank %d sends itself a count of %zu, but receives a count of %zu; see "
                       "counts[%d]",
                       rank, sent, expected, rank);
-    if (blocks_overlap(send.whole, recv.whole) && !(sent && call_is_in_place(&call, rank)))
-        TRY(validate_sides_apart(&call, rank, size, spare));
-    return recv.ascends ? COHORT_OK : validate_receives_apart(&call, size);
+    if (blocks_overlap(send.whole, recv.whole) && !(sent && call_is_in_place(call, rank)))
+        TRY(validate_sides_apart(call, rank, size, spare));
+    return recv.ascends ? COHORT_OK : validate_receives_apart(call, size);
 }
 
 /* ---- Exact sums ---- */
 
-cohort_status validate_exact_sum(struct call call)
+cohort_status validate_exact_sum(const struct call *call)
 {
-    const size_t fields = call.count, count = call.terms->count, stride = call.terms->stride;
-    if (call.when.kind == WHEN_LATER)
+    const size_t fields = call->count, count = call->terms->count, stride = call->terms->stride;
+    if (call->when.kind == WHEN_LATER)
         return FAIL(COHORT_ERR_UNSUPPORTED,
                     "an exact sum cannot be deferred; use cohort_now or cohort_on_stream");
     if (fields == 0)
         return COHORT_OK;
-    struct block terms = {call_buffer(&call, SEND), 0}, sums = {call.recv, 0};
+    struct block terms = {call_buffer(call, SEND), 0}, sums = {call->recv, 0};
     if (overflows(fields, sizeof(double), &sums.bytes))
         return REFUSE("fields is %zu, which overflows the address space", fields);
     if (is_bad_buffer(sums.data, fields))
@@ -190,7 +190,7 @@ cohort_status validate_exact_sum(struct call call)
     for (size_t field = 0; blocks_overlap(terms, sums) && field < fields; field++) {
         char *const first = terms.data + field * stride * sizeof(double);
         if (blocks_overlap((struct block){first, count * sizeof(double)}, sums))
-            return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call.recv, field,
+            return REFUSE("sums (%p) overlaps the terms of field %zu (%p)", call->recv, field,
                           (void *)first);
     }
     return COHORT_OK;

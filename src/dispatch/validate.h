@@ -25,18 +25,18 @@ COLD void explain_op(cohort_op op, cohort_type type);
 COLD void explain_overlap(enum call_kind kind, const void *send, const void *recv);
 
 /* `offsets` stands in for those that the call has left NULL. `spare` is a list to work in. */
-cohort_status validate_uneven(struct call call, int rank, int size, struct buffer *offsets,
+cohort_status validate_uneven(const struct call *call, int rank, int size, struct buffer *offsets,
                               struct transfers *spare);
-cohort_status validate_exact_sum(struct call call);
+cohort_status validate_exact_sum(const struct call *call);
 
 static inline bool overflows(size_t count, size_t unit, size_t *bytes)
 {
-    return __builtin_mul_overflow(count, unit, bytes) || *bytes > PTRDIFF_MAX;
+    return UNLIKELY(__builtin_mul_overflow(count, unit, bytes)) || UNLIKELY(*bytes > PTRDIFF_MAX);
 }
 
 static inline bool is_bad_buffer(const void *data, size_t count)
 {
-    return data == MPI_IN_PLACE || (!data && count > 0);
+    return UNLIKELY(!data || data == MPI_IN_PLACE) && (data || count > 0);
 }
 
 static ALWAYS_INLINE bool when_is_valid(cohort_when when)
@@ -74,7 +74,7 @@ static ALWAYS_INLINE cohort_status validate_collective(const struct call *call, 
     TRY(validate_type(call, &element));
     if (call->kind == CALL_SUM_EXACT) {
         *bytes = call->count * element;
-        return validate_exact_sum(*call);
+        return validate_exact_sum(call);
     }
     if (shape->reduces && !op_suits(call->op, call->type)) {
         explain_op(call->op, call->type);
@@ -90,7 +90,7 @@ static ALWAYS_INLINE cohort_status validate_collective(const struct call *call, 
 
     TRY(validate_even_side(call, SEND, rank, size));
     TRY(validate_even_side(call, RECV, rank, size));
-    if (!call_sides_clash(call, rank, size))
+    if (!call_sides_clash(call, call->count * element, rank, size))
         return COHORT_OK;
     explain_overlap(call->kind, call->send, call->recv);
     return COHORT_ERR_ARGUMENT;

@@ -11,17 +11,17 @@ static size_t longest_block(const struct layout *layout, const struct call *call
 }
 
 void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
-                                    struct call call)
+                                    const struct call *call)
 {
     plan->algorithm = HOST_UNDECIDED;
     plan->route = ROUTE_SHM;
-    if (call.kind == CALL_ALLGATHERV)
-        host_choose_on_one_node(plan, host, &call, longest_block(host->layout, &call));
+    if (call->kind == CALL_ALLGATHERV)
+        host_choose_on_one_node(plan, host, call, longest_block(host->layout, call));
     /* Agreeing on the longest block means waiting for all ranks first. For a gatherv that pays,
      * unless they take turns on a core. */
-    if (call.kind == CALL_ALLTOALLV || (call.kind == CALL_GATHERV && host->is_oversubscribed)) {
+    if (call->kind == CALL_ALLTOALLV || (call->kind == CALL_GATHERV && host->is_oversubscribed)) {
         plan->algorithm = HOST_PAIRWISE;
-        plan->shm.step = shm_step_bytes(&host->shm, &call);
+        plan->shm.step = shm_step_bytes(&host->shm, call);
     }
 }
 

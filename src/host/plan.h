@@ -26,9 +26,9 @@ struct host_plan {
 };
 
 static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct host *host,
-                                          struct call call)
+                                          const struct call *call)
 {
-    plan->algorithm = mpi_route_serves(&host->mpi, &call) ? HOST_MPI : HOST_PAIRWISE;
+    plan->algorithm = mpi_route_serves(&host->mpi, call) ? HOST_MPI : HOST_PAIRWISE;
     plan->route = ROUTE_MPI;
     plan->shm.step = 0;
 }
@@ -44,7 +44,7 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
     /* MPI copies a large block only once. That wins where sender and receiver share a core. */
     if (longest >= LARGE_BLOCK && host->is_oversubscribed &&
         (kind == CALL_ALLTOALL || kind == CALL_SCATTER || kind == CALL_SCATTERV))
-        host_choose_mpi(plan, host, *call);
+        host_choose_mpi(plan, host, call);
     /* Where every rank both sends and receives on a core of its own, two copies cannot overlap.
      * Whether they still beat one depends on the machine and the number of ranks. */
     if (longest >= HUGE_BLOCK && !host->is_oversubscribed &&
@@ -54,7 +54,7 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
 }
 
 void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
-                                    struct call call);
+                                    const struct call *call);
 
 static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host *host,
                                       const struct call *call)
@@ -63,20 +63,20 @@ static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host 
     const bool has_shm = host->uses_shm && call->when.kind != WHEN_LATER;
     if (has_shm && host->layout->node_count == 1) {
         if (shape_of(call)->is_uneven)
-            host_choose_uneven_on_one_node(plan, host, *call);
+            host_choose_uneven_on_one_node(plan, host, call);
         else
             host_choose_on_one_node(plan, host, call, block);
     } else if (has_shm && hierarchy_suits(&host->hierarchy, call->kind, block)) {
         plan->algorithm = HOST_HIERARCHY;
         plan->route = ROUTE_SHM;
     } else {
-        host_choose_mpi(plan, host, *call);
+        host_choose_mpi(plan, host, call);
     }
 }
 
-/* If the call reduces, the caller then points its `reduction` at the plan's. */
+/* A call that reduces then points at the plan's reduction. */
 static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *host,
-                                    const struct call *call)
+                                    struct call *call)
 {
     host_choose(plan, host, call);
     plan->widens = shape_of(call)->reduces && type_is_half(call->type) &&
@@ -84,6 +84,7 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
                      shm_combines_at_once(&host->shm, call));
     if (!shape_of(call)->reduces)
         return;
+    call->reduction = &plan->reduction;
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout);
     if (plan->algorithm != HOST_SHM)
         mpi_resolve_reduction(&plan->reduction, call->op,

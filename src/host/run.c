@@ -6,7 +6,6 @@ cohort_status host_run(struct host *host, struct call call, enum route *route)
     host_plan(&plan, host, &call);
     if (plan.algorithm == HOST_PAIRWISE)
         return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
-    call.reduction = &plan.reduction;
     TRY(host_start(host, &call, &plan, &host->mpi.pending));
     if (shape_of(&call)->reduces)
         host_finish_reduction(&call, &plan, &host->mpi.pending);

@@ -68,7 +68,7 @@ void monitor_count_call(struct monitor *monitor, const struct call *call, enum r
                   (struct tally){1, (double)call_bytes(call, layout->rank, layout->size), seconds});
     if (monitor->settings->log < LOG_DEBUG)
         return;
-    struct record record = record_draft(call, layout->size);
+    struct record record = record_make(call, layout->size);
     record.label |= label_make(CALL_NONE, monitor->sequence);
     char buffer[256];
     struct text text = TEXT_OVER(buffer);

@@ -45,14 +45,19 @@ void monitor_retract(struct monitor *monitor);
 
 COLD void monitor_show_name(struct monitor *monitor);
 
-/* Starts the deadline of a wait that moves about `bytes`. */
-static ALWAYS_INLINE void monitor_enter(struct monitor *monitor, uint64_t label, size_t bytes)
+static ALWAYS_INLINE void monitor_show_inside(struct monitor *monitor, uint64_t label, size_t bytes)
 {
     if (atomic_load_explicit(&monitor->instance->in_presence, memory_order_relaxed) != monitor)
         monitor_show_name(monitor);
     atomic_store_explicit(&monitor->presence->label, label | LABEL_INSIDE, memory_order_relaxed);
-    waiter_note_progress(monitor->waiter);
     watch_enter(&monitor->watch, label, bytes);
+}
+
+/* Starts the deadline of a wait that moves about `bytes`, under a label that may have had one. */
+static ALWAYS_INLINE void monitor_enter(struct monitor *monitor, uint64_t label, size_t bytes)
+{
+    waiter_note_progress(monitor->waiter);
+    monitor_show_inside(monitor, label, bytes);
 }
 
 static inline void monitor_leave(struct monitor *monitor)
@@ -73,15 +78,17 @@ void monitor_count_wait(struct monitor *monitor, enum call_kind kind, enum route
 
 /* ---- Whole steps ---- */
 
-/* Publishes a call that moves about `bytes`, and enters it. */
-static ALWAYS_INLINE void monitor_begin(struct monitor *monitor, const struct call *call,
-                                        size_t bytes)
+/* Enters a call that moves about `bytes`, after publishing it if it is a collective. `draft` has no
+ * number yet; the label that is returned has. */
+static ALWAYS_INLINE uint64_t monitor_begin(struct monitor *monitor, bool is_message,
+                                            struct record draft, size_t bytes)
 {
-    const uint64_t label =
-        shape_of(call)->is_message
-            ? label_make(call->kind, monitor->sequence)
-            : monitor_publish(monitor, record_draft(call, monitor->layout->size));
-    monitor_enter(monitor, label, bytes);
+    const uint64_t label = is_message ? draft.label | label_make(CALL_NONE, monitor->sequence)
+                                      : monitor_publish(monitor, draft);
+    if (is_message)
+        waiter_note_progress(monitor->waiter);
+    monitor_show_inside(monitor, label, bytes);
+    return label;
 }
 
 /* A refused collective uses up its number, so that the next one never pairs with the peers' last.

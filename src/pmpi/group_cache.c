@@ -27,14 +27,11 @@ void group_cache_park(struct cached_group *entry)
     pthread_mutex_unlock(&cache.lock);
 }
 
-/* Each rank's two terms cancel one of each neighbour's, if their signatures agree. */
 static void note_history(const cohort_group *group)
 {
     const struct group_facts facts = internal_facts(group);
-    const uint64_t rank = (uint64_t)cohort_rank(group);
-    const uint64_t next = (rank + 1) % (uint64_t)cohort_size(group);
     cache.balance ^=
-        hash_term(facts.signature, facts.key, rank) ^ hash_term(facts.signature, facts.key, next);
+        hash_in_ring(facts.signature ^ facts.key, cohort_rank(group), cohort_size(group));
     if (facts.is_broken)
         cache.has_failure = true;
 }

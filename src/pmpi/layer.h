@@ -24,7 +24,7 @@ int layer_start(int code);
 int layer_raise(MPI_Comm comm, int code);
 
 /* The same for an error of cohort's, after printing its report. */
-__attribute__((cold)) int layer_fail(MPI_Comm comm, cohort_status status);
+COLD int layer_fail(MPI_Comm comm, cohort_status status);
 
 /* Spreads handles, be they pointers or integers, over a table of 1 << bits entries. */
 #define HANDLE_HASH(handle, bits) \

@@ -2,6 +2,8 @@
 #ifndef PMPI_PROFILERS_H
 #define PMPI_PROFILERS_H
 
+#include "base/util.h"
+
 #include <stdbool.h>
 
 /* Call it when the layer has started. */
@@ -11,6 +13,6 @@ void profilers_warn_of_shared_functions(int log_threshold);
 bool profilers_take_comm_free(void);
 
 /* Warns, once, if MPI has started without the layer. It also runs at exit. */
-__attribute__((cold)) void profilers_warn_if_layer_is_off(void);
+COLD void profilers_warn_if_layer_is_off(void);
 
 #endif

@@ -133,7 +133,7 @@ static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
         translation->sides[RECV].element.is_dense &&
         call_sides_clash(&(struct call){kind, COHORT_U8, .root = given->root, .send = send,
                                         .recv = recv, .count = translation->block_bytes},
-                         rank, size);
+                         translation->block_bytes, rank, size);
     /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
     return !shape->reduces && translation->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
 }

@@ -68,6 +68,7 @@ static cohort_status run_pieces(const struct staged *staged)
 cohort_status staging_run(struct staging *staging, const struct call *call,
                           const enum memory_kind kinds[2])
 {
+    TRY(staging_follow(staging, call->when, kinds));
     if (call->kind == CALL_BARRIER) {
         TRY(staging_flush(staging, kinds[SEND]));
         return host_run(staging->host, *call, NULL);

@@ -27,7 +27,7 @@ void staging_close(struct staging *staging, bool has_failed);
 
 /* ---- Calls. `kinds` tells where each side's buffer lies. ---- */
 
-/* Comes first: it orders the copies after the caller's own work on the GPU. */
+/* Comes before any other copy, and orders those after the caller's own work on the GPU. */
 cohort_status staging_follow(struct staging *staging, cohort_when when,
                              const enum memory_kind kinds[2]);
 

@@ -18,7 +18,10 @@ static struct record sum_of(uint64_t sequence, uint64_t count)
 {
     const struct call call = {
         .kind = CALL_ALLREDUCE, .type = COHORT_F64, .op = COHORT_SUM, .when = {WHEN_NOW, NULL}};
-    return record_make(&call, sequence, count);
+    struct record record = record_make(&call, SIZE);
+    record.label |= label_make(CALL_NONE, sequence);
+    record.count = count;
+    return record;
 }
 
 static void make_world(void)

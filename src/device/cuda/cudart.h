@@ -37,7 +37,7 @@
     X(cudaThreadExchangeStreamCaptureMode)
 
 #define DECLARE_POINTER(function) __typeof__(function) *(function);
-extern struct cuda_functions {
+HIDDEN extern struct cuda_functions {
     CUDA_FUNCTIONS(DECLARE_POINTER)
 } cuda;
 
@@ -48,7 +48,7 @@ bool cuda_load(void);
 void *cuda_driver_symbol(const char *name);
 
 /* Also clears the thread's last error, which the program must not inherit from cohort. */
-__attribute__((cold)) void cuda_set_error(cudaError_t code, const char *function);
+COLD void cuda_set_error(cudaError_t code, const char *function);
 
 static inline cohort_status status_of_cuda(cudaError_t code, const char *function)
 {

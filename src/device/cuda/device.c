@@ -98,6 +98,13 @@ cohort_status device_select(const struct device *device, int *previous)
     return device_select_ordinal(device->ordinal, previous);
 }
 
+bool device_is_current(const struct device *device)
+{
+    int current = -1;
+    (void)cuda.cudaGetDevice(&current); /* device_select meets any error again */
+    return current == device->ordinal;
+}
+
 cohort_status device_select_ordinal(int ordinal, int *previous)
 {
     int current = -1;
@@ -125,20 +132,30 @@ bool device_has_shut_down(void)
     return code == cudaErrorCudartUnloading;
 }
 
-cohort_status device_locate(const struct device *device, const void *data, enum memory_kind *kind)
+/* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+union found {
+    struct cudaPointerAttributes attributes;
+    char room[256];
+};
+
+enum memory_kind device_locate(const struct device *device, const void *data)
 {
-    /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
-    union {
-        struct cudaPointerAttributes attributes;
-        char room[256];
-    } found;
+    union found found;
+    if (UNLIKELY(cuda.cudaPointerGetAttributes(&found.attributes, data) != cudaSuccess))
+        return 0;
+    if (found.attributes.type == cudaMemoryTypeDevice && found.attributes.device == device->ordinal)
+        return IN_DEVICE;
+    if (found.attributes.type == cudaMemoryTypeDevice)
+        return 0;
+    return found.attributes.type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
+}
+
+cohort_status device_explain_memory(const struct device *device, const void *data)
+{
+    union found found;
     TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
-    const enum cudaMemoryType type = found.attributes.type;
-    *kind = type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
-    if (type == cudaMemoryTypeDevice && found.attributes.device != device->ordinal)
-        return FAIL(COHORT_ERR_ARGUMENT, "is memory on GPU %d, but this rank's GPU is %d",
-                    found.attributes.device, device->ordinal);
-    return COHORT_OK;
+    return FAIL(COHORT_ERR_ARGUMENT, "is memory on GPU %d, but this rank's GPU is %d",
+                found.attributes.device, device->ordinal);
 }
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing)

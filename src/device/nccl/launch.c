@@ -73,10 +73,12 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
         TRY(nccl_retire_finished(route));
     /* Kernels of two communicators that overtake each other can deadlock. NCCL orders those of one,
      * but not a call that is only a copy, so every change of stream is ordered here. */
-    if ((launches.latest != route || launches.latest_stream != stream) && launches.latest &&
+    if (UNLIKELY(launches.latest != route || launches.latest_stream != stream) && launches.latest &&
         !launch->capturing)
         TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
-    TRY(launch->transfers ? nccl_enqueue_transfers(route, launch->call, launch->transfers, stream)
+    if (launch->transfers && !shape_of(launch->call)->is_message)
+        TRY(nccl_enqueue_own_block(launch->call, route->rank, stream));
+    TRY(launch->transfers ? nccl_enqueue_transfers(route->comm, launch->transfers, stream)
                           : nccl_enqueue(route, launch->call, stream));
     if (route->is_nonblocking)
         TRY(nccl_check_error(route));

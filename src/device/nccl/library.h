@@ -29,7 +29,7 @@ typedef ncclResult_t nccl_rooted_copy(const void *send, void *recv, size_t count
                                       ncclDataType_t type, int root, ncclComm_t comm,
                                       cudaStream_t stream);
 
-extern struct nccl_functions {
+HIDDEN extern struct nccl_functions {
     NCCL_FUNCTIONS(DECLARE_POINTER)
     int version;
     bool has_block_copies; /* the three below, which older headers do not declare */
@@ -37,7 +37,7 @@ extern struct nccl_functions {
     nccl_rooted_copy *ncclGather, *ncclScatter;
 } nccl;
 
-__attribute__((cold)) void nccl_set_error(ncclResult_t result, const char *function);
+COLD void nccl_set_error(ncclResult_t result, const char *function);
 
 /* ncclInProgress comes only under NCCL_COMM_BLOCKING=0; nccl_check_error deals with it. */
 static inline cohort_status status_of_nccl(ncclResult_t result, const char *function)

@@ -38,7 +38,7 @@ struct nccl_route {
 };
 
 /* NCCL allows one launch at a time on a device, and one order of communicators. */
-extern struct launches {
+HIDDEN extern struct launches {
     pthread_mutex_t lock;
     struct nccl_route *routes;
     const struct nccl_route *latest;
@@ -55,12 +55,23 @@ cohort_status nccl_check_error(const struct nccl_route *route);
 /* Under the launch lock: brings `completed` up to date. */
 cohort_status nccl_retire_finished(struct nccl_route *route);
 
-/* As NCCL's own call. */
-cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
-                           cudaStream_t stream);
+/* NCCL's own calls, by the kind of call. */
+HIDDEN extern const struct nccl_call {
+    ncclResult_t (*enqueue)(const struct nccl_route *route, const struct call *call,
+                            cudaStream_t stream);
+    const char *name;
+} nccl_calls[];
 
-/* As one group of sends and receives, and a copy of a collective's own block. */
-cohort_status nccl_enqueue_transfers(const struct nccl_route *route, const struct call *call,
-                                     const struct transfers *transfers, cudaStream_t stream);
+static inline cohort_status nccl_enqueue(const struct nccl_route *route, const struct call *call,
+                                         cudaStream_t stream)
+{
+    const ncclResult_t result = nccl_calls[call->kind].enqueue(route, call, stream);
+    return result == ncclSuccess ? COHORT_OK : status_of_nccl(result, nccl_calls[call->kind].name);
+}
+
+/* Any other call is one group of sends and receives, and a copy of a collective's own block. */
+cohort_status nccl_enqueue_transfers(ncclComm_t comm, const struct transfers *transfers,
+                                     cudaStream_t stream);
+cohort_status nccl_enqueue_own_block(const struct call *call, int rank, cudaStream_t stream);
 
 #endif

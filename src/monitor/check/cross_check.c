@@ -1,20 +1,15 @@
+#include "monitor/calls.h"
 #include "monitor/report/report.h"
 
 #include <sched.h>
 
-/* What the ranks reduce. They agree if both ends have one signature, and the balance is 0. */
-struct summary {
-    struct signed_call {
-        struct record record;
-        uint64_t rank;
-    } lowest, highest; /* by signature */
-    uint64_t balance;  /* of an uneven call: each block counts once as sent and once as expected */
-};
-
 /* It is never freed before it has passed, since MPI may still write to it. */
 struct cross_check {
     struct record own;
-    struct summary summary;
+    /* Their XOR over all ranks is 0 if those agree. Each block counts as sent and as expected. */
+    struct {
+        uint64_t calls, counts;
+    } balance;
     MPI_Request request;
     struct cross_check *newer;
     bool has_counts;
@@ -23,51 +18,19 @@ struct cross_check {
 
 /* ---- The reduction ---- */
 
-static bool is_lower(const struct signed_call *a, const struct signed_call *b)
-{
-    const uint64_t left = a->record.signature, right = b->record.signature;
-    return left < right || (left == right && a->rank < b->rank);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature. */
-static void merge_summaries(void *in, void *in_out, int *count, MPI_Datatype *type)
-{
-    (void)type;
-    const struct summary *from = in;
-    for (struct summary *to = in_out, *end = to + *count; to < end; to++, from++) {
-        if (is_lower(&from->lowest, &to->lowest))
-            to->lowest = from->lowest;
-        if (is_lower(&to->highest, &from->highest))
-            to->highest = from->highest;
-        to->balance ^= from->balance;
-    }
-}
-
-static MPI_Datatype summary_type;
-static MPI_Op merge_op;
-
-static void define_reduction(void)
-{
-    PMPI_Type_contiguous(sizeof(struct summary) / sizeof(uint64_t), MPI_UINT64_T, &summary_type);
-    PMPI_Type_commit(&summary_type);
-    PMPI_Op_create(merge_summaries, 1, &merge_op);
-}
-
 static void add_counts(struct cross_check *check, const struct call *call, int rank, int size)
 {
     uint64_t *sent = check->counts, *expected = sent + size;
     for (int peer = 0; peer < size; peer++) {
         sent[peer] = call_connects(call, rank, peer) ? call_count(call, SEND, peer) : 0;
         expected[peer] = call_connects(call, peer, rank) ? call_count(call, RECV, peer) : 0;
-        check->summary.balance ^= hash_term((uint64_t)rank, (uint64_t)peer, sent[peer]) ^
-                                  hash_term((uint64_t)peer, (uint64_t)rank, expected[peer]);
+        check->balance.counts ^= hash_term((uint64_t)rank, (uint64_t)peer, sent[peer]) ^
+                                 hash_term((uint64_t)peer, (uint64_t)rank, expected[peer]);
     }
 }
 
 cohort_status cross_check_start(struct monitor *monitor, const struct call *call)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, define_reduction);
     const struct layout *layout = monitor->layout;
     struct cross_checks *checks = &monitor->checks;
     checks->is_due = monitor->settings->check == CHECK_ALL;
@@ -78,27 +41,33 @@ cohort_status cross_check_start(struct monitor *monitor, const struct call *call
     if (!check)
         return COHORT_ERR_MEMORY;
     recorder_read(&monitor->recorder, monitor->recorder.rank, monitor->sequence, &check->own);
-    check->summary.lowest = check->summary.highest =
-        (struct signed_call){check->own, (uint64_t)layout->rank};
+    check->balance.calls = hash_in_ring(monitor->signature, layout->rank, layout->size);
     if ((check->has_counts = has_counts))
         add_counts(check, call, layout->rank, layout->size);
     *(checks->oldest ? &checks->newest->newer : &checks->oldest) = check;
     checks->newest = check;
-    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, &check->summary, 1, summary_type, merge_op,
+    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, &check->balance, 2, MPI_UINT64_T, MPI_BXOR,
                     monitor->comm, &check->request);
 }
 
 /* ---- The details of a disagreement ---- */
 
-/* A rank may never bring its details: it may have failed already, or be outside cohort. Then MPI
- * keeps the request's memory. */
-static bool ends_soon(const struct monitor *monitor, int code, MPI_Request *request)
+/* A rank may never bring its details: it may have failed already, or be held up outside cohort. MPI
+ * then keeps the request's memory. A node that has a mismatch of its own to report gives up soon.
+ */
+static bool ends_in_time(const struct monitor *monitor, int code, MPI_Request *request)
 {
-    const double until = clock_seconds() + 2 + 1e-4 * monitor->layout->size;
+    static const double short_patience = 1, long_patience = 20;
+    const double start = clock_seconds();
     int done = 0;
-    for (; code == MPI_SUCCESS && !done && clock_seconds() < until; sched_yield())
+    for (; code == MPI_SUCCESS && !done; sched_yield()) {
+        const double waited = clock_seconds() - start;
+        if (waited > long_patience ||
+            (waited > short_patience && recorder_find_mismatch(&monitor->recorder, ALL_PEERS)))
+            return false;
         code = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
-    return done && code == MPI_SUCCESS;
+    }
+    return code == MPI_SUCCESS;
 }
 
 static MPI_Comm details_comm(const struct monitor *monitor)
@@ -106,24 +75,16 @@ static MPI_Comm details_comm(const struct monitor *monitor)
     return monitor->checks.details != MPI_COMM_NULL ? monitor->checks.details : monitor->comm;
 }
 
-/* By rank, or NULL. Failing all ranks' records, it has the two that the reduction has brought. */
+/* By rank, or NULL. */
 static struct record *gather_records(const struct monitor *monitor, const struct cross_check *check)
 {
-    const size_t size = (size_t)monitor->layout->size;
-    struct record *records = calloc(size, sizeof *records);
+    struct record *records = calloc((size_t)monitor->layout->size, sizeof *records);
+    if (!records)
+        return NULL;
     MPI_Request request = MPI_REQUEST_NULL;
-    if (!records ||
-        ends_soon(monitor,
-                  PMPI_Iallgather(&check->own, sizeof *records, MPI_BYTE, records, sizeof *records,
-                                  MPI_BYTE, details_comm(monitor), &request),
-                  &request))
-        return records;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): MPI keeps the first. */
-    if ((records = calloc(size, sizeof *records))) {
-        records[check->summary.lowest.rank] = check->summary.lowest.record;
-        records[check->summary.highest.rank] = check->summary.highest.record;
-    }
-    return records;
+    const int code = PMPI_Iallgather(&check->own, sizeof *records, MPI_BYTE, records,
+                                     sizeof *records, MPI_BYTE, details_comm(monitor), &request);
+    return ends_in_time(monitor, code, &request) ? records : NULL;
 }
 
 /* Only a block's receiver learns both of its counts. */
@@ -135,10 +96,10 @@ static cohort_status report_counts(struct monitor *monitor, const struct cross_c
     uint64_t *announced = calloc((size_t)size, sizeof *announced);
     MPI_Request request = MPI_REQUEST_NULL;
     struct disputed_block block = {.receiver = monitor->layout->rank};
-    if (announced && ends_soon(monitor,
-                               PMPI_Ialltoall(check->counts, 1, MPI_UINT64_T, announced, 1,
-                                              MPI_UINT64_T, details_comm(monitor), &request),
-                               &request)) {
+    if (announced && ends_in_time(monitor,
+                                  PMPI_Ialltoall(check->counts, 1, MPI_UINT64_T, announced, 1,
+                                                 MPI_UINT64_T, details_comm(monitor), &request),
+                                  &request)) {
         for (int peer = 0; peer < size && block.sent == block.expected; peer++)
             block = (struct disputed_block){peer, block.receiver, announced[peer], expected[peer]};
         free(announced);
@@ -156,12 +117,15 @@ static cohort_status report_counts(struct monitor *monitor, const struct cross_c
 static cohort_status report_disagreement(struct monitor *monitor, const struct cross_check *check)
 {
     struct record *records = gather_records(monitor, check);
+    if (!records) {
+        TRY(monitor_compare(monitor, ALL_PEERS));
+        return report_mismatch(monitor, NULL);
+    }
     /* Uneven counts come first if the calls agree otherwise, since they say more than a total. */
-    bool is_in_counts = check->has_counts && check->summary.balance != 0;
-    for (int rank = 0; records && is_in_counts && rank < monitor->layout->size; rank++)
-        is_in_counts =
-            !records[rank].label || (records[rank].label == check->own.label &&
-                                     records[rank].type_and_root == check->own.type_and_root);
+    bool is_in_counts = check->has_counts && check->balance.counts;
+    for (int rank = 0; is_in_counts && rank < monitor->layout->size; rank++)
+        is_in_counts = records[rank].label == check->own.label &&
+                       records[rank].type_and_root == check->own.type_and_root;
     const cohort_status status =
         is_in_counts ? report_counts(monitor, check) : report_mismatch(monitor, records);
     free(records);
@@ -176,14 +140,12 @@ cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool 
     *done = false;
     while (checks->oldest && label_sequence(checks->oldest->own.label) <= sequence) {
         struct cross_check *check = checks->oldest;
-        const struct summary *summary = &check->summary;
         int has_ended = 0;
         TRY_MPI(MPI_Test, &check->request, &has_ended, MPI_STATUS_IGNORE);
         if (!has_ended)
             return COHORT_OK;
         waiter_note_progress(monitor->waiter);
-        if (summary->lowest.record.signature != summary->highest.record.signature ||
-            summary->balance)
+        if (check->balance.calls || check->balance.counts)
             return report_disagreement(monitor, check);
         atomic_store_explicit(&checks->passed, label_sequence(check->own.label),
                               memory_order_relaxed);

@@ -68,30 +68,28 @@ struct record {
     uint64_t signature;
 };
 
-/* `count` is what all ranks must agree on. */
-static ALWAYS_INLINE struct record record_make(const struct call *call, uint64_t sequence,
-                                               uint64_t count)
+/* The record of a call in a group of `size` ranks, but for its number and signature. Its kind and
+ * `when` are given apart, since the caller may have them as constants. */
+static ALWAYS_INLINE struct record record_of(enum call_kind kind, int when, const struct call *call,
+                                             int size)
 {
-    const uint64_t op = shape_of(call)->reduces ? (uint64_t)(call->op - COHORT_SUM) : 0;
-    return (struct record){.label = label_make(call->kind, sequence) | op << LABEL_OP_SHIFT |
-                                    (uint64_t)call->when.kind << LABEL_WHEN_SHIFT,
-                           .count = count,
-                           .type_and_root =
-                               (uint64_t)(uint32_t)call->type << 32 | (uint32_t)call->root};
+    const uint64_t op = call_shapes[kind].reduces ? (uint32_t)(call->op - COHORT_SUM) : 0;
+    return (struct record){
+        .label = label_make(kind, 0) | op << LABEL_OP_SHIFT | (uint64_t)when << LABEL_WHEN_SHIFT,
+        .count = kind == CALL_ALLGATHERV       ? call_side_count(call, RECV, 0, size)
+                 : call_shapes[kind].is_uneven ? 0
+                                               : call->count,
+        .type_and_root = (uint64_t)(uint32_t)call->type << 32 | (uint32_t)call->root};
 }
 
-/* The record of a call in a group of `size` ranks, but for its number and signature. */
-static ALWAYS_INLINE struct record record_draft(const struct call *call, int size)
+static inline struct record record_make(const struct call *call, int size)
 {
-    uint64_t count = call->count;
-    if (shape_of(call)->is_uneven)
-        count = call->kind != CALL_ALLGATHERV ? 0 : call_side_count(call, RECV, 0, size);
-    return record_make(call, 0, count);
+    return record_of(call->kind, call->when.kind, call, size);
 }
 
 /* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
-__attribute__((cold)) uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count,
-                                                  uint64_t type_and_root);
+COLD uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count,
+                                 uint64_t type_and_root);
 
 static inline bool record_same_call(const struct record *a, const struct record *b)
 {

@@ -82,7 +82,8 @@ static void describe_sort(struct text *text, const struct monitor *monitor,
         text_add_ranks(text, chosen, sorts->size);
     text_add(text, sorts->alike == same_history ? ", now at " : " called ");
     record_describe(text, &sorts->records[model]);
-    if (label_kind(sorts->records[model].label) == CALL_FREE)
+    if (label_kind(sorts->records[model].label) == CALL_FREE &&
+        !report_is_inside(monitor, model, sorts->records[model].label))
         describe_presence(text, monitor, model);
 }
 
@@ -112,6 +113,14 @@ static void describe_mismatch(struct text *text, const struct monitor *monitor,
         text_add(text, "\n  Set COHORT_CHECK=all to stop at the call that differs.");
 }
 
+static void describe_without_details(struct text *text, const struct monitor *monitor)
+{
+    text_add(text, "the ranks made different calls");
+    describe_recent_calls(text, monitor, monitor->layout->rank);
+    text_add(text,
+             "\n  Not every rank has told its call. Compare these with other nodes' reports.");
+}
+
 cohort_status report_mismatch(const struct monitor *monitor, const struct record *records)
 {
     char buffer[ERROR_CAPACITY];
@@ -120,7 +129,7 @@ cohort_status report_mismatch(const struct monitor *monitor, const struct record
     if (chosen && records)
         describe_mismatch(&text, monitor, records, chosen);
     else
-        text_add(&text, "the ranks made different calls");
+        describe_without_details(&text, monitor);
     free(chosen);
     return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", monitor->settings->name,
                 buffer);

@@ -37,6 +37,13 @@ static const struct presence *presence_of(const struct monitor *world, int rank)
                : NULL;
 }
 
+bool report_is_inside(const struct monitor *monitor, int rank, uint64_t label)
+{
+    const struct presence *presence =
+        presence_of(monitor->instance->world, layout_world_rank(monitor->layout, rank));
+    return presence && presence->label == (label | LABEL_INSIDE);
+}
+
 bool report_is_away(const struct monitor *monitor, int rank)
 {
     const struct presence *presence =

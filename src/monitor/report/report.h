@@ -8,7 +8,8 @@
 
 /* ---- Ranks that made different calls. These give COHORT_ERR_MISMATCH. ---- */
 
-/* `records` is by rank; a label of 0 is a rank that has not been heard. */
+/* `records` is by rank; a label of 0 is a rank that has not been heard. It is NULL if
+ * they could not be gathered. */
 cohort_status report_mismatch(const struct monitor *monitor, const struct record *records);
 cohort_status report_mismatch_on_node(const struct monitor *monitor, uint64_t sequence);
 
@@ -47,6 +48,9 @@ enum process_state report_state_of(const struct monitor *monitor, int rank);
 
 /* Is the rank's page on this rank's recorder? */
 bool report_can_see(const struct monitor *monitor, int rank);
+
+/* Is the rank seen to be inside that call? */
+bool report_is_inside(const struct monitor *monitor, int rank, uint64_t label);
 
 /* Is the rank seen to be outside cohort, or stopped? */
 bool report_is_away(const struct monitor *monitor, int rank);

@@ -200,7 +200,9 @@ bool deadline_check(struct monitor *monitor, double elapsed)
 {
     struct watch *watch = &monitor->watch;
     const uint64_t label = watch_label(watch);
+    /* A collective has a new number, and so need not count as progress too. */
     const uint64_t progress =
+        (label_sequence(label) << 32) +
         atomic_load_explicit(&monitor->waiter->progress, memory_order_relaxed);
     const bool is_inside = label & LABEL_INSIDE;
     const bool has_moved = progress != watch->call.progress;

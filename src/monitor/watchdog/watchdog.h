@@ -63,7 +63,7 @@ void watch_show_ranks(struct monitor *monitor, bool shown);
 /* Gives the watchdog a route whose stream calls it must follow, or with NULL takes it back. */
 void watch_nccl(struct monitor *monitor, struct nccl_route *route);
 
-extern _Atomic bool watchdog_is_asleep;
+extern HIDDEN _Atomic bool watchdog_is_asleep;
 void watchdog_wake(void);
 
 static inline uint64_t watch_label(const struct watch *watch)
@@ -106,20 +106,20 @@ static inline void watch_doubt_peers(struct watch *watch)
     atomic_store_explicit(&watch->peer_is_certain, false, memory_order_relaxed);
 }
 
-/* For NCCL, which does not tell which of the peers have done their part. */
+/* For NCCL, which does not tell which of the peers have done their part. `list` is not empty. */
 static inline void watch_await_transfers(struct watch *watch, const struct transfers *list)
 {
-    int count = 0;
-    for (int i = 0; i < list->count && count < WATCHED_PEERS; i++) {
-        const int peer = list->items[i].peer;
-        int known = 0;
-        while (known < count &&
-               atomic_load_explicit(&watch->peers[known], memory_order_relaxed) != peer)
+    _Atomic int *last = watch->peers;
+    const struct transfer *each = list->items, *const end = each + list->count;
+    atomic_store_explicit(last, each->peer, memory_order_relaxed);
+    while (++each < end && last < &watch->peers[WATCHED_PEERS - 1]) {
+        const _Atomic int *known = watch->peers;
+        while (known <= last && atomic_load_explicit(known, memory_order_relaxed) != each->peer)
             known++;
-        if (known == count)
-            atomic_store_explicit(&watch->peers[count++], peer, memory_order_relaxed);
+        if (known > last)
+            atomic_store_explicit(++last, each->peer, memory_order_relaxed);
     }
-    atomic_store_explicit(&watch->peer_count, count, memory_order_relaxed);
+    atomic_store_explicit(&watch->peer_count, (int)(last - watch->peers) + 1, memory_order_relaxed);
     watch_doubt_peers(watch);
 }
 
