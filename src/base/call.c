@@ -19,9 +19,10 @@ size_t call_side_count(const struct call *call, enum side side, int rank, int si
     size_t count = 0;
     const int blocks = call_block_count(call, side, rank, size);
     if (shape_of(call)->is_message) {
-        for (int i = 0; i < call->messages->counts[side]; i++)
-            if (!message_is_skipped(call_message(call, side, i)))
-                count += call_message(call, side, i).count;
+        for (int i = 0; i < call->messages->counts[side]; i++) {
+            const struct message message = message_at(call->messages, side, i);
+            count += message.peer == COHORT_NO_PEER ? 0 : message.count;
+        }
     } else if (shape_of(call)->extent[side] == UNEVEN_BLOCKS) {
         for (int peer = 0; peer < blocks; peer++)
             count += call->uneven->counts[side][peer];

@@ -155,19 +155,14 @@ struct message {
     int peer, tag;
 };
 
-static inline struct message call_message(const struct call *call, enum side side, int index)
+static inline struct message message_at(const struct messages *messages, enum side side, int index)
 {
     if (side == SEND) {
-        const cohort_outgoing *out = &call->messages->sends[index];
+        const cohort_outgoing *out = &messages->sends[index];
         return (struct message){(void *)out->data, out->count, out->peer, out->tag};
     }
-    const cohort_incoming *in = &call->messages->recvs[index];
+    const cohort_incoming *in = &messages->recvs[index];
     return (struct message){in->data, in->count, in->peer, in->tag};
-}
-
-static inline bool message_is_skipped(struct message message)
-{
-    return message.count == 0 || message.peer == COHORT_NO_PEER;
 }
 
 /* The elements that `rank` has on one side. */

@@ -28,8 +28,10 @@ static inline bool type_is_named(cohort_type type)
 /* 0 for an unknown type. */
 static inline size_t type_size(cohort_type type)
 {
-    if (type_is_named(type))
+    if (type_is_named(type)) {
+        ASSUME(type_table[type].size > 0);
         return type_table[type].size;
+    }
     return type > COHORT_BYTES(0) ? (size_t)(type - COHORT_BYTES(0)) : 0;
 }
 

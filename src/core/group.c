@@ -12,7 +12,7 @@ cohort_group *group_create(struct instance *instance, const struct settings *set
     group->settings = *settings;
     group->collectives = group->control = group->user = group->waiter.comm = MPI_COMM_NULL;
     group->waiter.peer = -1;
-    group->device.assumed = IN_HOST;
+    group->device = (struct device_routes){.gpu = -1, .assumed = IN_HOST};
     monitor_init(&group->monitor, &instance->monitor, &group->layout, &group->settings,
                  &group->waiter);
     return group;

@@ -26,6 +26,7 @@ struct device_routes {
     bool are_open;            /* some rank has a GPU, and memory is not promised to be host */
     bool awaits_nccl;         /* which starts in the first call with device memory on all ranks */
     int gpu_count;            /* the ranks that had a GPU when the group was made */
+    int gpu;                  /* this rank's, or -1 */
     enum memory_kind assumed; /* of all of this rank's buffers; 0 if CUDA must be asked */
     struct staging staging;
     struct nccl_route *nccl; /* NULL on all ranks or on none */

@@ -35,7 +35,7 @@ static cohort_status drain_streams(const struct device_routes *routes)
     if (!routes->nccl || device_has_shut_down())
         return COHORT_OK;
     int previous = -1;
-    TRY(device_select(routes->staging.device, &previous));
+    TRY(device_select(routes->gpu, &previous));
     const cohort_status status = nccl_drain(routes->nccl);
     device_restore(previous);
     return status;

@@ -87,16 +87,15 @@ static cohort_status compare_gpus(const cohort_group *group, const char *bus_id)
     return status;
 }
 
-static cohort_status start_nccl(cohort_group *group, int ordinal)
+static cohort_status start_nccl(cohort_group *group)
 {
     struct device_routes *routes = &group->device;
     if (group->settings.log == LOG_DEBUG)
         setenv("NCCL_DEBUG", "INFO", 0);
     int previous = -1;
-    cohort_status status =
-        error_agree(device_select(routes->staging.device, &previous), group->control);
+    cohort_status status = error_agree(device_select(routes->gpu, &previous), group->control);
     if (status == COHORT_OK)
-        status = nccl_open(&routes->nccl, ordinal, group->control, &group->waiter);
+        status = nccl_open(&routes->nccl, routes->gpu, group->control, &group->waiter);
     if (status == COHORT_OK) {
         routes->abilities = nccl_abilities(routes->nccl);
         watch_nccl(&group->monitor, routes->nccl);
@@ -105,12 +104,12 @@ static cohort_status start_nccl(cohort_group *group, int ordinal)
     return status;
 }
 
-static cohort_status open_nccl(cohort_group *group, int ordinal, const char *bus_id)
+static cohort_status open_nccl(cohort_group *group, const char *bus_id)
 {
     cohort_status status = compare_gpus(group, bus_id);
     const enum fallback fallback = status == COHORT_OK ? FALLBACK_NCCL_FAILED : FALLBACK_GPU_LAYOUT;
     if (status == COHORT_OK)
-        status = start_nccl(group, ordinal);
+        status = start_nccl(group);
     if (status != COHORT_OK && group->settings.backend == BACKEND_NCCL)
         return FAIL(status, "backend=nccl, but NCCL cannot serve: %s", error_text());
     if (status != COHORT_OK)
@@ -125,18 +124,18 @@ cohort_status routes_open_awaited_nccl(cohort_group *group)
     group->device.awaits_nccl = false;
     struct gpu_list gpus;
     cohort_status status = gpus_visible(&gpus);
-    const int ordinal = gpus_current();
+    const int ordinal = group->device.gpu;
     if (status == COHORT_OK && ordinal >= gpus.count)
         status = FAIL(COHORT_ERR_DEVICE, "GPU %d is not among the first %d", ordinal, gpus.count);
     TRY(error_agree(status, group->control));
-    return open_nccl(group, ordinal, gpus.at[ordinal].bus_id);
+    return open_nccl(group, gpus.at[ordinal].bus_id);
 }
 
 cohort_status routes_open_staging(cohort_group *group, int ordinal)
 {
     TRY(staging_open(&group->device.staging, ordinal, &group->host, group->control,
                      &group->waiter));
-    if (ordinal >= 0)
+    if ((group->device.gpu = ordinal) >= 0)
         group->device.assumed = group->settings.memory == MEMORY_DEVICE ? IN_DEVICE : 0;
     return COHORT_OK;
 }
@@ -151,8 +150,7 @@ cohort_status routes_open(cohort_group *group, struct comm_source source, bool m
     const struct placement *own = &group->instance->placement;
     group->device.are_open = true;
     TRY(error_agree(routes_open_staging(group, own->device), group->control));
-    return settings->backend == BACKEND_MPI ? COHORT_OK
-                                            : open_nccl(group, own->device, own->bus_id);
+    return settings->backend == BACKEND_MPI ? COHORT_OK : open_nccl(group, own->bus_id);
 }
 
 /* ---- Closing ---- */

@@ -23,7 +23,7 @@ void routes_close(cohort_group *group);
 /* Local: gives the staged route a GPU, or with -1 none. */
 cohort_status routes_open_staging(cohort_group *group, int ordinal);
 
-/* Collective, for a group that `awaits_nccl`: starts it on each rank's current GPU, or announces
+/* Collective, for a group that `awaits_nccl`: starts it on each rank's GPU, or announces
  * why not. One thread of a process calls it at a time. */
 cohort_status routes_open_awaited_nccl(cohort_group *group);
 

@@ -15,20 +15,20 @@ cohort_status device_open(struct device **device, int ordinal, size_t staging_by
 void device_close(struct device *device);
 void device_free_closed(void);
 
-/* Makes the GPU current in this thread, as all calls below need. `*previous` is -1 if there is
+/* This thread's GPU, or -1 if CUDA fails. */
+int device_current(void);
+
+/* Makes a GPU current in this thread, as all calls below need. `*previous` is -1 if there is
  * nothing to restore. */
-cohort_status device_select(const struct device *device, int *previous);
-bool device_is_current(const struct device *device);
-cohort_status device_select_ordinal(int ordinal, int *previous);
+cohort_status device_select(int ordinal, int *previous);
 void device_restore(int previous);
 
 /* CUDA shuts down early in exit, perhaps before a handler or a destructor that finalizes. */
 bool device_has_shut_down(void);
 
-/* 0 for memory on another GPU, or if CUDA fails. The second then gives the error, in words that
- * follow the argument's name. */
-enum memory_kind device_locate(const struct device *device, const void *data);
-COLD cohort_status device_explain_memory(const struct device *device, const void *data);
+/* The ordinal of the GPU that holds the memory, or one of these. The last sets the error. */
+enum { HOST_MEMORY = -2, MANAGED_MEMORY = -3, UNKNOWN_MEMORY = -4 };
+int device_holding(const void *data);
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing);
 

@@ -3,7 +3,7 @@
 #include "dispatch/validate.h"
 
 cohort_status explain_memory(const cohort_group *group, const struct call *call, enum side side,
-                             const void *data, enum memory_kind kind)
+                             const void *data, enum memory_kind kind, int holder)
 {
     const char *name = buffer_name(call->kind, side);
     if (kind == IN_DEVICE)
@@ -16,9 +16,10 @@ cohort_status explain_memory(const cohort_group *group, const struct call *call,
                       "cohort_now or cohort_later",
                       name, data,
                       group->settings.memory == MEMORY_HOST ? " under memory=host"
-                      : !group->device.staging.device       ? ", as this rank has no GPU"
+                      : group->device.gpu < 0               ? ", as this rank has no GPU"
                                                             : "");
-    const cohort_status status = device_explain_memory(group->device.staging.device, data);
-    return FAIL(status, "%s (%p)%s %s", name, data, status == COHORT_ERR_ARGUMENT ? "" : ":",
-                error_text());
+    if (holder == UNKNOWN_MEMORY)
+        return FAIL(COHORT_ERR_DEVICE, "%s (%p): %s", name, data, error_text());
+    return REFUSE("%s (%p) is memory on GPU %d, but this rank's GPU is %d", name, data, holder,
+                  group->device.gpu);
 }

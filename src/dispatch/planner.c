@@ -22,7 +22,7 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
     if (group->device.nccl && group->settings.backend == BACKEND_NCCL)
         return FAIL(COHORT_ERR_UNSUPPORTED, "%s, and backend=nccl forbids staging", reason);
     bool capturing = false;
-    if (group->device.staging.device)
+    if (group->device.gpu >= 0)
         TRY(device_is_capturing(call->when, &capturing));
     if (capturing)
         return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL cannot serve this call, and a staged one cannot "

@@ -58,7 +58,7 @@ static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mix
                            : kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
                                                     : METHOD_STAGED;
     /* A barrier has no buffer, but must still wait for its stream. */
-    if (UNLIKELY(!by_nccl) && kind == CALL_BARRIER && routes->staging.device)
+    if (UNLIKELY(!by_nccl) && kind == CALL_BARRIER && routes->gpu >= 0)
         plan->decided.kinds[SEND] = IN_DEVICE;
     /* Only the two ends of a pair know its count, so uneven blocks travel pair by pair. */
     if (plan->shape->is_uneven || (by_nccl && !nccl_has_call(kind, routes->abilities)))
@@ -74,11 +74,11 @@ cohort_status plan_agree(struct plan *plan);
 /* Makes the group's GPU current, if it has one. */
 static ALWAYS_INLINE cohort_status plan_select_gpu(struct plan *plan)
 {
-    const struct device *device = plan->group->device.staging.device;
-    if (!device || device_is_current(device))
+    const int gpu = plan->group->device.gpu;
+    if (gpu < 0 || device_current() == gpu)
         return COHORT_OK;
     int previous = -1;
-    const cohort_status status = device_select(device, &previous);
+    const cohort_status status = device_select(gpu, &previous);
     plan->previous_device = previous;
     return status;
 }

@@ -5,6 +5,8 @@
 
 #include "base/transfers.h"
 
+#include <limits.h>
+
 #define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
 
 /* Comparing every pair of blocks or messages costs too much beyond this many. */
@@ -103,9 +105,9 @@ static ALWAYS_INLINE cohort_status validate_message_count(const char *name, cons
 {
     if (count < 0)
         return REFUSE("%s_count is %d; it cannot be negative", name, count);
-    if (count > 0 && !list)
-        return REFUSE("%ss is NULL, but %s_count is %d", name, name, count);
-    return COHORT_OK;
+    if (list)
+        return COHORT_OK;
+    return count ? REFUSE("%ss is NULL, but %s_count is %d", name, name, count) : COHORT_OK;
 }
 
 /* Fills in `transfer`, which has its side and index. One without bytes is to be skipped. */
@@ -146,34 +148,40 @@ static ALWAYS_INLINE cohort_status validate_apart(const struct transfer *recv,
 static ALWAYS_INLINE cohort_status validate_messages(const struct call *call, int size,
                                                      struct transfers *list, size_t *bytes)
 {
-    const struct messages *messages = call->messages;
-    const int counts[2] = {messages->counts[SEND], messages->counts[RECV]};
-    size_t element = 0, totals[2] = {0, 0};
+    /* Copies, which no call can change, and so may stay in registers. */
+    const struct messages messages = {call->messages->sends,
+                                      call->messages->recvs,
+                                      {call->messages->counts[SEND], call->messages->counts[RECV]}};
+    const int *counts = messages.counts;
+    size_t element = 0, most = 0;
     TRY(validate_type(call, &element));
-    TRY(validate_message_count("send", messages->sends, counts[SEND]));
-    TRY(validate_message_count("recv", messages->recvs, counts[RECV]));
+    TRY(validate_message_count("send", messages.sends, counts[SEND]));
+    TRY(validate_message_count("recv", messages.recvs, counts[RECV]));
     TRY(transfers_reserve(list, (size_t)counts[SEND] + (size_t)counts[RECV]));
 
     const bool are_few = counts[SEND] <= MAX_COMPARED && counts[RECV] <= MAX_COMPARED;
-    struct transfer *const items = list->items;
-    int listed = 0;
+    struct transfer *const items = list->items, *end = items;
     bool tags_fall = false;
 #pragma GCC unroll 2
     for (enum side side = SEND; side <= RECV; side++) {
-        for (int i = 0, first = listed; i < counts[side]; i++) {
+        size_t total = 0;
+        for (int i = 0, tag = INT_MIN; i < counts[side]; i++) {
             struct transfer next = {.side = side, .index = i};
-            TRY(validate_message(call->kind, call_message(call, side, i), element, size, &next));
+            TRY(validate_message(call->kind, message_at(&messages, side, i), element, size, &next));
             if (!next.bytes)
                 continue;
-            for (int other = 0; side == RECV && are_few && other < listed; other++)
-                TRY(validate_apart(&next, &items[other]));
-            tags_fall = tags_fall || (listed > first && items[listed - 1].tag > next.tag);
-            totals[side] += next.bytes;
-            items[listed++] = next;
+            for (const struct transfer *other = items; side == RECV && other < end && are_few;
+                 other++)
+                TRY(validate_apart(&next, other));
+            tags_fall |= next.tag < tag;
+            tag = next.tag;
+            total += next.bytes;
+            *end++ = next;
         }
+        most = max_size(most, total);
     }
-    list->count = listed;
-    *bytes = max_size(totals[SEND], totals[RECV]);
+    list->count = (int)(end - items);
+    *bytes = most;
     if (tags_fall)
         transfers_sort_by_tag(list);
     return COHORT_OK;

@@ -38,7 +38,7 @@ static struct device *take_closed(int ordinal)
 static void destroy(struct device *device)
 {
     int previous = -1;
-    if (device_select(device, &previous) == COHORT_OK) {
+    if (device_select(device->ordinal, &previous) == COHORT_OK) {
         stream_destroy(&device->stream);
         events_destroy(device->marks, DEVICE_MARKS);
         if (device->staging)
@@ -64,7 +64,7 @@ cohort_status device_open(struct device **device, int ordinal, size_t staging_by
         return fail_for_memory(sizeof *made);
     made->ordinal = ordinal;
     int previous = -1;
-    cohort_status status = device_select(made, &previous);
+    cohort_status status = device_select(ordinal, &previous);
     const enum cudaStreamCaptureMode mode = capture_relax();
     if (status == COHORT_OK)
         status = create(made, staging_bytes);
@@ -93,19 +93,14 @@ void device_free_closed(void)
         destroy(device);
 }
 
-cohort_status device_select(const struct device *device, int *previous)
-{
-    return device_select_ordinal(device->ordinal, previous);
-}
-
-bool device_is_current(const struct device *device)
+int device_current(void)
 {
     int current = -1;
-    (void)cuda.cudaGetDevice(&current); /* device_select meets any error again */
-    return current == device->ordinal;
+    (void)cuda.cudaGetDevice(&current);
+    return current;
 }
 
-cohort_status device_select_ordinal(int ordinal, int *previous)
+cohort_status device_select(int ordinal, int *previous)
 {
     int current = -1;
     *previous = -1;
@@ -132,30 +127,18 @@ bool device_has_shut_down(void)
     return code == cudaErrorCudartUnloading;
 }
 
-/* The struct has grown between CUDA versions, and the loaded one may be the newer. */
-union found {
-    struct cudaPointerAttributes attributes;
-    char room[256];
-};
-
-enum memory_kind device_locate(const struct device *device, const void *data)
+int device_holding(const void *data)
 {
-    union found found;
-    if (UNLIKELY(cuda.cudaPointerGetAttributes(&found.attributes, data) != cudaSuccess))
-        return 0;
-    if (found.attributes.type == cudaMemoryTypeDevice && found.attributes.device == device->ordinal)
-        return IN_DEVICE;
-    if (found.attributes.type == cudaMemoryTypeDevice)
-        return 0;
-    return found.attributes.type == cudaMemoryTypeManaged ? IN_DEVICE : IN_HOST;
-}
-
-cohort_status device_explain_memory(const struct device *device, const void *data)
-{
-    union found found;
-    TRY_CUDA(cudaPointerGetAttributes, &found.attributes, data);
-    return FAIL(COHORT_ERR_ARGUMENT, "is memory on GPU %d, but this rank's GPU is %d",
-                found.attributes.device, device->ordinal);
+    /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
+    union {
+        struct cudaPointerAttributes attributes;
+        char room[256];
+    } found;
+    if (CALL_CUDA(cudaPointerGetAttributes, &found.attributes, data) != COHORT_OK)
+        return UNKNOWN_MEMORY;
+    if (UNLIKELY(found.attributes.type != cudaMemoryTypeDevice))
+        return found.attributes.type == cudaMemoryTypeManaged ? MANAGED_MEMORY : HOST_MEMORY;
+    return found.attributes.device;
 }
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing)

@@ -41,7 +41,7 @@ cohort_status pointers_load_runtime(void)
 cohort_status pointer_copy(void *to, const void *from, size_t bytes, int gpu)
 {
     int previous = -1;
-    cohort_status status = device_select_ordinal(gpu, &previous);
+    cohort_status status = device_select(gpu, &previous);
     if (status == COHORT_OK)
         status = CALL_CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy);
     if (status == COHORT_OK)
@@ -53,7 +53,7 @@ cohort_status pointer_copy(void *to, const void *from, size_t bytes, int gpu)
 cohort_status pointer_allocate(void **data, size_t bytes, int gpu)
 {
     int previous = -1;
-    cohort_status status = device_select_ordinal(gpu, &previous);
+    cohort_status status = device_select(gpu, &previous);
     if (status == COHORT_OK)
         status = CALL_CUDA(cudaMalloc, data, bytes);
     device_restore(previous);
@@ -63,7 +63,7 @@ cohort_status pointer_allocate(void **data, size_t bytes, int gpu)
 void pointer_free(void *data, int gpu)
 {
     int previous = -1;
-    if (device_select_ordinal(gpu, &previous) == COHORT_OK)
+    if (device_select(gpu, &previous) == COHORT_OK)
         cuda_disregard(cuda.cudaFree(data));
     device_restore(previous);
 }

@@ -76,7 +76,7 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     if (UNLIKELY(launches.latest != route || launches.latest_stream != stream) && launches.latest &&
         !launch->capturing)
         TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
-    if (launch->transfers && !shape_of(launch->call)->is_message)
+    if (launch->transfers && launch->call->recv)
         TRY(nccl_enqueue_own_block(launch->call, route->rank, stream));
     TRY(launch->transfers ? nccl_enqueue_transfers(route->comm, launch->transfers, stream)
                           : nccl_enqueue(route, launch->call, stream));

@@ -69,7 +69,8 @@ static inline cohort_status nccl_enqueue(const struct nccl_route *route, const s
     return result == ncclSuccess ? COHORT_OK : status_of_nccl(result, nccl_calls[call->kind].name);
 }
 
-/* Any other call is one group of sends and receives, and a copy of a collective's own block. */
+/* Any other call is one group of sends and receives, and a copy of a collective's own block.
+ * Messages have no `recv`, and so no such block. */
 cohort_status nccl_enqueue_transfers(ncclComm_t comm, const struct transfers *transfers,
                                      cudaStream_t stream);
 cohort_status nccl_enqueue_own_block(const struct call *call, int rank, cudaStream_t stream);

@@ -17,15 +17,14 @@
 
 /* clang-format off */
 cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes) FAILS
-cohort_status device_select(const struct device *device, int *previous) FAILS
-enum memory_kind device_locate(const struct device *device, const void *data) GIVES(IN_HOST)
-cohort_status device_explain_memory(const struct device *device, const void *data) FAILS
+cohort_status device_select(int ordinal, int *previous) FAILS
+int device_current(void) GIVES(-1)
+int device_holding(const void *data) GIVES(HOST_MEMORY)
 cohort_status device_is_capturing(cohort_when when, bool *capturing) FAILS
 cohort_status device_follow(struct device *device, cohort_when when) FAILS
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes) FAILS
 cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
-bool device_is_current(const struct device *device) GIVES(false)
 bool device_has_shut_down(void) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
 void device_close(struct device *device) {}

@@ -73,14 +73,15 @@ static ALWAYS_INLINE void recorder_publish(const struct recorder *recorder,
                                            const struct record *record)
 {
     const uint64_t sequence = label_sequence(record->label);
-    _Atomic uint64_t *words = recorder->own->records[sequence % RECORDER_HISTORY];
+    struct recorder_page *page = recorder->own;
+    _Atomic uint64_t *words = page->records[sequence % RECORDER_HISTORY];
     /* Release on each word: whoever sees one of them replace an old record also sees the earlier
      * `published` that shows it to be old. Release on `published`: the words are in place. */
     atomic_store_explicit(&words[0], record->label, memory_order_release);
     atomic_store_explicit(&words[1], record->count, memory_order_release);
     atomic_store_explicit(&words[2], record->type_and_root, memory_order_release);
     atomic_store_explicit(&words[3], record->signature, memory_order_release);
-    atomic_store_explicit(&recorder->own->published, sequence, memory_order_release);
+    atomic_store_explicit(&page->published, sequence, memory_order_release);
 }
 
 static inline uint64_t recorder_published(const struct recorder *recorder, int rank)

@@ -88,7 +88,7 @@ static inline uint64_t watch_leave(struct watch *watch)
     return label;
 }
 
-static inline void watch_note_stream_call(struct watch *watch)
+static ALWAYS_INLINE void watch_note_stream_call(struct watch *watch)
 {
     const uint64_t calls = atomic_load_explicit(&watch->stream_calls, memory_order_relaxed);
     atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_relaxed);
@@ -107,7 +107,7 @@ static inline void watch_doubt_peers(struct watch *watch)
 }
 
 /* For NCCL, which does not tell which of the peers have done their part. `list` is not empty. */
-static inline void watch_await_transfers(struct watch *watch, const struct transfers *list)
+static ALWAYS_INLINE void watch_await_transfers(struct watch *watch, const struct transfers *list)
 {
     _Atomic int *last = watch->peers;
     const struct transfer *each = list->items, *const end = each + list->count;
