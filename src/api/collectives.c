@@ -76,7 +76,7 @@ cohort_status cohort_allgatherv(const void *send, size_t count, void *recv, cons
                                 cohort_when when)
 {
     struct uneven uneven = {.counts[RECV] = counts, .offsets[RECV] = offsets};
-    return dispatch_any(
+    return dispatch(
         group, CALL(CALL_ALLGATHERV, type, NO_OP, NO_ROOT, send, recv, count, .uneven = &uneven),
         NULL);
 }
@@ -86,7 +86,7 @@ cohort_status cohort_gatherv(const void *send, size_t count, void *recv, const s
                              cohort_when when)
 {
     struct uneven uneven = {.counts[RECV] = counts, .offsets[RECV] = offsets};
-    return dispatch_any(
+    return dispatch(
         group, CALL(CALL_GATHERV, type, NO_OP, root, send, recv, count, .uneven = &uneven), NULL);
 }
 
@@ -95,7 +95,7 @@ cohort_status cohort_scatterv(const void *send, const size_t *counts, const size
                               cohort_group *group, cohort_when when)
 {
     struct uneven uneven = {.counts[SEND] = counts, .offsets[SEND] = offsets};
-    return dispatch_any(
+    return dispatch(
         group, CALL(CALL_SCATTERV, type, NO_OP, root, send, recv, count, .uneven = &uneven), NULL);
 }
 
@@ -105,7 +105,7 @@ cohort_status cohort_alltoallv(const void *send, const size_t *send_counts,
                                cohort_when when)
 {
     struct uneven uneven = {{send_counts, recv_counts}, {send_offsets, recv_offsets}};
-    return dispatch_any(
+    return dispatch(
         group, CALL(CALL_ALLTOALLV, type, NO_OP, NO_ROOT, send, recv, .uneven = &uneven), NULL);
 }
 

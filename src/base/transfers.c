@@ -54,7 +54,7 @@ cohort_status transfers_add_own_block(struct transfers *list, const struct call 
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int by_tag(const void *left, const void *right)
+static inline int by_tag(const void *left, const void *right)
 {
     const struct transfer *a = left, *b = right;
     return a->side != b->side ? COMPARE(a->side, b->side)
@@ -62,22 +62,33 @@ static int by_tag(const void *left, const void *right)
                               : COMPARE(a->index, b->index);
 }
 
-static int by_peer(const void *left, const void *right)
+static inline int by_peer(const void *left, const void *right)
 {
     const struct transfer *a = left, *b = right;
     return a->side == b->side && a->peer != b->peer ? COMPARE(a->peer, b->peer) : by_tag(a, b);
 }
 
-static int by_address(const void *left, const void *right)
+static inline int by_address(const void *left, const void *right)
 {
     const struct transfer *a = left, *b = right;
     return COMPARE((uintptr_t)a->data, (uintptr_t)b->data);
 }
 
-static void sort(struct transfers *list, int (*compare)(const void *, const void *))
+/* qsort is slow to start and allocates, which a halo's few messages must not pay for. */
+static ALWAYS_INLINE void sort(struct transfers *list, int (*compare)(const void *, const void *))
 {
-    if (list->count > 1)
-        qsort(list->items, (size_t)list->count, sizeof *list->items, compare);
+    struct transfer *const items = list->items;
+    if (list->count > USUAL_MESSAGES) {
+        qsort(items, (size_t)list->count, sizeof *items, compare);
+        return;
+    }
+    for (int i = 1; i < list->count; i++) {
+        const struct transfer next = items[i];
+        int place = i;
+        for (; place > 0 && compare(&items[place - 1], &next) > 0; place--)
+            items[place] = items[place - 1];
+        items[place] = next;
+    }
 }
 
 void transfers_sort_by_tag(struct transfers *list)

@@ -9,7 +9,8 @@
 #include "host/run.h"
 
 enum method {
-    /* Undecided until plan_agree, since a route may follow only from facts that all ranks share. */
+    /* Undecided until the call has begun, as a route may follow only from facts that all ranks
+       share. */
     METHOD_AGREE_ON_MEMORY,
     METHOD_AGREE_ON_SIZE,
     METHOD_NOTHING,

@@ -33,12 +33,12 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
     return COHORT_OK;
 }
 
-static cohort_status agree_on_memory(struct plan *plan)
+cohort_status plan_agree_on_memory(struct plan *plan)
 {
     cohort_group *group = plan->group;
     unsigned char kinds = (unsigned char)(plan->decided.kinds[SEND] | plan->decided.kinds[RECV]);
-    TRY(host_run(&group->host, call_to_combine(&kinds, 1, COHORT_U8, COHORT_BOR),
-                 &plan->decided.route));
+    struct call agreement = call_to_combine(&kinds, 1, COHORT_U8, COHORT_BOR);
+    TRY(host_run_inline(&group->host, &agreement, &plan->decided.route));
     if (plan->decided.route != ROUTE_SHM)
         TRY(monitor_compare(&group->monitor, NEARBY_PEERS));
     if (!(kinds & IN_DEVICE))
@@ -46,14 +46,4 @@ static cohort_status agree_on_memory(struct plan *plan)
     if (kinds == IN_DEVICE && group->device.awaits_nccl)
         TRY(routes_open_awaited_nccl(group));
     return plan_on_device(plan, kinds != IN_DEVICE);
-}
-
-cohort_status plan_agree(struct plan *plan)
-{
-    if (plan->decided.method == METHOD_AGREE_ON_MEMORY)
-        TRY(agree_on_memory(plan));
-    if (plan->decided.method != METHOD_AGREE_ON_SIZE)
-        return COHORT_OK;
-    TRY(host_agree(plan->host, &plan->group->host, plan->call));
-    return plan_as_host_chose(plan);
 }

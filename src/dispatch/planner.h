@@ -66,8 +66,14 @@ static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mix
     return COHORT_OK;
 }
 
-/* Collective, in a call that has begun: learns what an undecided plan lacks, and decides. */
-cohort_status plan_agree(struct plan *plan);
+/* Collective, in a call that has begun: these learn what an undecided plan lacks, and decide. */
+cohort_status plan_agree_on_memory(struct plan *plan);
+
+static ALWAYS_INLINE cohort_status plan_agree_on_size(struct plan *plan)
+{
+    TRY(host_agree(plan->host, &plan->group->host, plan->call));
+    return plan_as_host_chose(plan);
+}
 
 /* ---- The steps ---- */
 
@@ -115,8 +121,10 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
     const int rank = group->layout.rank, size = group->layout.size;
     TRY(validate_collective(call, rank, size, &plan->bytes));
     if (plan->shape->is_uneven) {
-        TRY(validate_uneven(call, rank, size, &group->scratch.offsets, &group->scratch.by_mpi));
-        plan->bytes = call_bytes(call, rank, size);
+        size_t bytes = 0;
+        TRY(validate_uneven(call, rank, size, &group->scratch.offsets, &group->scratch.by_mpi,
+                            &bytes));
+        plan->bytes = bytes;
     }
     if (!may_use_gpus)
         return plan_on_host(plan);

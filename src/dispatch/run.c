@@ -7,13 +7,14 @@ cohort_status plan_start(struct plan *plan)
 {
     cohort_group *group = plan->group;
     struct decision *decided = &plan->decided;
-    TRY(plan_agree(plan));
+    if (decided->method == METHOD_AGREE_ON_MEMORY)
+        TRY(plan_agree_on_memory(plan));
     if (decided->method == METHOD_STAGED)
         return staging_run(&group->device.staging, plan->call, decided->kinds);
     if (decided->method == METHOD_EXACT_SUM)
         return exact_sum_run(&group->host, &group->device.staging, plan->call, decided->kinds,
                              decided->route == ROUTE_STAGED ? NULL : &decided->route);
-    return decided->method == METHOD_NOTHING ? COHORT_OK : plan_start_usual(plan);
+    return decided->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
 }
 
 static cohort_status run(struct plan *plan)
@@ -47,8 +48,7 @@ cohort_status dispatch_any(cohort_group *group, struct call *call, const enum me
               request ? &request->pending : &group->scratch.pending);
     cohort_status status = plan_make(plan, kinds);
     status = status == COHORT_OK ? run(plan) : group_refuse(group, call, status);
-    buffer_trim(&group->scratch.offsets, (size_t)4 * RESERVED_PEERS * sizeof(size_t));
     if (request)
         request_hand_over(request, status);
-    return plan_restore_gpu(plan, status);
+    return plan_release(plan, status);
 }

@@ -5,9 +5,11 @@
 #include "core/failure.h"
 #include "dispatch/planner.h"
 
-/* For the usual methods: host, NCCL and exchange. */
-static ALWAYS_INLINE cohort_status plan_start_usual(struct plan *plan)
+/* For the methods that are inlined. plan_start takes any. */
+static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 {
+    if (plan->decided.method == METHOD_AGREE_ON_SIZE)
+        TRY(plan_agree_on_size(plan));
     if (plan->decided.method == METHOD_NCCL)
         return start_on_nccl(plan, NULL);
     if (plan->decided.method == METHOD_EXCHANGE)
@@ -47,7 +49,7 @@ static ALWAYS_INLINE cohort_status plan_wait(const struct plan *plan)
     return plan_finish(plan);
 }
 
-static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_usual)
+static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
 {
     cohort_group *group = plan->group;
     struct monitor *monitor = &group->monitor;
@@ -64,7 +66,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_usual)
     if (!plan->shape->is_message && UNLIKELY(monitor->checks.is_due))
         status = cross_check_run(monitor, plan->call);
     if (status == COHORT_OK)
-        status = is_usual ? plan_start_usual(plan) : plan_start(plan);
+        status = is_inlined ? plan_start_inline(plan) : plan_start(plan);
     if (status == COHORT_OK && plan->when != WHEN_LATER)
         status = plan_wait(plan);
     group->last_route = plan->decided.route;
@@ -81,9 +83,11 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_usual)
     return COHORT_OK;
 }
 
-/* Puts the thread's GPU back. */
-static ALWAYS_INLINE cohort_status plan_restore_gpu(const struct plan *plan, cohort_status status)
+/* Gives back the thread's GPU, and scratch that has grown with the size of the group. */
+static ALWAYS_INLINE cohort_status plan_release(const struct plan *plan, cohort_status status)
 {
+    if (plan->shape->is_uneven)
+        buffer_trim(&plan->group->scratch.offsets, (size_t)4 * RESERVED_PEERS * sizeof(size_t));
     if (plan->previous_device >= 0)
         device_restore(plan->previous_device);
     return status;
@@ -96,10 +100,9 @@ cohort_status dispatch_any(cohort_group *group, struct call *call, const enum me
 cohort_status dispatch_decided(cohort_group *group, struct call *call, struct decision decided,
                                struct host_plan *host, size_t bytes);
 
-/* Only the `usual` method is run inline, and on a stream only by NCCL. */
 static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct call *call,
                                                    const enum memory_kind *kinds,
-                                                   enum when_kind when, enum method usual)
+                                                   enum when_kind when)
 {
     struct host_plan host;
     struct plan plan;
@@ -107,11 +110,12 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
     cohort_status status = plan_make(&plan, kinds);
     if (status != COHORT_OK)
         status = group_refuse(group, call, status);
-    else if (plan.decided.method == usual && (when == WHEN_NOW || plan.decided.route == ROUTE_NCCL))
+    else if (when == WHEN_NOW ||
+             (plan.decided.route == ROUTE_NCCL && plan.decided.method != METHOD_NOTHING))
         status = plan_run(&plan, true);
     else
         status = dispatch_decided(group, call, plan.decided, &host, plan.bytes);
-    return plan_restore_gpu(&plan, status);
+    return plan_release(&plan, status);
 }
 
 /* dispatch_any, inlined for a kind of call that is a constant: once for streams, once for the host.
@@ -119,13 +123,10 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
 static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *call,
                                             const enum memory_kind *kinds)
 {
-    const bool is_message = shape_of(call)->is_message;
     if (group_is_usable(group) && call->when.kind == WHEN_ON_STREAM)
-        return dispatch_inline(group, call, kinds, WHEN_ON_STREAM,
-                               is_message ? METHOD_EXCHANGE : METHOD_NCCL);
+        return dispatch_inline(group, call, kinds, WHEN_ON_STREAM);
     if (group_is_usable(group) && call->when.kind == WHEN_NOW && !group->device.are_open)
-        return dispatch_inline(group, call, kinds, WHEN_NOW,
-                               is_message ? METHOD_EXCHANGE : METHOD_HOST);
+        return dispatch_inline(group, call, kinds, WHEN_NOW);
     return dispatch_any(group, call, kinds);
 }
 

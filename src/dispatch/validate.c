@@ -73,6 +73,7 @@ static cohort_status refuse_buffer(const char *name, const void *data, size_t co
 struct side_extent {
     int blocks;
     struct block whole; /* spans them */
+    size_t bytes;       /* in them */
     bool ascends;       /* each starts after the one before it ends */
 };
 
@@ -83,6 +84,7 @@ static ALWAYS_INLINE cohort_status measure_side(const struct call *call, enum si
     const size_t element = type_size(call->type);
     *extent = (struct side_extent){call_block_count(call, side, rank, size),
                                    {call_buffer(call, side), call->count * element},
+                                   call->count * element,
                                    true};
     if (shape_of(call)->extent[side] != UNEVEN_BLOCKS)
         return validate_even_side(call, side, rank, size);
@@ -112,6 +114,7 @@ static ALWAYS_INLINE cohort_status measure_side(const struct call *call, enum si
         total += counts[peer];
     }
     extent->whole.bytes = end;
+    extent->bytes = total * element;
     if (is_bad_buffer(extent->whole.data, total))
         return refuse_buffer(buffer_name(call->kind, side), extent->whole.data, total);
     return COHORT_OK;
@@ -142,11 +145,12 @@ static cohort_status validate_receives_apart(const struct call *call, int size)
 }
 
 cohort_status validate_uneven(const struct call *call, int rank, int size, struct buffer *offsets,
-                              struct transfers *spare)
+                              struct transfers *spare, size_t *bytes)
 {
     struct side_extent send, recv;
     TRY(measure_side(call, SEND, rank, size, offsets, &send));
     TRY(measure_side(call, RECV, rank, size, offsets, &recv));
+    *bytes = max_size(send.blocks ? send.bytes : 0, recv.blocks ? recv.bytes : 0);
     if (!send.blocks || !recv.blocks)
         return COHORT_OK;
 

@@ -26,9 +26,10 @@ COLD void explain_buffer(const char *name, const void *data, size_t count);
 COLD void explain_op(cohort_op op, cohort_type type);
 COLD void explain_overlap(enum call_kind kind, const void *send, const void *recv);
 
-/* `offsets` stands in for those that the call has left NULL. `spare` is a list to work in. */
+/* `offsets` stands in for those that the call has left NULL. `spare` is a list to work in.
+ * `*bytes` gets call_bytes. */
 cohort_status validate_uneven(const struct call *call, int rank, int size, struct buffer *offsets,
-                              struct transfers *spare);
+                              struct transfers *spare, size_t *bytes);
 cohort_status validate_exact_sum(const struct call *call);
 
 static inline bool overflows(size_t count, size_t unit, size_t *bytes)

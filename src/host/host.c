@@ -3,7 +3,8 @@
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                bool is_oversubscribed, struct waiter *waiter)
 {
-    *host = (struct host){.layout = layout, .is_oversubscribed = is_oversubscribed};
+    *host = (struct host){
+        .layout = layout, .kernels = kernel_table(), .is_oversubscribed = is_oversubscribed};
     mpi_route_open(&host->mpi, comm, polls, waiter);
 }
 

@@ -7,6 +7,7 @@
 
 struct host {
     const struct layout *layout;
+    kernels_by_op *kernels;
     bool uses_shm;
     bool is_oversubscribed; /* on any rank, so that all ranks agree */
     struct shm shm;

@@ -1,4 +1,4 @@
-#include "host/plan.h"
+#include "host/run.h"
 
 /* In bytes, of those that this rank knows of. */
 static size_t longest_block(const struct layout *layout, const struct call *call)
@@ -29,12 +29,10 @@ cohort_status host_agree(struct host_plan *plan, struct host *host, const struct
 {
     uint64_t longest = longest_block(host->layout, call);
     struct call agreement = call_to_combine(&longest, 1, COHORT_U64, COHORT_MAX);
+    struct call notice = {CALL_BROADCAST, COHORT_U64, .root = call->root, &longest, &longest, 1};
     /* A scatter's root knows every count, and so need not wait. */
-    if (call->kind == CALL_SCATTERV) {
-        agreement.kind = CALL_BROADCAST;
-        agreement.root = call->root;
-    }
-    TRY(host_run(host, agreement, NULL));
+    TRY(call->kind == CALL_SCATTERV ? host_run_inline(host, &notice, NULL)
+                                    : host_run_inline(host, &agreement, NULL));
     host_choose_on_one_node(plan, host, call, longest);
     return COHORT_OK;
 }

@@ -85,7 +85,8 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
     if (!shape_of(call)->reduces)
         return;
     call->reduction = &plan->reduction;
-    reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout);
+    reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,
+                      host->kernels);
     if (plan->algorithm != HOST_SHM)
         mpi_resolve_reduction(&plan->reduction, call->op,
                               call->when.kind != WHEN_LATER && !host->mpi.polls);

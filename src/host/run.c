@@ -2,16 +2,7 @@
 
 cohort_status host_run(struct host *host, struct call call, enum route *route)
 {
-    struct host_plan plan;
-    host_plan(&plan, host, &call);
-    if (plan.algorithm == HOST_PAIRWISE)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
-    TRY(host_start(host, &call, &plan, &host->mpi.pending));
-    if (shape_of(&call)->reduces)
-        host_finish_reduction(&call, &plan, &host->mpi.pending);
-    if (route)
-        *route = plan.route;
-    return COHORT_OK;
+    return host_run_inline(host, &call, route);
 }
 
 cohort_status host_start_autotuned(struct host *host, const struct call *call,

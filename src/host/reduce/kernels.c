@@ -34,9 +34,9 @@ static const struct kernel_variant *chosen(void)
     return variant;
 }
 
-combine_kernel *kernel_for(cohort_type type, cohort_op op)
+kernels_by_op *kernel_table(void)
 {
-    return chosen()->combine[type][op - COHORT_SUM];
+    return chosen()->combine;
 }
 
 void kernel_divide(void *data, size_t count, cohort_type type, int divisor)

@@ -20,7 +20,8 @@ struct reduction {
 };
 
 static ALWAYS_INLINE void reduction_resolve(struct reduction *reduction, const struct call *call,
-                                            cohort_type type, const struct layout *layout)
+                                            cohort_type type, const struct layout *layout,
+                                            kernels_by_op *kernels)
 {
     const int inputs = !call_block_count(call, RECV, layout->rank, 1) ? 0
                        : call->kind == CALL_SCAN                      ? layout->rank + 1
@@ -32,7 +33,7 @@ static ALWAYS_INLINE void reduction_resolve(struct reduction *reduction, const s
     reduction->last_step = call->op == COHORT_AVG && inputs ? LAST_STEP_DIVIDE
                            : is_logical && inputs == 1      ? LAST_STEP_NORMALISE
                                                             : LAST_STEP_NONE;
-    reduction->combine = kernel_for(type, call->op);
+    reduction->combine = kernels[type][call->op - COHORT_SUM];
 }
 
 static inline void reduction_finish(const struct reduction *reduction, void *result, size_t count)
