@@ -1,4 +1,3 @@
-#include "core/environment.h"
 #include "core/failure.h"
 #include "core/leave.h"
 #include "core/subgroups.h"
@@ -41,11 +40,6 @@ int cohort_device(const cohort_group *group)
 MPI_Comm cohort_comm(const cohort_group *group)
 {
     return group ? group->user : MPI_COMM_NULL;
-}
-
-cohort_status cohort_export_env(cohort_group *group)
-{
-    return environment_export(group);
 }
 
 cohort_status cohort_group_split(cohort_group *parent, int color, int key, const char *settings,

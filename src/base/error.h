@@ -1,4 +1,4 @@
-/* This thread's latest error. Code that fails says why here and returns a status; the runtime
+/* This thread's latest error. Code that fails says why here and returns a status; core/failure.h
  * adds the call's name, and then prints it or hands it back. */
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H

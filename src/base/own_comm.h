@@ -22,6 +22,10 @@ cohort_status own_comm_copy(struct comm_source source, MPI_Comm like, MPI_Comm *
 cohort_status own_comm_select(struct comm_source source, MPI_Comm like, const int *ranks, int count,
                               MPI_Comm *made);
 
+/* Collective: `base` with the Cartesian or graph topology of `like`, which has the same ranks, as a
+ * duplicate would have it. `*made` is MPI_COMM_NULL if `like` has no topology. */
+cohort_status comm_topology_copy(MPI_Comm like, MPI_Comm base, MPI_Comm *made);
+
 /* Adds the likely cause to the error of any MPI call that makes a communicator. */
 cohort_status own_comm_explain(cohort_status status);
 

@@ -14,5 +14,5 @@ src_device_libdevice_la_SOURCES += \
     src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
     src/device/nccl/state.h
 else
-src_device_libdevice_la_SOURCES += src/device/none/device.c src/device/none/gpus.c
+src_device_libdevice_la_SOURCES += src/device/none/absent.c
 endif

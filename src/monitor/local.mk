@@ -6,7 +6,6 @@ src_libcore_la_SOURCES += \
     src/monitor/profile/stats.c src/monitor/profile/stats.h src/monitor/report/init.c \
     src/monitor/report/mismatch.c src/monitor/report/processes.c src/monitor/report/processes.h \
     src/monitor/report/report.c src/monitor/report/report.h src/monitor/report/wait.c \
-    src/monitor/watchdog/deadline.c src/monitor/watchdog/deadline.h src/monitor/watchdog/fatal.c \
-    src/monitor/watchdog/fatal.h src/monitor/watchdog/stream_watch.c \
-    src/monitor/watchdog/stream_watch.h src/monitor/watchdog/watchdog.c \
-    src/monitor/watchdog/watchdog.h
+    src/monitor/watchdog/deadline.c src/monitor/watchdog/fatal.c src/monitor/watchdog/fatal.h \
+    src/monitor/watchdog/stream_watch.c src/monitor/watchdog/stream_watch.h \
+    src/monitor/watchdog/watchdog.c src/monitor/watchdog/watchdog.h

@@ -1,4 +1,4 @@
-# It holds a copy of the runtime, so preloading it brings no cohort_* name into a program.
+# It holds a copy of the library, so preloading it brings no cohort_* name into a program.
 lib_LTLIBRARIES += src/pmpi/libcohort_pmpi.la
 src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/comms.c src/pmpi/comms.h src/pmpi/datatypes.c src/pmpi/datatypes.h \

@@ -3,7 +3,9 @@
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 
-static void call_each(const double *send, double *recv, cohort_group *world, cohort_when when)
+/* Not inlined, since the profile is read by this name. */
+__attribute__((noinline)) static void call_each(const double *send, double *recv,
+                                                cohort_group *world, cohort_when when)
 {
     const size_t counts[2] = {1, 1};
     const int peer = 1 - cohort_rank(world);
@@ -37,7 +39,10 @@ int main(int argc, char **argv)
     if (argc != 2 || cohort_init(MPI_COMM_WORLD, NULL, &world) || cohort_size(world) != 2 ||
         cudaMalloc((void **)&memory, 4 * sizeof *memory) || cudaStreamCreate(&stream))
         return 1;
-    for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--)
+    for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--) {
         call_each(memory, memory + 2, world, cohort_on_stream(stream));
+        /* Ranks that are in step compare their calls, and so take the longer way every time. */
+        cudaStreamSynchronize(stream);
+    }
     return cohort_finalize(&world) != COHORT_OK;
 }

@@ -1,7 +1,7 @@
-EXTRA_DIST += tests/nccl/order.test tests/nccl/count-instructions
+EXTRA_DIST += tests/nccl/order.test tests/nccl/cost.test tests/nccl/count-instructions
 .PHONY: stream-cost
 if HAVE_CUNIT
-TESTS += tests/nccl/order.test
+TESTS += tests/nccl/order.test tests/nccl/cost.test
 if HAVE_CUDA
 check_PROGRAMS += tests/nccl/order tests/nccl/cost
 tests_nccl_order_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Sets the function pointer at `slot`. False if the driver lacks the function. */
-static bool find_in_driver(const char *name, void *slot)
+/* Sets the function pointer at that address. False if the driver lacks the function. */
+static bool find_in_driver(const char *name, void *pointer)
 {
     void *address = cuda_driver_symbol(name);
-    memcpy(slot, &address, sizeof address);
+    memcpy(pointer, &address, sizeof address);
     return address != NULL;
 }
 

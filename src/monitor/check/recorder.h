@@ -95,11 +95,11 @@ static inline uint64_t recorder_published(const struct recorder *recorder, int r
 static inline bool recorder_next_may_differ(const struct recorder *recorder, uint64_t own_sequence)
 {
     const uint64_t theirs = atomic_load_explicit(&recorder->next->published, memory_order_relaxed);
-    const uint64_t slot = (theirs < own_sequence ? theirs : own_sequence) % RECORDER_HISTORY;
+    const uint64_t index = (theirs < own_sequence ? theirs : own_sequence) % RECORDER_HISTORY;
     const bool is_kept = theirs - own_sequence + RECORDER_HISTORY - 1 < 2 * RECORDER_HISTORY - 1;
     return is_kept &&
-           atomic_load_explicit(&recorder->own->records[slot][3], memory_order_relaxed) !=
-               atomic_load_explicit(&recorder->next->records[slot][3], memory_order_relaxed);
+           atomic_load_explicit(&recorder->own->records[index][3], memory_order_relaxed) !=
+               atomic_load_explicit(&recorder->next->records[index][3], memory_order_relaxed);
 }
 
 static inline void recorder_show_external(const struct recorder *recorder, uint64_t label)

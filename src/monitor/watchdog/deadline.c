@@ -1,5 +1,4 @@
-#include "monitor/watchdog/deadline.h"
-
+/* What the watchdog does about one group on each tick. */
 #include "base/log.h"
 #include "monitor/report/report.h"
 #include "monitor/watchdog/fatal.h"

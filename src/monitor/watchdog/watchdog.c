@@ -3,7 +3,6 @@
 #include "base/helper_thread.h"
 #include "monitor/monitor.h"
 #include "monitor/report/processes.h"
-#include "monitor/watchdog/deadline.h"
 
 #include <semaphore.h>
 #include <time.h>

@@ -63,6 +63,9 @@ void watch_show_ranks(struct monitor *monitor, bool shown);
 /* Gives the watchdog a route whose stream calls it must follow, or with NULL takes it back. */
 void watch_nccl(struct monitor *monitor, struct nccl_route *route);
 
+/* Warns, or ends the job. `elapsed` is the time since the last tick. False if the group is idle. */
+bool deadline_check(struct monitor *monitor, double elapsed);
+
 extern HIDDEN _Atomic bool watchdog_is_asleep;
 void watchdog_wake(void);
 

@@ -1,5 +1,6 @@
 /* A host-only build has no GPUs, so no device or communicator is ever opened. */
 #include "device/device.h"
+#include "device/gpus.h"
 #include "device/nccl.h"
 #include "device/pointers.h"
 
@@ -16,6 +17,15 @@
     }
 
 /* clang-format off */
+cohort_status gpus_visible(struct gpu_list *gpus) { gpus->count = 0; return COHORT_OK; }
+void gpus_versions(int *runtime, int *driver) { *runtime = *driver = 0; }
+int gpus_current(void) GIVES(0)
+bool gpus_in_use(int ordinal) GIVES(false)
+cohort_status gpus_use(int ordinal) FAILS
+void gpus_abandon_current(void) {}
+cohort_status gpus_allocate(void **memory, size_t bytes) FAILS
+void gpus_free(void *memory) {}
+
 cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes) FAILS
 cohort_status device_select(int ordinal, int *previous) FAILS
 int device_current(void) GIVES(-1)

@@ -1,5 +1,4 @@
-#include "core/environment.h"
-
+/* Sets the variables that frameworks read, for a group. */
 #include "core/failure.h"
 #include "launch/framework.h"
 #include "launch/network.h"
@@ -111,7 +110,7 @@ static cohort_status export_variables(const cohort_group *group)
     return error_agree(framework_export(&job), group->control);
 }
 
-cohort_status environment_export(cohort_group *group)
+cohort_status cohort_export_env(cohort_group *group)
 {
     const struct call call = {.kind = CALL_EXPORT_ENV};
     TRY(group_begin_together(group, &call));

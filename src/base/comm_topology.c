@@ -1,4 +1,4 @@
-#include "core/comm_topology.h"
+#include "base/own_comm.h"
 
 #include "base/buffer.h"
 
