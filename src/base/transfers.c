@@ -54,40 +54,37 @@ cohort_status transfers_add_own_block(struct transfers *list, const struct call 
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static inline int by_tag(const void *left, const void *right)
+static inline int by_tag(const struct transfer *a, const struct transfer *b)
 {
-    const struct transfer *a = left, *b = right;
     return a->side != b->side ? COMPARE(a->side, b->side)
            : a->tag != b->tag ? COMPARE(a->tag, b->tag)
                               : COMPARE(a->index, b->index);
 }
 
-static inline int by_peer(const void *left, const void *right)
+static inline int by_peer(const struct transfer *a, const struct transfer *b)
 {
-    const struct transfer *a = left, *b = right;
     return a->side == b->side && a->peer != b->peer ? COMPARE(a->peer, b->peer) : by_tag(a, b);
 }
 
-static inline int by_address(const void *left, const void *right)
+static inline int by_address(const struct transfer *a, const struct transfer *b)
 {
-    const struct transfer *a = left, *b = right;
     return COMPARE((uintptr_t)a->data, (uintptr_t)b->data);
 }
 
-/* qsort is slow to start and allocates, which a halo's few messages must not pay for. */
-static ALWAYS_INLINE void sort(struct transfers *list, int (*compare)(const void *, const void *))
+/* Shell's sort. qsort would allocate, which a call on a stream or in shared memory must not. */
+static ALWAYS_INLINE void sort(struct transfers *list,
+                               int (*compare)(const struct transfer *, const struct transfer *))
 {
     struct transfer *const items = list->items;
-    if (list->count > USUAL_MESSAGES) {
-        qsort(items, (size_t)list->count, sizeof *items, compare);
-        return;
-    }
-    for (int i = 1; i < list->count; i++) {
-        const struct transfer next = items[i];
-        int place = i;
-        for (; place > 0 && compare(&items[place - 1], &next) > 0; place--)
-            items[place] = items[place - 1];
-        items[place] = next;
+    for (int gap = list->count; gap > 1;) {
+        gap = gap / 9 * 4 | 1;
+        for (int i = gap; i < list->count; i++) {
+            const struct transfer next = items[i];
+            int place = i;
+            for (; place >= gap && compare(&items[place - gap], &next) > 0; place -= gap)
+                items[place] = items[place - gap];
+            items[place] = next;
+        }
     }
 }
 

@@ -14,9 +14,6 @@ struct transfer {
     int index; /* in the caller's array */
 };
 
-/* A call with up to so many messages allocates nothing on a stream. */
-enum { USUAL_MESSAGES = 128 };
-
 /* Starts zeroed, and only grows. */
 struct transfers {
     struct transfer *items;

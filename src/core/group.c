@@ -80,6 +80,7 @@ static cohort_status make_layout(cohort_group *group)
 
 static cohort_status reserve_scratch(struct scratch *scratch, int size)
 {
+    enum { USUAL_MESSAGES = 128 };
     const size_t blocks = 2 * min_size((size_t)size, RESERVED_PEERS);
     TRY(transfers_reserve(&scratch->by_mpi, blocks));
     TRY(transfers_reserve(&scratch->by_device, max_size(blocks, USUAL_MESSAGES)));

@@ -52,7 +52,8 @@ static ALWAYS_INLINE cohort_status start_on_nccl(const struct plan *plan,
     struct monitor *monitor = &plan->group->monitor;
     const bool on_stream = plan->when == WHEN_ON_STREAM;
     if (!plan->shape->is_message)
-        TRY(on_stream ? monitor_compare_quickly(monitor) : monitor_compare(monitor, NEARBY_PEERS));
+        TRY(on_stream && !plan->shape->is_uneven ? monitor_compare_quickly(monitor)
+                                                 : monitor_compare(monitor, NEARBY_PEERS));
     else if (monitor->checks.follows_refusal) /* NCCL would pair it with a peer's gather */
         TRY(monitor_compare(monitor, ALL_PEERS));
     if (!on_stream)

@@ -36,6 +36,10 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
 cohort_status plan_agree_on_memory(struct plan *plan)
 {
     cohort_group *group = plan->group;
+    /* Nothing to agree on. But a call that NCCL lacks fails only now, since the next call after a
+     * refusal would wait for the peers. */
+    if (group->settings.memory == MEMORY_DEVICE)
+        return plan_on_device(plan, false);
     unsigned char kinds = (unsigned char)(plan->decided.kinds[SEND] | plan->decided.kinds[RECV]);
     struct call agreement = call_to_combine(&kinds, 1, COHORT_U8, COHORT_BOR);
     TRY(host_run_inline(&group->host, &agreement, &plan->decided.route));

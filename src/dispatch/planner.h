@@ -143,7 +143,7 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
         TRY(plan_check_gpus(plan));
     if (plan->when == WHEN_LATER || (plan->when == WHEN_NOW && call_is_empty(call)))
         return plan_on_host(plan);
-    if (plan->when == WHEN_ON_STREAM || group->settings.memory == MEMORY_DEVICE)
+    if (plan->when == WHEN_ON_STREAM)
         return plan_on_device(plan, false);
     plan->decided.method = METHOD_AGREE_ON_MEMORY;
     return COHORT_OK;

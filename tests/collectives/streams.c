@@ -226,6 +226,26 @@ static void backend_nccl_refuses_to_stage(void)
     team_free(&team);
 }
 
+/* Rank 0 must come out of its stream call before the others can make theirs. */
+static void a_stream_call_does_not_wait_after_a_call_that_nccl_lacks(void)
+{
+    struct team team = team_make("backend=nccl memory=device");
+    const struct plan sum = plan_for(ALLREDUCE, 5, ON_STREAM, DEVICE);
+    trial_run(&team, &sum);
+    expect_refusal(&team, (struct plan[]){plan_for(SCAN, 5, NOW, DEVICE)}, COHORT_ERR_UNSUPPORTED,
+                   "backend=nccl");
+    struct trial trial;
+    trial_prepare(&trial, &team, &sum);
+    if (world_rank == 0)
+        trial_start(&trial);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank > 0)
+        trial_start(&trial);
+    trial_check(&trial);
+    trial_free(&trial);
+    team_free(&team);
+}
+
 static void staging_is_announced_once_with_its_reason(void)
 {
     cohort_group *instance = NULL;
@@ -309,6 +329,7 @@ int main(int argc, char **argv)
         TEST(a_graph_replays_its_calls_and_survives_a_refusal_to_stage),
         TEST(memory_of_the_wrong_kind_names_the_call_to_use),
         TEST(backend_nccl_refuses_to_stage),
+        TEST(a_stream_call_does_not_wait_after_a_call_that_nccl_lacks),
         TEST(staging_is_announced_once_with_its_reason),
         TEST(memory_on_another_gpu_is_refused_by_number),
         TEST(a_call_leaves_the_current_device_and_last_error_alone),
