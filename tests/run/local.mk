@@ -10,7 +10,7 @@ if HAVE_CUNIT
 TESTS += tests/run/hosts.test
 check_PROGRAMS += tests/run/hosts
 tests_run_hosts_SOURCES = tests/run/hosts.c src/tools/run/hostfile.c src/tools/run/hosts.c \
-    src/tools/run/nodelist.c
+    src/tools/run/nodelist.c src/tools/run/support.c
 tests_run_hosts_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_run_hosts_LDADD = src/libcore.la $(TEST_LIBS)
 endif

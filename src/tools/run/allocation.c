@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "launch/launcher.h"
 #include "launch/network.h"
-#include "tools/run/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +44,7 @@ static struct short_names shorten(const struct hosts *nodes)
     for (int node = 0; node < nodes->count; node++) {
         char *name = without_domain(nodes->at[node].name);
         const int known = all.names.count;
-        const int index = index_of_host(&all.names, name);
+        const int index = hosts_intern(&all.names, name);
         all.node[index] = index == known ? node : -1;
         free(name);
     }
@@ -74,7 +73,7 @@ int allocation_rename(const struct hosts *nodes, struct plan *plan)
     struct hosts used = {0};
     for (int host = 0; host < plan->hosts.count; host++) {
         plan_rename(plan, host, slurms_name(nodes, &short_names, plan->hosts.at[host]));
-        index_of_host(&used, plan->hosts.at[host]);
+        hosts_intern(&used, plan->hosts.at[host]);
     }
     const int count = used.count;
     hosts_free(&used);

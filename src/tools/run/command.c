@@ -5,7 +5,6 @@
 #include "tools/run/allocation.h"
 #include "tools/run/channel.h"
 #include "tools/run/mpirun.h"
-#include "tools/run/names.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,12 +1,14 @@
 #include "tools/run/hosts.h"
 
 #include "base/error.h"
+#include "tools/run/support.h"
 
 #include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 /* The tree cannot point into the list, which moves as it grows. */
 struct name_entry {
@@ -47,45 +49,47 @@ static cohort_status check_name(const char *name)
     return COHORT_OK;
 }
 
-static cohort_status append(struct hosts *hosts, const char *name)
+static void append(struct hosts *hosts, const char *name)
 {
-    if (hosts->count == MAX_HOSTS)
-        return FAIL(COHORT_ERR_ARGUMENT, "there are more than %d hosts", MAX_HOSTS);
     if (hosts->count == hosts->capacity) {
-        const int capacity = 2 * hosts->capacity + 8;
-        struct listed_host *grown = realloc(hosts->at, (size_t)capacity * sizeof *grown);
-        if (!grown)
-            return FAIL(COHORT_ERR_MEMORY, "no memory for %d hosts", capacity);
-        hosts->at = grown;
-        hosts->capacity = capacity;
+        hosts->capacity = 2 * hosts->capacity + 8;
+        hosts->at = must(realloc(hosts->at, (size_t)hosts->capacity * sizeof *hosts->at));
     }
-    char *copy = strdup(name);
-    struct name_entry *entry = malloc(sizeof *entry);
-    if (entry)
-        *entry = (struct name_entry){copy, hosts->count};
-    if (!copy || !entry || !tsearch(entry, &hosts->by_name, compare_names)) {
-        free(copy);
-        free(entry);
-        return FAIL(COHORT_ERR_MEMORY, "no memory for the host %s", name);
-    }
+    char *copy = must(strdup(name));
+    struct name_entry *entry = must(malloc(sizeof *entry));
+    *entry = (struct name_entry){copy, hosts->count};
+    must(tsearch(entry, &hosts->by_name, compare_names));
     hosts->at[hosts->count++] = (struct listed_host){.name = copy};
-    return COHORT_OK;
 }
 
-cohort_status hosts_intern(struct hosts *hosts, const char *name, int *index)
+/* Gives the index of `name`, which is appended if it is new. */
+static cohort_status intern(struct hosts *hosts, const char *name, int *index)
 {
     *index = hosts_find(hosts, name);
     if (*index >= 0)
         return COHORT_OK;
+    if (hosts->count == MAX_HOSTS)
+        return FAIL(COHORT_ERR_ARGUMENT, "there are more than %d hosts", MAX_HOSTS);
     *index = hosts->count;
-    return append(hosts, name);
+    append(hosts, name);
+    return COHORT_OK;
+}
+
+int hosts_intern(struct hosts *hosts, const char *name)
+{
+    int index = 0;
+    if (intern(hosts, name, &index) != COHORT_OK) {
+        say("%s", error_text());
+        _exit(EXIT_FAILURE);
+    }
+    return index;
 }
 
 cohort_status hosts_add(struct hosts *hosts, const char *name, int slots)
 {
     TRY(check_name(name));
     int index = 0;
-    TRY(hosts_intern(hosts, name, &index));
+    TRY(intern(hosts, name, &index));
     struct listed_host *host = &hosts->at[index];
     const int added = slots > 0 ? slots : 1;
     if (added > INT_MAX - host->slots)
@@ -122,4 +126,22 @@ cohort_status hosts_spread(const struct hosts *hosts, int ranks, int *shares)
         left -= dealt;
     }
     return COHORT_OK;
+}
+
+char *without_domain(const char *host)
+{
+    return must(strndup(host, network_is_numeric(host) ? strlen(host) : strcspn(host, ".")));
+}
+
+bool names_this_host(const char *host)
+{
+    if (network_is_numeric(host))
+        return network_is_this_host(host);
+    char *given = without_domain(host);
+    char *own = without_domain(this_host());
+    const bool found = strcasecmp(given, this_host()) == 0 || strcasecmp(host, own) == 0 ||
+                       strcasecmp(host, this_host()) == 0 || network_is_loopback(given);
+    free(given);
+    free(own);
+    return found;
 }

@@ -1,4 +1,4 @@
-/* Lists of hosts, as Slurm, host files and command lines write them. */
+/* Host names and lists of them, as Slurm, host files and command lines write them. */
 #ifndef TOOLS_RUN_HOSTS_H
 #define TOOLS_RUN_HOSTS_H
 
@@ -25,8 +25,9 @@ void hosts_free(struct hosts *hosts);
 /* The index of `name`, in any case, or -1. */
 int hosts_find(const struct hosts *hosts, const char *name);
 
-/* Gives the index of `name`. A new name is appended unchecked, with no slots. */
-cohort_status hosts_intern(struct hosts *hosts, const char *name, int *index);
+/* Gives the index of `name`. A new name is appended unchecked, with no slots; one beyond
+ * MAX_HOSTS ends the process. */
+int hosts_intern(struct hosts *hosts, const char *name);
 
 /* `slots` is 0 for a mention without a count. */
 cohort_status hosts_add(struct hosts *hosts, const char *name, int slots);
@@ -40,5 +41,11 @@ cohort_status hosts_add_file(struct hosts *hosts, const char *path);
 /* Deals `ranks` out as evenly as the slots allow, the earlier hosts first: host h gets shares[h].
  */
 cohort_status hosts_spread(const struct hosts *hosts, int ranks, int *shares);
+
+/* An address stays whole. The caller frees the result. */
+char *without_domain(const char *host);
+
+/* By its spelling or as an address, with no name looked up. */
+bool names_this_host(const char *host);
 
 #endif

@@ -14,7 +14,6 @@ src_tools_run_cohort_run_SOURCES = src/tools/run/main.c \
     src/tools/run/listener.c src/tools/run/listener.h \
     src/tools/run/master_address.c src/tools/run/master_address.h \
     src/tools/run/mpirun.c src/tools/run/mpirun.h \
-    src/tools/run/names.c src/tools/run/names.h \
     src/tools/run/node_map.c src/tools/run/node_map.h \
     src/tools/run/options.c src/tools/run/options.h \
     src/tools/run/output.c src/tools/run/output.h \

@@ -1,7 +1,7 @@
 #include "tools/run/mpirun.h"
 
 #include "launch/network.h"
-#include "tools/run/names.h"
+#include "tools/run/hosts.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -2,14 +2,13 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "tools/run/names.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 void node_map_add(struct node_map *map, const char *name, const char *address, int ranks)
 {
-    const int node = index_of_host(&map->names, name);
+    const int node = hosts_intern(&map->names, name);
     if (node == map->addresses.count)
         words_add(&map->addresses, "%s", address);
     map->node_of = must(realloc(map->node_of, (size_t)(map->size + ranks) * sizeof *map->node_of));

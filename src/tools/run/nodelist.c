@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "launch/network.h"
+#include "tools/run/support.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,9 +122,7 @@ cohort_status hosts_add_list(struct hosts *hosts, const char *list)
         return FAIL(COHORT_ERR_ARGUMENT, "\"%s\" names no host", list);
     while (*cursor) {
         const size_t length = entry_length(cursor);
-        char *entry = strndup(cursor, length);
-        if (!entry)
-            return FAIL(COHORT_ERR_MEMORY, "no memory for a list of hosts");
+        char *entry = must(strndup(cursor, length));
         const cohort_status status = add_entry(hosts, entry);
         free(entry);
         TRY(status);

@@ -1,6 +1,6 @@
 #include "tools/run/support.h"
 
-#include "tools/run/hosts.h"
+#include "launch/network.h"
 
 #include <errno.h>
 #include <fcntl.h>
