@@ -27,20 +27,16 @@ static int close_after_error(int descriptor)
     return -1;
 }
 
-static void spell(const struct sockaddr *endpoint, char address[ADDRESS_CAPACITY])
+bool network_spell(const struct sockaddr *endpoint, char address[ADDRESS_CAPACITY])
 {
     static const char mapped[] = "::ffff:"; /* how an IPv6 socket shows an IPv4 peer */
     const socklen_t size =
         endpoint->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
     if (getnameinfo(endpoint, size, address, ADDRESS_CAPACITY, NULL, 0, NI_NUMERICHOST) != 0)
         address[0] = '\0';
-    if (strncmp(address, mapped, strlen(mapped)) == 0)
+    else if (strncmp(address, mapped, strlen(mapped)) == 0)
         memmove(address, address + strlen(mapped), strlen(address) - strlen(mapped) + 1);
-}
-
-static bool is_link_local(const char *address)
-{
-    return strncmp(address, "fe80:", 5) == 0;
+    return address[0] && strncmp(address, "fe80:", 5) != 0;
 }
 
 static void add_family(struct addresses *found, const struct ifaddrs *interface, int family)
@@ -49,9 +45,7 @@ static void add_family(struct addresses *found, const struct ifaddrs *interface,
         if (!interface->ifa_addr || interface->ifa_addr->sa_family != family ||
             (interface->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
             continue;
-        char *address = found->at[found->count];
-        spell(interface->ifa_addr, address);
-        found->count += address[0] && !is_link_local(address);
+        found->count += network_spell(interface->ifa_addr, found->at[found->count]);
     }
 }
 
@@ -153,11 +147,11 @@ static int connect_within(const struct addrinfo *target, int milliseconds)
     return connection;
 }
 
-static int connect_to(const char *address, int port, int type, int milliseconds)
+int network_connect(const char *address, int port, int milliseconds)
 {
     char service[16];
     snprintf(service, sizeof service, "%d", port);
-    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = type};
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
     struct addrinfo *target = NULL;
     if (getaddrinfo(address, service, &hints, &target) != 0) {
         errno = EINVAL;
@@ -166,22 +160,6 @@ static int connect_to(const char *address, int port, int type, int milliseconds)
     const int connection = connect_within(target, milliseconds);
     freeaddrinfo(target);
     return connection;
-}
-
-int network_connect(const char *address, int port, int milliseconds)
-{
-    return connect_to(address, port, SOCK_STREAM, milliseconds);
-}
-
-void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY])
-{
-    union endpoint endpoint = {.v6 = {0}};
-    socklen_t size = sizeof endpoint;
-    if (end == NEAR_END)
-        getsockname(connection, &endpoint.any, &size);
-    else
-        getpeername(connection, &endpoint.any, &size);
-    spell(&endpoint.any, address);
 }
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -202,37 +180,6 @@ bool network_is_loopback(const char *host)
 {
     return strcasecmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
            (strncmp(host, "127.", 4) == 0 && network_is_numeric(host));
-}
-
-bool network_resolve(const char *host, char address[ADDRESS_CAPACITY])
-{
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *found = NULL;
-    if (getaddrinfo(host, NULL, &hints, &found) != 0)
-        return false;
-    int family = AF_UNSPEC;
-    for (const struct addrinfo *each = found; each && family != AF_INET; each = each->ai_next) {
-        char candidate[ADDRESS_CAPACITY];
-        spell(each->ai_addr, candidate);
-        if (each->ai_family == family || !candidate[0] || network_is_loopback(candidate) ||
-            is_link_local(candidate))
-            continue;
-        memcpy(address, candidate, ADDRESS_CAPACITY);
-        family = each->ai_family;
-    }
-    freeaddrinfo(found);
-    return family != AF_UNSPEC;
-}
-
-/* Connecting a datagram socket only chooses a route, whatever the port. */
-bool network_address_towards(const char *peer, char address[ADDRESS_CAPACITY])
-{
-    const int probe = connect_to(peer, HIGHEST_PORT, SOCK_DGRAM, 0);
-    if (probe < 0)
-        return false;
-    network_address_at(probe, NEAR_END, address);
-    close(probe);
-    return address[0];
 }
 
 bool network_is_this_host(const char *host)

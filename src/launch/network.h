@@ -4,6 +4,7 @@
 #define LAUNCH_NETWORK_H
 
 #include <stdbool.h>
+#include <sys/socket.h>
 
 #define LOOPBACK "127.0.0.1"
 
@@ -14,11 +15,13 @@ struct addresses {
     char at[MAX_ADDRESSES][ADDRESS_CAPACITY];
 };
 
+/* Writes the endpoint's address, or "". False if it has none, or only a link-local one. */
+bool network_spell(const struct sockaddr *endpoint, char address[ADDRESS_CAPACITY]);
+
 /* Those of this host that another might reach, IPv4 first. */
 struct addresses network_addresses(void);
 
-/* Listen on a free port of every address, or of LOOPBACK. Return the socket, or -1 with errno set.
- */
+/* Listen on a free port of every address, or of LOOPBACK. Return the socket, or -1 and errno. */
 int network_listen(int *port);
 int network_listen_on_loopback(int *port);
 
@@ -31,10 +34,6 @@ int network_free_port(void);
 /* Returns the socket, or -1 with errno set. */
 int network_connect(const char *address, int port, int milliseconds);
 
-/* The address at one end of a connection. */
-enum network_end { NEAR_END, FAR_END };
-void network_address_at(int connection, enum network_end end, char address[ADDRESS_CAPACITY]);
-
 /* Names go on to ssh's command line, so none may look like an option or a piece of shell. */
 bool network_is_host_name(const char *name);
 
@@ -43,12 +42,6 @@ bool network_is_numeric(const char *host);
 
 /* By its spelling alone; `host` may be a name. */
 bool network_is_loopback(const char *host);
-
-/* Looks `host` up, for an address that other hosts might reach: IPv4 first, and never loopback. */
-bool network_resolve(const char *host, char address[ADDRESS_CAPACITY]);
-
-/* This host's address on the route to the address `peer`. Sends nothing. */
-bool network_address_towards(const char *peer, char address[ADDRESS_CAPACITY]);
 
 /* Looks `host` up. */
 bool network_is_this_host(const char *host);

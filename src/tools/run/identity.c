@@ -4,8 +4,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "launch/network.h"
+#include "tools/run/address.h"
 #include "tools/run/ask_pmix.h"
-#include "tools/run/master_address.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -199,8 +199,7 @@ static void find_address(struct identity *identity, const struct options *option
     } else if (identity->map.size > 0) {
         const char *given = identity->map.addresses.at[0];
         char learned[ADDRESS_CAPACITY];
-        const bool use_learned =
-            !network_is_numeric(given) && master_address_learn(identity, learned);
+        const bool use_learned = !network_is_numeric(given) && address_of_master(identity, learned);
         snprintf(master->address, sizeof master->address, "%s", use_learned ? learned : given);
         identity->source.address = identity->map.source;
     } else if (identity->job.rank == 0) {

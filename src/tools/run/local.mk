@@ -1,5 +1,6 @@
 bin_PROGRAMS += src/tools/run/cohort-run
 src_tools_run_cohort_run_SOURCES = src/tools/run/main.c \
+    src/tools/run/address.c src/tools/run/address.h \
     src/tools/run/allocation.c src/tools/run/allocation.h \
     src/tools/run/ask_pmix.c src/tools/run/ask_pmix.h \
     src/tools/run/channel.c src/tools/run/channel.h \
@@ -12,7 +13,6 @@ src_tools_run_cohort_run_SOURCES = src/tools/run/main.c \
     src/tools/run/identity.c src/tools/run/identity.h \
     src/tools/run/shepherd.c src/tools/run/shepherd.h \
     src/tools/run/listener.c src/tools/run/listener.h \
-    src/tools/run/master_address.c src/tools/run/master_address.h \
     src/tools/run/mpirun.c src/tools/run/mpirun.h \
     src/tools/run/node_map.c src/tools/run/node_map.h \
     src/tools/run/options.c src/tools/run/options.h \

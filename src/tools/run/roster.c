@@ -1,7 +1,7 @@
 #include "tools/run/roster.h"
 
 #include "base/error.h"
-#include "launch/network.h"
+#include "tools/run/address.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -78,11 +78,11 @@ static char *describe_job(const struct roster *roster)
     char here[ADDRESS_CAPACITY] = LOOPBACK;
     for (int rank = 0; rank < roster->size; rank++)
         if (!is_here(by_rank[rank]))
-            network_address_at(by_rank[rank]->socket, NEAR_END, here);
+            address_at(by_rank[rank]->socket, NEAR_END, here);
     struct node_map map = {0};
     for (int rank = 0; rank < roster->size; rank++) {
         char far[ADDRESS_CAPACITY];
-        network_address_at(by_rank[rank]->socket, FAR_END, far);
+        address_at(by_rank[rank]->socket, FAR_END, far);
         node_map_add(&map, by_rank[rank]->message.about.host, is_here(by_rank[rank]) ? here : far,
                      1);
     }
