@@ -1,14 +1,8 @@
 #include "place/topology.h"
 
-#include "base/error.h"
-
-#include <errno.h>
 #include <pthread.h>
-#include <string.h>
-#include <unistd.h>
 
-/* NULL `path` means this machine. */
-static hwloc_topology_t load(const char *path, bool with_pci)
+hwloc_topology_t topology_load(const char *path, bool with_pci)
 {
     hwloc_topology_t topology = NULL;
     if (hwloc_topology_init(&topology) != 0)
@@ -41,25 +35,11 @@ hwloc_topology_t topology_of_this_node(bool with_pci)
     with_pci = with_pci || loads[true].topology;
     if (!loads[with_pci].tried) {
         loads[with_pci].tried = true;
-        loads[with_pci].topology = load(NULL, with_pci);
+        loads[with_pci].topology = topology_load(NULL, with_pci);
     }
     hwloc_topology_t topology = loads[with_pci].topology;
     pthread_mutex_unlock(&lock);
     return topology;
-}
-
-cohort_status topology_read(const char *path, hwloc_topology_t *topology)
-{
-    if (access(path, R_OK) != 0)
-        return FAIL(COHORT_ERR_ARGUMENT, "cannot read the topology \"%s\": %s", path,
-                    strerror(errno));
-    *topology = load(path, true);
-    if (!*topology)
-        return FAIL(COHORT_ERR_ARGUMENT,
-                    "\"%s\" is not a topology that hwloc " HWLOC_VERSION
-                    " can read; record one with: lstopo machine.xml",
-                    path);
-    return COHORT_OK;
 }
 
 hwloc_cpuset_t topology_binding(hwloc_topology_t topology)
@@ -102,33 +82,20 @@ int topology_distance(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, hwlo
     return DISTANCE_FAR + hwloc_topology_get_depth(topology) - 1 - home->depth;
 }
 
-static bool is_package(hwloc_obj_type_t type)
-{
-    return type == HWLOC_OBJ_PACKAGE;
-}
-
-static bool is_data_cache(hwloc_obj_type_t type)
-{
-    return hwloc_obj_type_is_dcache(type);
-}
-
-static int outermost_holder(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
-                            bool (*is_wanted)(hwloc_obj_type_t))
-{
-    int index = -1;
-    hwloc_obj_t object = cpus ? hwloc_get_obj_covering_cpuset(topology, cpus) : NULL;
-    for (; object; object = object->parent)
-        if (is_wanted(object->type))
-            index = (int)object->logical_index;
-    return index;
-}
-
 int topology_package(hwloc_topology_t topology, hwloc_const_cpuset_t cpus)
 {
-    return outermost_holder(topology, cpus, is_package);
+    hwloc_obj_t object = cpus ? hwloc_get_obj_covering_cpuset(topology, cpus) : NULL;
+    while (object && object->type != HWLOC_OBJ_PACKAGE)
+        object = object->parent;
+    return object ? (int)object->logical_index : -1;
 }
 
 int topology_cache(hwloc_topology_t topology, hwloc_const_cpuset_t cpus)
 {
-    return outermost_holder(topology, cpus, is_data_cache);
+    int outermost = -1;
+    hwloc_obj_t object = cpus ? hwloc_get_obj_covering_cpuset(topology, cpus) : NULL;
+    for (; object; object = object->parent)
+        if (hwloc_obj_type_is_dcache(object->type))
+            outermost = (int)object->logical_index;
+    return outermost;
 }

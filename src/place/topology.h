@@ -7,12 +7,13 @@
 #include <hwloc.h>
 #include <stdbool.h>
 
-/* Loaded once per process and never freed. Finding GPUs needs `with_pci`, which is slower.
- * Forbidden CPUs are included, so that ranks in different cgroups number the objects alike. */
-hwloc_topology_t topology_of_this_node(bool with_pci);
+/* Loads the recording that lstopo made at `path`, or for NULL this machine. Finding GPUs needs
+ * `with_pci`, which is slower. Forbidden CPUs are included, so that ranks in different cgroups
+ * number the objects alike. Gives NULL on failure; otherwise the caller destroys it. */
+hwloc_topology_t topology_load(const char *path, bool with_pci);
 
-/* A recording made with lstopo. The caller destroys it. */
-cohort_status topology_read(const char *path, hwloc_topology_t *topology);
+/* Loaded once per process and never freed. */
+hwloc_topology_t topology_of_this_node(bool with_pci);
 
 /* The CPUs that this process may run on, or NULL if unknown. The caller frees them. */
 hwloc_cpuset_t topology_binding(hwloc_topology_t topology);

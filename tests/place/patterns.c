@@ -45,7 +45,8 @@ static void open_job(struct job *job, struct shape shape)
     CU_ASSERT_FATAL(file && fputs(xml, file) >= 0 && fclose(file) == 0);
     free(xml);
     job->node = (struct map_node){.bus_ids = job->bus_ids, .gpu_count = shape.gpu_count};
-    CU_ASSERT_EQUAL_FATAL(topology_read(path, &job->node.topology), COHORT_OK);
+    job->node.topology = topology_load(path, true);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(job->node.topology);
     unlink(path);
     for (int rank = 0; rank < MAX_RANKS; rank++)
         job->cpus[rank] = hwloc_bitmap_alloc();

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "tools/info/map_together.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { NVIDIA = 0x10de, DISPLAY_CLASS = 0x03, CPU_LIMIT = 1 << 20 };
 
@@ -135,8 +137,15 @@ static cohort_status fill_report(struct report *report, struct plan *plan, const
 cohort_status report_plan(struct report *report, const char *path, const char *const *lists,
                           int size)
 {
-    struct plan plan = {0};
-    TRY(topology_read(path, &plan.topology));
+    if (access(path, R_OK) != 0)
+        return FAIL(COHORT_ERR_ARGUMENT, "cannot read the topology \"%s\": %s", path,
+                    strerror(errno));
+    struct plan plan = {.topology = topology_load(path, true)};
+    if (!plan.topology)
+        return FAIL(COHORT_ERR_ARGUMENT,
+                    "\"%s\" is not a topology that hwloc " HWLOC_VERSION
+                    " can read; record one with: lstopo machine.xml",
+                    path);
     report->size = size;
     report->rows = calloc((size_t)size, sizeof *report->rows);
     plan.cpus = calloc((size_t)size, sizeof(hwloc_cpuset_t));
