@@ -3,7 +3,6 @@ dist_man_MANS += src/tools/info/cohort-info.1
 src_tools_info_cohort_info_LDADD = src/libcore.la
 src_tools_info_cohort_info_SOURCES = \
     src/tools/info/job.c \
-    src/tools/info/json.c src/tools/info/json.h \
     src/tools/info/main.c src/tools/info/map_together.c src/tools/info/map_together.h \
     src/tools/info/plan.c \
     src/tools/info/print.c src/tools/info/print.h \
