@@ -1,4 +1,4 @@
-/* The shape of each collective: who sends which block to whom. */
+/* Each collective: who sends which block to whom, and how it is called. */
 #ifndef BENCH_COLLECTIVES_H
 #define BENCH_COLLECTIVES_H
 
@@ -86,6 +86,14 @@ double job_bus_factor(const struct job *job);
 size_t call_send_count(const struct call *call);
 size_t call_piece_count(const struct call *call);
 struct piece call_piece(const struct call *call, size_t index);
+
+/* Makes the call as a program would: through cohort, or through plain MPI or NCCL. */
+typedef void runner(const struct call *call);
+
+runner *runner_cohort(const struct job *job);
+
+/* NULL where MPI has no such type, op or size. */
+runner *runner_mpi(struct job *job);
 
 /* In an exchange, block 0 goes to and comes from the previous rank, and block 1 the next. */
 static inline int neighbour(const struct job *job, size_t block)

@@ -79,32 +79,28 @@ static void copy(void *to, const void *from, size_t bytes)
     wait_for_stream();
 }
 
+#define NO_NCCL_TYPE ((ncclDataType_t)-1)
+
 static ncclDataType_t nccl_type(const struct job *job)
 {
-    switch (job->type) {
-    case COHORT_I8:
-        return ncclInt8;
-    case COHORT_I32:
-        return ncclInt32;
-    case COHORT_I64:
-        return ncclInt64;
-    case COHORT_U8:
-        return ncclUint8;
-    case COHORT_U32:
-        return ncclUint32;
-    case COHORT_U64:
-        return ncclUint64;
-    case COHORT_F16:
-        return ncclFloat16;
-    case COHORT_BF16:
-        return (ncclDataType_t)9; /* older headers name ncclBfloat16 only for C++ */
-    case COHORT_F32:
-        return ncclFloat32;
-    case COHORT_F64:
-        return ncclFloat64;
-    default:
-        return (ncclDataType_t)-1;
-    }
+    static const ncclDataType_t types[TYPE_LIMIT] = {
+        [COHORT_I8] = ncclInt8,
+        [COHORT_I16] = NO_NCCL_TYPE,
+        [COHORT_I32] = ncclInt32,
+        [COHORT_I64] = ncclInt64,
+        [COHORT_U8] = ncclUint8,
+        [COHORT_U16] = NO_NCCL_TYPE,
+        [COHORT_U32] = ncclUint32,
+        [COHORT_U64] = ncclUint64,
+        [COHORT_F16] = ncclFloat16,
+        [COHORT_BF16] = (ncclDataType_t)9, /* older headers name ncclBfloat16 only for C++ */
+        [COHORT_F32] = ncclFloat32,
+        [COHORT_F64] = ncclFloat64,
+        [COHORT_COMPLEX_F32] = NO_NCCL_TYPE,
+        [COHORT_COMPLEX_F64] = NO_NCCL_TYPE,
+        [COHORT_F64_INDEXED] = NO_NCCL_TYPE,
+    };
+    return types[job->type];
 }
 
 static ncclRedOp_t nccl_op(const struct job *job)
@@ -158,11 +154,11 @@ static void run_with_nccl(const struct call *call)
         wait_for_stream();
 }
 
-static contender *contender_nccl(const struct job *job)
+static runner *runner_nccl(const struct job *job)
 {
     const enum combination combines = collective_table[job->kind].combines;
     const bool can_combine =
-        combines == ALL_RANKS && nccl_type(job) != (ncclDataType_t)-1 && job->op <= COHORT_AVG;
+        combines == ALL_RANKS && nccl_type(job) != NO_NCCL_TYPE && job->op <= COHORT_AVG;
     return comm && job->kind != KIND_barrier && (!combines || can_combine) ? run_with_nccl : NULL;
 }
 
@@ -213,7 +209,7 @@ const struct gpu *gpu_start(cohort_group *world)
                              .release = release,
                              .copy = copy,
                              .wait = wait_for_stream,
-                             .nccl = contender_nccl,
+                             .nccl = runner_nccl,
                              .stop = stop};
     gpu.simulated = dlsym(runtime, "sim_live") != NULL;
     gpu.stream = stream;

@@ -2,7 +2,7 @@
 #ifndef BENCH_GPU_H
 #define BENCH_GPU_H
 
-#include "contenders.h"
+#include "collectives.h"
 
 struct gpu {
     bool simulated; /* then timings say nothing about a GPU */
@@ -11,7 +11,7 @@ struct gpu {
     void (*release)(void *memory);
     void (*copy)(void *to, const void *from, size_t bytes); /* either way; done on return */
     void (*wait)(void);                                     /* for the stream */
-    contender *(*nccl)(const struct job *job);              /* NULL where NCCL has no such call */
+    runner *(*nccl)(const struct job *job);                 /* NULL where NCCL has no such call */
     void (*stop)(void);
 };
 

@@ -6,7 +6,6 @@ src_tools_bench_cohort_bench_LDADD = src/libcohort.la
 src_tools_bench_cohort_bench_SOURCES = \
     src/base/clock.c src/base/text.c src/base/types.c \
     src/tools/bench/collectives.c src/tools/bench/collectives.h \
-    src/tools/bench/contenders.h \
     src/tools/bench/fatal.c src/tools/bench/fatal.h \
     src/tools/bench/gpu.h \
     src/tools/bench/main.c \

@@ -85,7 +85,7 @@ static void write_inputs(struct batch *batch, size_t calls_made)
                          batch->count * batch->stride);
 }
 
-static double time_calls(const struct batch *batch, contender *run)
+static double time_calls(const struct batch *batch, runner *run)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = clock_seconds();
@@ -94,8 +94,7 @@ static double time_calls(const struct batch *batch, contender *run)
     if (batch->job->stream)
         batch->gpu->wait();
     const double elapsed = clock_seconds() - start;
-    /* On an oversubscribed node, an early rank's checking would take the core from a rank still
-     * timing. */
+    /* Where ranks share cores, an early rank's checking would slow a rank that is still timing. */
     MPI_Barrier(MPI_COMM_WORLD);
     return elapsed / (double)batch->count;
 }
@@ -111,19 +110,20 @@ static size_t count_wrong(const struct batch *batch)
     return wrong;
 }
 
-struct entrant {
-    contender *run;
+/* What one side has run so far. */
+struct timing {
+    runner *run;
     double *samples;
     size_t batches;
     uint64_t wrong;
 };
 
-static void take_turn(struct entrant *entrant, struct batch *batch, size_t batches)
+static void take_turn(struct timing *timing, struct batch *batch, size_t batches)
 {
-    for (size_t i = 0; i < batches && entrant->run; i++) {
-        write_inputs(batch, entrant->batches * batch->count);
-        entrant->samples[entrant->batches++] = time_calls(batch, entrant->run);
-        entrant->wrong += count_wrong(batch);
+    for (size_t i = 0; i < batches && timing->run; i++) {
+        write_inputs(batch, timing->batches * batch->count);
+        timing->samples[timing->batches++] = time_calls(batch, timing->run);
+        timing->wrong += count_wrong(batch);
     }
 }
 
@@ -133,12 +133,12 @@ static int compare(const void *a, const void *b)
 }
 
 /* Leaves out the first batch, which paid for first touches and connections. */
-static double median_of_slowest(const struct entrant *entrant)
+static double median_of_slowest(const struct timing *timing)
 {
-    if (entrant->batches < 2)
+    if (timing->batches < 2)
         return NAN;
-    double *samples = entrant->samples + 1;
-    const size_t count = entrant->batches - 1;
+    double *samples = timing->samples + 1;
+    const size_t count = timing->batches - 1;
     MPI_Allreduce(MPI_IN_PLACE, samples, (int)count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     qsort(samples, count, sizeof *samples, compare);
     return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
@@ -155,27 +155,27 @@ struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds
 {
     const double deadline = clock_seconds() + seconds;
     struct batch *batch = batch_make(job, gpu);
-    struct entrant entrants[SIDE_COUNT] = {
-        [SIDE_COHORT] = {.run = contender_cohort(job)},
-        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : contender_mpi(job)},
+    struct timing timings[SIDE_COUNT] = {
+        [SIDE_COHORT] = {.run = runner_cohort(job)},
+        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job)},
     };
     for (int side = 0; side < SIDE_COUNT; side++) {
-        entrants[side].samples = allocate((1 + rounds * BATCHES_PER_TURN) * sizeof(double));
-        take_turn(&entrants[side], batch, 1);
+        timings[side].samples = allocate((1 + rounds * BATCHES_PER_TURN) * sizeof(double));
+        take_turn(&timings[side], batch, 1);
     }
 
     /* The simulator stops here, with its results checked and no time to report. */
     const bool timed = !gpu || !gpu->simulated;
     for (size_t round = 0; timed && round < rounds && (round == 0 || !is_past(deadline)); round++)
         for (size_t turn = 0; turn < SIDE_COUNT; turn++)
-            take_turn(&entrants[(round + turn) % SIDE_COUNT], batch, BATCHES_PER_TURN);
+            take_turn(&timings[(round + turn) % SIDE_COUNT], batch, BATCHES_PER_TURN);
 
     struct measurement measurement = {.route = cohort_last_route(job->group)};
     for (int side = 0; side < SIDE_COUNT; side++) {
-        measurement.seconds[side] = median_of_slowest(&entrants[side]);
-        MPI_Allreduce(&entrants[side].wrong, &measurement.wrong[side], 1, MPI_UINT64_T, MPI_SUM,
+        measurement.seconds[side] = median_of_slowest(&timings[side]);
+        MPI_Allreduce(&timings[side].wrong, &measurement.wrong[side], 1, MPI_UINT64_T, MPI_SUM,
                       MPI_COMM_WORLD);
-        free(entrants[side].samples);
+        free(timings[side].samples);
     }
     batch_free(batch);
     return measurement;

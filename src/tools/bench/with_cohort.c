@@ -1,5 +1,5 @@
 #include "base/types.h"
-#include "contenders.h"
+#include "collectives.h"
 #include "fatal.h"
 
 /* Defines run_NAME, which passes these arguments and then the group and `when` to cohort_NAME. */
@@ -55,9 +55,9 @@ static void run_exchange(const struct call *call)
     require(cohort_exchange(sends, 2, recvs, 2, job->type, job->group, when(job)));
 }
 
-contender *contender_cohort(const struct job *job)
+runner *runner_cohort(const struct job *job)
 {
 #define AS_ENTRY(name) run_##name,
-    static contender *const table[] = {COLLECTIVES(AS_ENTRY)};
+    static runner *const table[] = {COLLECTIVES(AS_ENTRY)};
     return table[job->kind];
 }

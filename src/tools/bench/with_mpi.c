@@ -1,5 +1,5 @@
 #include "base/types.h"
-#include "contenders.h"
+#include "collectives.h"
 
 #include <limits.h>
 
@@ -50,10 +50,10 @@ static void run_exchange(const struct call *call)
     MPI_Waitall(4, requests, statuses);
 }
 
-contender *contender_mpi(struct job *job)
+runner *runner_mpi(struct job *job)
 {
 #define AS_ENTRY(name) run_##name,
-    static contender *const table[] = {COLLECTIVES(AS_ENTRY)};
+    static runner *const table[] = {COLLECTIVES(AS_ENTRY)};
     /* The types that MPI lacks move as another of their size. */
     const MPI_Datatype types[TYPE_LIMIT] = {
         [COHORT_I8] = MPI_INT8_T,
