@@ -1,5 +1,4 @@
-/* Each collective in the form that takes arrays, and (ending in _at) the form that takes addresses.
- */
+/* Each collective in two forms: for arrays, and (ending in _at) for addresses. */
 #include "fortran/binding.h"
 
 /* ---- From two arrays to the arguments of a C call ---- */

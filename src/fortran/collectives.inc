@@ -26,35 +26,27 @@ end interface
 
 interface cohort_allreduce
   subroutine cohort_fortran_allreduce(send, recv, op, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(cohort_op), intent(in) :: op
   end subroutine
   subroutine cohort_fortran_allreduce_at(send, recv, count, type, op, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     type(cohort_op), intent(in) :: op
   end subroutine
 end interface
 
 interface cohort_reduce
   subroutine cohort_fortran_reduce(send, recv, op, root, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(cohort_op), intent(in) :: op
     integer(c_int), intent(in) :: root
   end subroutine
   subroutine cohort_fortran_reduce_at(send, recv, count, type, op, root, group, request, &
       stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     type(cohort_op), intent(in) :: op
     integer(c_int), intent(in) :: root
   end subroutine
@@ -62,115 +54,87 @@ end interface
 
 interface cohort_reduce_scatter
   subroutine cohort_fortran_reduce_scatter(send, recv, op, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(cohort_op), intent(in) :: op
   end subroutine
   subroutine cohort_fortran_reduce_scatter_at(send, recv, count, type, op, group, request, &
       stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     type(cohort_op), intent(in) :: op
   end subroutine
 end interface
 
 interface cohort_scan
   subroutine cohort_fortran_scan(send, recv, op, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(cohort_op), intent(in) :: op
   end subroutine
   subroutine cohort_fortran_scan_at(send, recv, count, type, op, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     type(cohort_op), intent(in) :: op
   end subroutine
 end interface
 
 interface cohort_exscan
   subroutine cohort_fortran_exscan(send, recv, op, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(cohort_op), intent(in) :: op
   end subroutine
   subroutine cohort_fortran_exscan_at(send, recv, count, type, op, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     type(cohort_op), intent(in) :: op
   end subroutine
 end interface
 
 interface cohort_allgather
   subroutine cohort_fortran_allgather(send, recv, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
   end subroutine
   subroutine cohort_fortran_allgather_at(send, recv, count, type, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
   end subroutine
 end interface
 
 interface cohort_alltoall
   subroutine cohort_fortran_alltoall(send, recv, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
   end subroutine
   subroutine cohort_fortran_alltoall_at(send, recv, count, type, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
   end subroutine
 end interface
 
 interface cohort_gather
   subroutine cohort_fortran_gather(send, recv, root, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     integer(c_int), intent(in) :: root
   end subroutine
   subroutine cohort_fortran_gather_at(send, recv, count, type, root, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     integer(c_int), intent(in) :: root
   end subroutine
 end interface
 
 interface cohort_scatter
   subroutine cohort_fortran_scatter(send, recv, root, group, request, stream, stat) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     integer(c_int), intent(in) :: root
   end subroutine
   subroutine cohort_fortran_scatter_at(send, recv, count, type, root, group, request, stream, &
       stat) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..)
-    type(cohort_type), intent(in) :: type
     integer(c_int), intent(in) :: root
   end subroutine
 end interface
@@ -178,18 +142,14 @@ end interface
 interface cohort_allgatherv
   subroutine cohort_fortran_allgatherv(send, recv, counts, group, request, stream, stat, &
       offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(*), intent(in) :: counts(..)
     type(*), intent(in), optional :: offsets(..)
   end subroutine
   subroutine cohort_fortran_allgatherv_at(send, count, recv, counts, type, group, request, &
       stream, stat, offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..), counts(..)
-    type(cohort_type), intent(in) :: type
     type(*), intent(in), optional :: offsets(..)
   end subroutine
 end interface
@@ -197,19 +157,15 @@ end interface
 interface cohort_gatherv
   subroutine cohort_fortran_gatherv(send, recv, counts, root, group, request, stream, stat, &
       offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
-    type(*), intent(inout), asynchronous :: recv(..)
+    include 'array_arguments.inc'
     type(*), intent(in) :: counts(..)
     integer(c_int), intent(in) :: root
     type(*), intent(in), optional :: offsets(..)
   end subroutine
   subroutine cohort_fortran_gatherv_at(send, count, recv, counts, type, root, group, request, &
       stream, stat, offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: count(..), counts(..)
-    type(cohort_type), intent(in) :: type
     integer(c_int), intent(in) :: root
     type(*), intent(in), optional :: offsets(..)
   end subroutine
@@ -218,19 +174,15 @@ end interface
 interface cohort_scatterv
   subroutine cohort_fortran_scatterv(send, counts, recv, root, group, request, stream, stat, &
       offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
+    include 'array_arguments.inc'
     type(*), intent(in) :: counts(..)
-    type(*), intent(inout), asynchronous :: recv(..)
     integer(c_int), intent(in) :: root
     type(*), intent(in), optional :: offsets(..)
   end subroutine
   subroutine cohort_fortran_scatterv_at(send, counts, recv, count, type, root, group, request, &
       stream, stat, offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: counts(..), count(..)
-    type(cohort_type), intent(in) :: type
     integer(c_int), intent(in) :: root
     type(*), intent(in), optional :: offsets(..)
   end subroutine
@@ -239,18 +191,14 @@ end interface
 interface cohort_alltoallv
   subroutine cohort_fortran_alltoallv(send, send_counts, recv, recv_counts, group, request, &
       stream, stat, send_offsets, recv_offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(*), intent(in), asynchronous :: send(..)
+    include 'array_arguments.inc'
     type(*), intent(in) :: send_counts(..), recv_counts(..)
-    type(*), intent(inout), asynchronous :: recv(..)
     type(*), intent(in), optional :: send_offsets(..), recv_offsets(..)
   end subroutine
   subroutine cohort_fortran_alltoallv_at(send, send_counts, recv, recv_counts, type, group, &
       request, stream, stat, send_offsets, recv_offsets) bind(C)
-    include 'shared_arguments.inc'
-    type(c_ptr), intent(in) :: send, recv
+    include 'address_arguments.inc'
     type(*), intent(in) :: send_counts(..), recv_counts(..)
-    type(cohort_type), intent(in) :: type
     type(*), intent(in), optional :: send_offsets(..), recv_offsets(..)
   end subroutine
 end interface

@@ -1,6 +1,7 @@
 AM_FCFLAGS = $(WARNING_FCFLAGS)
-FORTRAN_INCLUDES = src/fortran/c_functions.inc src/fortran/collectives.inc \
-    src/fortran/messages.inc src/fortran/shared_arguments.inc
+FORTRAN_INCLUDES = src/fortran/address_arguments.inc src/fortran/array_arguments.inc \
+    src/fortran/c_functions.inc src/fortran/collectives.inc src/fortran/messages.inc \
+    src/fortran/shared_arguments.inc
 EXTRA_DIST += $(FORTRAN_INCLUDES)
 
 if HAVE_FORTRAN
