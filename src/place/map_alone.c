@@ -46,11 +46,11 @@ static bool survey(struct machine *machine, const struct map_node *node)
 {
     hwloc_topology_t topology = node->topology;
     const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
-    const size_t most = hwloc_get_nbobjs_by_depth(topology, depth);
+    const size_t max_cores = hwloc_get_nbobjs_by_depth(topology, depth);
     const size_t gpus = (size_t)node->gpu_count;
     *machine = (struct machine){.node = node,
-                                .cores = calloc(most, sizeof(hwloc_obj_t)),
-                                .packages = calloc(most, sizeof *machine->packages),
+                                .cores = calloc(max_cores, sizeof(hwloc_obj_t)),
+                                .packages = calloc(max_cores, sizeof *machine->packages),
                                 .bus_ids = calloc(gpus, sizeof *machine->bus_ids),
                                 .homes = calloc(gpus, sizeof(hwloc_obj_t))};
     if (!machine->cores || !machine->packages || !machine->bus_ids || !machine->homes)

@@ -212,10 +212,10 @@ static cohort_status share_out(MPI_Comm comm, const struct gpu_list *gpus, int *
     if (node.stride == 0)
         return COHORT_OK;
 
-    const size_t most = (size_t)node.size * (size_t)node.stride;
-    node.offers = calloc(most, sizeof *node.offers);
-    node.distinct = calloc(most, sizeof(const struct offer *));
-    node.options = calloc(most, sizeof *node.options);
+    const size_t max_offers = (size_t)node.size * (size_t)node.stride;
+    node.offers = calloc(max_offers, sizeof *node.offers);
+    node.distinct = calloc(max_offers, sizeof(const struct offer *));
+    node.options = calloc(max_offers, sizeof *node.options);
     node.ranks = calloc((size_t)node.size, sizeof *node.ranks);
     const bool ready = node.offers && node.distinct && node.options && node.ranks;
     cohort_status status = error_agree(

@@ -116,7 +116,7 @@ static void read_names(const char *list, const struct names *names, unsigned *se
     }
 }
 
-static size_t read_number(const char *option, const char *value, size_t least, size_t most,
+static size_t read_number(const char *option, const char *value, size_t min, size_t max,
                           struct text *error)
 {
     static const char units[] = "KMG";
@@ -125,10 +125,10 @@ static size_t read_number(const char *option, const char *value, size_t least, s
     const unsigned long long number = strtoull(value, &end, 10);
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
     const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
-    if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] || number > most >> shift ||
-        number << shift < least)
+    if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] || number > max >> shift ||
+        number << shift < min)
         text_add(error, "%s is \"%s\"; it must be a whole number from %zu to %zu", option, value,
-                 least, most);
+                 min, max);
     return (size_t)number << shift;
 }
 

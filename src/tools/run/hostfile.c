@@ -15,7 +15,7 @@
 enum { LARGEST_FILE = 16 << 20 };
 
 struct slot_counts {
-    int slots, most;
+    int slots, max_slots;
 };
 
 static bool is_key(const char *word, size_t length, const char *key)
@@ -32,7 +32,7 @@ static cohort_status take_count(const char **cursor, struct slot_counts *counts)
     if (is_key(word, length, "slots"))
         count = &counts->slots;
     else if (is_key(word, length, "max_slots") || is_key(word, length, "max-slots"))
-        count = &counts->most;
+        count = &counts->max_slots;
     else if (is_key(word, length, "binding"))
         return FAIL(COHORT_ERR_ARGUMENT,
                     "\"%s\" is not supported here; give any binding to the launcher", word);
@@ -73,11 +73,11 @@ static cohort_status add_line(struct hosts *hosts, char *line)
     struct slot_counts counts = {0};
     for (const char *cursor = line + length + strspn(line + length, BLANKS); *cursor;)
         TRY(take_count(&cursor, &counts));
-    if (counts.most && counts.most < counts.slots)
+    if (counts.max_slots && counts.max_slots < counts.slots)
         return FAIL(COHORT_ERR_ARGUMENT, "slots=%d is more than max_slots=%d", counts.slots,
-                    counts.most);
+                    counts.max_slots);
     line[length] = '\0';
-    const int slots = counts.slots ? counts.slots : counts.most;
+    const int slots = counts.slots ? counts.slots : counts.max_slots;
     return slots ? add_with_slots(hosts, line, slots) : hosts_add_list(hosts, line);
 }
 

@@ -16,7 +16,7 @@ static const struct option_form {
     char letter;
     const char *value; /* NULL for a flag */
     enum use use;
-    int least, most; /* of a number */
+    int min, max; /* of a number */
     const char *help;
 } forms[OPTION_COUNT] = {
     [OPTION_RANKS] = {"--ranks", 'n', "N", TO_START, 1, MAX_RANKS, "start N ranks"},
@@ -122,12 +122,12 @@ static cohort_status take(struct options *options, int id, const char *value)
         return FAIL(COHORT_ERR_ARGUMENT, "%s needs %s", form->name, form->value);
     if (id == OPTION_EXPORT)
         words_add(&options->exports, "%s", value);
-    if (form->most == 0)
+    if (form->max == 0)
         return COHORT_OK;
     options->number[id] = number_of(value);
-    if (options->number[id] < form->least || options->number[id] > form->most)
+    if (options->number[id] < form->min || options->number[id] > form->max)
         return FAIL(COHORT_ERR_ARGUMENT, "%s is \"%s\"; it can be %d to %d",
-                    id == OPTION_RANKS ? "-n" : form->name, value, form->least, form->most);
+                    id == OPTION_RANKS ? "-n" : form->name, value, form->min, form->max);
     return COHORT_OK;
 }
 

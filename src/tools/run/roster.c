@@ -26,29 +26,29 @@ cohort_status roster_open(struct roster *roster, int size, enum extent extent)
     }
     TRY(listener_open(&roster->listener, extent));
     TRY(channel_invite(roster->listener.port, roster->token));
-    roster->members = must(calloc((size_t)roster->capacity, sizeof *roster->members));
-    roster->by_rank = must(calloc((size_t)size, sizeof(struct member *)));
+    roster->clients = must(calloc((size_t)roster->capacity, sizeof *roster->clients));
+    roster->by_rank = must(calloc((size_t)size, sizeof(struct client *)));
     return COHORT_OK;
 }
 
-static void drop(struct roster *roster, struct member *member)
+static void drop(struct roster *roster, struct client *client)
 {
-    close(member->socket);
-    member->socket = -1;
-    if (member->rank < 0 || member->clean)
+    close(client->socket);
+    client->socket = -1;
+    if (client->rank < 0 || client->clean)
         return;
     roster->busy--;
     if (!roster->lost)
-        roster->first_loss = member->message.about;
+        roster->first_loss = client->message.about;
     roster->lost = true;
 }
 
 /* When the roster is full, a connection that has not said hello gives way. Returns whether
- * another may be admitted before the members are heard. */
+ * another may be admitted before those that are open have been heard. */
 static bool admit(struct roster *roster, int listener)
 {
-    const int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    if (connection < 0)
+    const int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (socket < 0)
         return false;
     int place = roster->count;
     if (place < roster->capacity) {
@@ -57,24 +57,24 @@ static bool admit(struct roster *roster, int listener)
         static int turn;
         do
             place = turn = (turn + 1) % roster->count;
-        while (roster->members[place].rank >= 0);
-        if (roster->members[place].socket >= 0)
-            drop(roster, &roster->members[place]);
+        while (roster->clients[place].rank >= 0);
+        if (roster->clients[place].socket >= 0)
+            drop(roster, &roster->clients[place]);
     }
-    roster->members[place] = (struct member){.socket = connection, .rank = -1};
+    roster->clients[place] = (struct client){.socket = socket, .rank = -1};
     return roster->count < roster->capacity;
 }
 
-static bool is_here(const struct member *member)
+static bool is_here(const struct client *client)
 {
-    return strcmp(member->message.about.host, this_host()) == 0;
+    return strcmp(client->message.about.host, this_host()) == 0;
 }
 
 /* A node's address is the one that it is known to be reached by: the far end of its connection, or
  * for this host the near end of a remote rank's. */
 static char *describe_job(const struct roster *roster)
 {
-    const struct member *const *by_rank = roster->by_rank;
+    const struct client *const *by_rank = roster->by_rank;
     char here[ADDRESS_CAPACITY] = LOOPBACK;
     for (int rank = 0; rank < roster->size; rank++)
         if (!is_here(by_rank[rank]))
@@ -96,8 +96,8 @@ static char *describe_job(const struct roster *roster)
 static void tell_ranks(const struct roster *roster, const char *text)
 {
     for (int i = 0; i < roster->count; i++)
-        if (roster->members[i].rank >= 0 && roster->members[i].socket >= 0)
-            write_all(roster->members[i].socket, text, strlen(text));
+        if (roster->clients[i].rank >= 0 && roster->clients[i].socket >= 0)
+            write_all(roster->clients[i].socket, text, strlen(text));
 }
 
 static bool is_expected(const struct roster *roster, const struct message *message)
@@ -108,16 +108,16 @@ static bool is_expected(const struct roster *roster, const struct message *messa
            !roster->by_rank[rank];
 }
 
-static void greet(struct roster *roster, struct member *member)
+static void greet(struct roster *roster, struct client *client)
 {
-    if (!is_expected(roster, &member->message)) {
-        drop(roster, member);
+    if (!is_expected(roster, &client->message)) {
+        drop(roster, client);
         return;
     }
-    member->rank = member->message.about.rank;
-    roster->by_rank[member->rank] = member;
+    client->rank = client->message.about.rank;
+    roster->by_rank[client->rank] = client;
     roster->busy++;
-    listener_learn(&roster->listener, member->message.on_one_host);
+    listener_learn(&roster->listener, client->message.on_one_host);
     if (++roster->arrived < roster->size)
         return;
     listener_close(&roster->listener);
@@ -136,22 +136,22 @@ static void note_failure(struct roster *roster, const struct failure *failure)
     roster->failed = true;
 }
 
-static void receive(struct roster *roster, struct member *member)
+static void receive(struct roster *roster, struct client *client)
 {
-    struct message *message = &member->message;
-    const ssize_t got = recv(member->socket, (char *)message + member->received,
-                             sizeof *message - member->received, MSG_DONTWAIT);
+    struct message *message = &client->message;
+    const ssize_t got = recv(client->socket, (char *)message + client->received,
+                             sizeof *message - client->received, MSG_DONTWAIT);
     if (got == 0 || (got < 0 && errno != EAGAIN))
-        drop(roster, member);
-    if (got <= 0 || (member->received += (size_t)got) < sizeof *message)
+        drop(roster, client);
+    if (got <= 0 || (client->received += (size_t)got) < sizeof *message)
         return;
-    member->received = 0;
-    if (member->rank < 0) {
-        greet(roster, member);
+    client->received = 0;
+    if (client->rank < 0) {
+        greet(roster, client);
     } else if (message->kind == MESSAGE_FAILED) {
         note_failure(roster, &message->about);
     } else if (message->kind == MESSAGE_CLEAN) {
-        member->clean = true;
+        client->clean = true;
         roster->busy--;
     }
 }
@@ -164,14 +164,14 @@ void roster_serve(struct roster *roster, int other, int milliseconds)
     const size_t total = (size_t)count + LISTENER_SOCKETS + 1;
     struct pollfd *watched = must(calloc(total, sizeof *watched));
     for (int i = 0; i < count; i++)
-        watched[i] = (struct pollfd){.fd = roster->members[i].socket, .events = POLLIN};
+        watched[i] = (struct pollfd){.fd = roster->clients[i].socket, .events = POLLIN};
     for (int i = 0; i < LISTENER_SOCKETS; i++)
         watched[count + i] = (struct pollfd){.fd = listeners[i], .events = POLLIN};
     watched[total - 1] = (struct pollfd){.fd = other, .events = POLLIN};
     poll(watched, total, milliseconds);
     for (int i = 0; i < count; i++)
         if (watched[i].revents)
-            receive(roster, &roster->members[i]);
+            receive(roster, &roster->clients[i]);
     for (int i = 0; i < LISTENER_SOCKETS; i++)
         while (watched[count + i].revents && listeners[i] >= 0 && admit(roster, listeners[i]))
             continue;
@@ -186,16 +186,16 @@ void roster_order_stop(const struct roster *roster)
 void roster_release(const struct roster *roster)
 {
     for (int i = 0; i < roster->count; i++)
-        if (roster->members[i].socket >= 0)
-            shutdown(roster->members[i].socket, SHUT_WR);
+        if (roster->clients[i].socket >= 0)
+            shutdown(roster->clients[i].socket, SHUT_WR);
 }
 
 void roster_close(struct roster *roster)
 {
     for (int i = 0; i < roster->count; i++)
-        if (roster->members[i].socket >= 0)
-            close(roster->members[i].socket);
+        if (roster->clients[i].socket >= 0)
+            close(roster->clients[i].socket);
     listener_close(&roster->listener);
-    free(roster->members);
+    free(roster->clients);
     free(roster->by_rank);
 }

@@ -5,7 +5,7 @@
 #include "tools/run/channel.h"
 #include "tools/run/listener.h"
 
-struct member {
+struct client {
     int socket; /* -1 once closed */
     int rank;   /* -1 until it has said hello with the right token */
     bool clean; /* none of its processes is left */
@@ -16,9 +16,9 @@ struct member {
 struct roster {
     struct listener listener;
     char token[TOKEN_CAPACITY];
-    struct member *members;
+    struct client *clients;
     int count, capacity;
-    const struct member **by_rank; /* NULL for a rank that has not arrived */
+    const struct client **by_rank; /* NULL for a rank that has not arrived */
     int size, arrived;             /* ranks */
     int busy;                      /* those that arrived, and are neither clean nor lost */
     bool failed, lost;

@@ -28,7 +28,7 @@ static const double PYTHON_TEARDOWN = 2;
  * traceback may come sooner. */
 static const double CRASH_LAG = 1;
 /* For what a program that succeeded leaves behind, such as a `tee`, to finish by itself. */
-static const double AFTERMATH = 1;
+static const double LINGER_SECONDS = 1;
 
 struct shepherd {
     const struct options *options;
@@ -191,7 +191,8 @@ static bool failed_first(struct shepherd *self)
     return !is_stopping(self);
 }
 
-static int keep(struct shepherd *self)
+/* Waits for the program, reports a failure, and ends the process tree. Returns the exit code. */
+static int watch_program(struct shepherd *self)
 {
     serve(self, has_ended, INFINITY);
     const bool succeeded = !self->program && self->status == 0 && !self->asked_to_stop;
@@ -206,7 +207,7 @@ static int keep(struct shepherd *self)
         shepherd_announce(self->options, self->launcher, self->channel);
     }
     if (succeeded)
-        serve(self, needs_no_more_time, AFTERMATH);
+        serve(self, needs_no_more_time, LINGER_SECONDS);
     if (!needs_no_more_time(self)) {
         process_tree_signal(SIGTERM);
         process_tree_signal(SIGCONT);
@@ -243,7 +244,7 @@ static _Noreturn void become_shepherd(struct shepherd *self, const sigset_t *blo
     }
     setpgid(0, 0);
     output_leave_to_program(&self->output);
-    _exit(keep(self));
+    _exit(watch_program(self));
 }
 
 /* Stays in the launcher's process group, to hear what the launcher says. */
