@@ -43,7 +43,7 @@ check_PROGRAMS += \
     tests/collectives/groups \
     tests/collectives/large \
     tests/collectives/limits \
-    tests/collectives/manners \
+    tests/collectives/yielding \
     tests/collectives/messages \
     tests/collectives/resources \
     tests/collectives/results \
@@ -60,8 +60,8 @@ tests_collectives_endings_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_endings_LDADD = $(TRIAL_LIBS)
 tests_collectives_limits_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_limits_LDADD = $(TRIAL_LIBS)
-tests_collectives_manners_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_collectives_manners_LDADD = $(TRIAL_LIBS)
+tests_collectives_yielding_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_yielding_LDADD = $(TRIAL_LIBS)
 tests_collectives_groups_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_groups_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -94,16 +94,16 @@ static void on_one_core_large_scattered_blocks_go_to_mpi(void)
                  {ALLTOALL, LARGE, "mpi"},    {SCATTERV, 100, "shm"},  {SCATTERV, 8 * LARGE, "mpi"},
                  {GATHERV, 100, "shm"},       {ALLTOALLV, 100, "shm"}, {GATHER, LARGE, "shm"}};
     pretended_cores = 1;
-    cohort_group *crowd = NULL;
-    EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &crowd));
-    const struct team team = team_of(crowd, "");
+    cohort_group *on_one_core = NULL;
+    EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &on_one_core));
+    const struct team team = team_of(on_one_core, "");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_for(cases[i].collective, cases[i].bytes, NOW, HOST);
         plan.type = type_of(COHORT_U8);
         trial_run(&team, &plan);
-        EXPECT_ROUTE(crowd, cases[i].route);
+        EXPECT_ROUTE(on_one_core, cases[i].route);
     }
-    EXPECT_OK(cohort_finalize(&crowd));
+    EXPECT_OK(cohort_finalize(&on_one_core));
 }
 
 int main(int argc, char **argv)

@@ -132,8 +132,8 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     const bool may_leave =
         bytes >= 64 << 10 && (plan->collective == ALLTOALL || plan->collective == SCATTER ||
                               plan->collective == SCATTERV);
-    const bool is_contested = bytes >= 512 << 10 && plan->collective == ALLGATHER;
-    return may_leave || is_contested ? NULL : "shm";
+    const bool is_autotuned = bytes >= 512 << 10 && plan->collective == ALLGATHER;
+    return may_leave || is_autotuned ? NULL : "shm";
 }
 
 struct plan_text plan_text(const struct plan *plan, const struct team *team)

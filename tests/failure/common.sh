@@ -62,8 +62,8 @@ conclude() {
     finish
 }
 
-# run_scenario [VARIABLE=VALUE]... SCENARIO [VARIANT]: sets `status`, and `seconds` since the fault. RANKS and
-# `wrapper` change the job.
+# run_scenario [VARIABLE=VALUE]... SCENARIO [VARIANT]: sets `status`, and `seconds` since the fault.
+# RANKS and `wrapper` change the job.
 run_scenario() {
     local launcher=() variables=()
     while [[ $1 == *=* ]]; do variables+=("$1") && shift; done

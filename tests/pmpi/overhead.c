@@ -44,10 +44,10 @@ WAY(capped_plain, PMPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, over_cap))
 WAY(alone_layer, MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF))
 WAY(alone_plain, PMPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_SELF))
 
-static const struct contest {
+static const struct comparison {
     const char *call, *against;
     void (*ways[2])(void);
-} contests[] = {
+} comparisons[] = {
     {"routed barrier", "cohort", {barrier_layer, barrier_direct}},
     {"routed allreduce", "cohort", {sum_layer, sum_direct}},
     {"routed broadcast", "cohort", {bcast_layer, bcast_direct}},
@@ -70,7 +70,7 @@ static double median(double *values)
     return values[ROUNDS / 2];
 }
 
-static void run(const struct contest *contest)
+static void run(const struct comparison *comparison)
 {
     double nanoseconds[2][ROUNDS];
     double differences[ROUNDS];
@@ -79,14 +79,14 @@ static void run(const struct contest *contest)
             const int way = (turn + round) % 2;
             PMPI_Barrier(MPI_COMM_WORLD);
             const double start = MPI_Wtime();
-            contest->ways[way]();
+            comparison->ways[way]();
             nanoseconds[way][round] = 1e9 * (MPI_Wtime() - start) / BATCH;
         }
         differences[round] = nanoseconds[0][round] - nanoseconds[1][round];
     }
     if (cohort_rank(world) == 0)
-        printf("%-20s %10.1f  %-7s %10.1f %+10.1f\n", contest->call, median(nanoseconds[0]),
-               contest->against, median(nanoseconds[1]), median(differences));
+        printf("%-20s %10.1f  %-7s %10.1f %+10.1f\n", comparison->call, median(nanoseconds[0]),
+               comparison->against, median(nanoseconds[1]), median(differences));
 }
 
 int main(void)
@@ -101,8 +101,8 @@ int main(void)
     if (cohort_rank(world) == 0)
         printf("%-20s %10s  %-7s %10s %10s\n", "median ns per call", "layer", "against", "that",
                "added");
-    for (size_t i = 0; i < COUNT_OF(contests); i++)
-        run(&contests[i]);
+    for (size_t i = 0; i < COUNT_OF(comparisons); i++)
+        run(&comparisons[i]);
     MPI_Type_free(&derived);
     cohort_finalize(&world);
     return 0;

@@ -1,7 +1,7 @@
 TESTS += tests/run/wrap.test tests/run/start.test tests/run/cluster.test tests/run/library.test
 EXTRA_DIST += tests/run/wrap.test tests/run/start.test tests/run/cluster.test \
     tests/run/library.test tests/run/hosts.test \
-    tests/run/common.sh tests/run/show tests/run/brood tests/run/allreduce.py
+    tests/run/common.sh tests/run/show tests/run/stubborn tests/run/allreduce.py
 
 check_PROGRAMS += tests/run/last-words tests/run/exporter
 tests_run_exporter_LDADD = src/libcohort.la

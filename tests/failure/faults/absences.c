@@ -62,7 +62,7 @@ static void late_in_rows(void)
 }
 
 /* The deadline of init cannot wait for cohort_set, so the ranks meet first. */
-static void await_cast(int size)
+static void await_pids(int size)
 {
     for (int lines = 0; lines < size; nap(0.01)) {
         FILE *pids = fopen("pids", "r");
@@ -84,7 +84,7 @@ static void late_to_init(void)
         MPI_Init(NULL, NULL);
         MPI_Comm_split(MPI_COMM_WORLD, job.rank > 0, 0, &comm);
     }
-    await_cast(4);
+    await_pids(4);
     note_fault();
     if (job.is_culprit || (variant_is("part") && job.rank == 0))
         stay_away();

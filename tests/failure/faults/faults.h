@@ -28,7 +28,7 @@ struct scenario {
     bool starts_itself;
 };
 /* Each ends with an empty entry. */
-extern const struct scenario mismatch_scenarios[], absence_scenarios[], innocent_scenarios[],
+extern const struct scenario mismatch_scenarios[], absence_scenarios[], healthy_scenarios[],
     device_scenarios[];
 
 /* Makes the world and its calls #1, a broadcast, and #2, an allreduce; then sets the deadlines. */

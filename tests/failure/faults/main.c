@@ -70,7 +70,7 @@ static int number_in(const char *variable, int otherwise)
     return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
-static void join_cast(void)
+static void write_pid(void)
 {
     char host[64] = "";
     gethostname(host, sizeof host - 1);
@@ -83,7 +83,7 @@ static void join_cast(void)
 static const struct scenario *find_scenario(const char *name)
 {
     const struct scenario *const lists[] = {mismatch_scenarios, absence_scenarios,
-                                            innocent_scenarios, device_scenarios};
+                                            healthy_scenarios, device_scenarios};
     for (size_t list = 0; list < sizeof lists / sizeof *lists; list++)
         for (const struct scenario *scenario = lists[list]; scenario->name; scenario++)
             if (strcmp(scenario->name, name) == 0)
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     job.rank = number_in("PMIX_RANK", number_in("PMI_RANK", 0));
     job.culprit = number_in("CULPRIT", 1);
     job.is_culprit = job.rank == job.culprit;
-    join_cast();
+    write_pid();
 
     if (!scenario->starts_itself)
         start();

@@ -81,7 +81,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     REQUIRE(gpu, cudaErrorInvalidDevice);
     const unsigned attributes[][2] = {{cudaDevAttrPciDomainId, gpu->domain},
                                       {cudaDevAttrPciBusId, gpu->bus},
-                                      {cudaDevAttrPciDeviceId, gpu->slot},
+                                      {cudaDevAttrPciDeviceId, gpu->pci_device},
                                       {cudaDevAttrComputeCapabilityMajor, COMPUTE_MAJOR},
                                       {cudaDevAttrComputeCapabilityMinor, 0},
                                       {cudaDevAttrComputeMode, cudaComputeModeDefault},
@@ -113,7 +113,7 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
                                     .totalGlobalMem = gpu->capacity,
                                     .pciDomainID = (int)gpu->domain,
                                     .pciBusID = (int)gpu->bus,
-                                    .pciDeviceID = (int)gpu->slot,
+                                    .pciDeviceID = (int)gpu->pci_device,
                                     .major = COMPUTE_MAJOR,
                                     .multiProcessorCount = PROCESSORS,
                                     .warpSize = WARP,

@@ -33,7 +33,7 @@ static void install(const char *bus_id)
     if (installed_count == MAX_GPUS)
         sim_violation("at most %d GPUs can be simulated", MAX_GPUS);
     struct gpu *gpu = &installed[installed_count];
-    unsigned *const fields[] = {&gpu->domain, &gpu->bus, &gpu->slot};
+    unsigned *const fields[] = {&gpu->domain, &gpu->bus, &gpu->pci_device};
     const char *rest = bus_id;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         char *end = NULL;
@@ -42,7 +42,8 @@ static void install(const char *bus_id)
             sim_violation("\"%s\" in GPUSIM_BUS_IDS is not like 0000:3b:00.0", bus_id);
         rest = end + 1;
     }
-    snprintf(gpu->bus_id, sizeof gpu->bus_id, "%04X:%02X:%02X.0", gpu->domain, gpu->bus, gpu->slot);
+    snprintf(gpu->bus_id, sizeof gpu->bus_id, "%04X:%02X:%02X.0", gpu->domain, gpu->bus,
+             gpu->pci_device);
     const uint64_t host = host_hash();
     memset(gpu->uuid, 0xa0 + installed_count++, 4);
     memcpy(gpu->uuid + 10, &host, 6);

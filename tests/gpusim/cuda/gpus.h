@@ -10,7 +10,7 @@
 enum { MAX_GPUS = 64 };
 
 struct gpu {
-    unsigned domain, bus, slot;
+    unsigned domain, bus, pci_device;
     char bus_id[16];
     unsigned char uuid[16];
     unsigned char instance_uuid[16]; /* differs from `uuid` for a MIG instance */

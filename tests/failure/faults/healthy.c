@@ -23,7 +23,8 @@ static void root_ahead(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* More calls than the board remembers, pending for long, and waited for in different orders. */
+/* More calls than the flight recorder holds, pending for long, and waited for in different orders.
+ */
 static void deferred(void)
 {
     enum { CALLS = 200 };
@@ -199,7 +200,7 @@ static void forks(void)
     }
 }
 
-const struct scenario innocent_scenarios[] = {
+const struct scenario healthy_scenarios[] = {
     {"root-ahead", root_ahead, false},
     {"deferred", deferred, false},
     {"overlapping", overlapping, false},
