@@ -30,7 +30,7 @@ static void expect_it_works(cohort_group *group, const char *settings)
         trial_run(&team, (struct plan[]){plan_for(ALLREDUCE, 100, NOW, DEVICE)});
 }
 
-static void it_starts_again_after_finalize(void)
+static void cohort_starts_again_after_finalize(void)
 {
     for (int round = 0; round < 3; round++) {
         EXPECT_EQUAL(cohort_initialized(), 0);
@@ -277,7 +277,7 @@ static void finalize_is_safe_after_mpi_finalize(void)
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
-        TEST(it_starts_again_after_finalize),
+        TEST(cohort_starts_again_after_finalize),
         TEST(instances_live_side_by_side_on_any_communicator),
         TEST(the_string_wins_over_the_environment_which_can_be_ignored),
         TEST(a_failed_start_leaves_nothing_behind),

@@ -57,7 +57,7 @@ static void *make_instances(void *comm)
     return NULL;
 }
 
-static void so_do_instances_in_mpi_finalize(void)
+static void instances_that_threads_made_at_once_end_in_one_order(void)
 {
     start_mpi();
     MPI_Comm comms[THREADS];
@@ -156,7 +156,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(groups_that_threads_made_at_once_end_in_one_order),
-        TEST(so_do_instances_in_mpi_finalize),
+        TEST(instances_that_threads_made_at_once_end_in_one_order),
         TEST(no_thread_outlives_mpi_finalize),
         TEST(a_callback_in_mpi_finalize_may_finalize_cohort),
         TEST(a_rank_whose_first_thread_has_ended_is_alive),

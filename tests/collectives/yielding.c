@@ -135,7 +135,7 @@ static void a_wait_of_seconds_sleeps(void)
 }
 
 /* Two ranks that yield to each other must not take that for MPI's work. */
-static void it_sleeps_where_switches_are_slow_too(void)
+static void a_wait_sleeps_where_switches_are_slow(void)
 {
     switch_seconds = 8e-6;
     a_wait_of_seconds_sleeps();
@@ -169,7 +169,7 @@ int main(int argc, char **argv)
         TEST(a_rank_with_a_core_of_its_own_never_yields_it),
         TEST(ranks_that_share_a_core_yield_it),
         TEST(a_wait_of_seconds_sleeps),
-        TEST(it_sleeps_where_switches_are_slow_too),
+        TEST(a_wait_sleeps_where_switches_are_slow),
         TEST(sleeps_shorten_while_the_programs_messages_come),
     };
     return RUN_IN_WORLD(tests, argc, argv);

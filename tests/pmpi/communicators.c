@@ -186,7 +186,7 @@ static void *duplicate_world_soon(void *copy)
 
 /* A thread of rank 0 begins while that rank waits for the others in the call that earns a group.
  * They begin only after that call. */
-static void nor_is_one_that_another_thread_begins(void)
+static void a_communicator_that_another_thread_begins_is_never_in_the_way(void)
 {
     MPI_Comm work = copy_of_world();
     MPI_Comm copy = MPI_COMM_NULL;
@@ -299,7 +299,7 @@ int main(int argc, char **argv)
         TEST(the_next_communicator_of_the_same_ranks_takes_the_group_over),
         TEST(freeing_waits_for_no_peer),
         TEST(a_communicator_in_the_making_is_never_in_the_way),
-        TEST(nor_is_one_that_another_thread_begins),
+        TEST(a_communicator_that_another_thread_begins_is_never_in_the_way),
         TEST(an_inter_communicator_is_forwarded),
         TEST(the_programs_attribute_callbacks_run_as_ever),
         TEST(a_freed_communicator_is_not_taken_for_the_next),
