@@ -3,6 +3,7 @@
 #ifndef PLACE_MAP_H
 #define PLACE_MAP_H
 
+#include "cohort.h"
 #include "place/topology.h"
 
 struct map_option {

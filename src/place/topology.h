@@ -2,8 +2,6 @@
 #ifndef PLACE_TOPOLOGY_H
 #define PLACE_TOPOLOGY_H
 
-#include "cohort.h"
-
 #include <hwloc.h>
 #include <stdbool.h>
 

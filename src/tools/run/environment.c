@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define PMPI_LIBRARY "libcohort_pmpi.so"
 

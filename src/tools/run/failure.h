@@ -2,7 +2,7 @@
 #ifndef RUN_FAILURE_H
 #define RUN_FAILURE_H
 
-#include "tools/run/hosts.h"
+#include "launch/network.h"
 
 enum { LAST_LINES_CAPACITY = 3072 };
 

@@ -9,7 +9,6 @@
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 
 /* Derived ports lie below those that the kernel hands out. The count is prime, so that jobs with

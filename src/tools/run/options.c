@@ -5,7 +5,6 @@
 #include "launch/network.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_RANKS = 1 << 20, FIRST_LONG_CODE = 256, DEFAULT_GRACE = 5, DEFAULT_START_PORT = 6070 };

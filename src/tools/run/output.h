@@ -2,6 +2,7 @@
 #ifndef RUN_OUTPUT_H
 #define RUN_OUTPUT_H
 
+#include "cohort.h"
 #include "tools/run/failure.h"
 
 #define LOG_PATH "%s/workerlog.%d"
