@@ -1,7 +1,6 @@
 /* What code that is linked into a copy of the library may ask of it beyond cohort.h. A group stays
  * opaque to such a client. */
-#ifndef API_INTERNAL_H
-#define API_INTERNAL_H
+#pragma once
 
 #include "base/call.h"
 #include "base/client.h"
@@ -58,5 +57,3 @@ cohort_status internal_vote(cohort_group *group, const struct call *call, bool w
  * that MPI has refused does not count, since the program may try again. */
 cohort_status internal_begin_external(cohort_group *group, enum call_kind kind);
 void internal_end_external(cohort_group *group, enum call_kind kind, bool counts);
-
-#endif

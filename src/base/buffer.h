@@ -1,6 +1,5 @@
 /* Memory that only grows, so that repeated calls allocate nothing. */
-#ifndef BASE_BUFFER_H
-#define BASE_BUFFER_H
+#pragma once
 
 #include "base/error.h"
 
@@ -57,5 +56,3 @@ static inline void buffer_trim(struct buffer *buffer, size_t max_kept)
     if (buffer->capacity > max_kept)
         buffer_free(buffer);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A call, described once as a plain struct. Every route runs this struct. */
-#ifndef BASE_CALL_H
-#define BASE_CALL_H
+#pragma once
 
 #include "base/shapes.h"
 #include "base/types.h"
@@ -214,5 +213,3 @@ static inline struct call call_to_combine(void *data, size_t count, cohort_type 
 {
     return (struct call){CALL_ALLREDUCE, type, op, .send = data, .recv = data, .count = count};
 }
-
-#endif

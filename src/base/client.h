@@ -1,6 +1,5 @@
 /* Whoever starts an instance: the public calls, or code that is built on api/internal.h. */
-#ifndef BASE_CLIENT_H
-#define BASE_CLIENT_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -15,5 +14,3 @@ struct client {
     bool never_waits_to_free;      /* so calls are not compared across nodes when a group ends */
     bool ends_with_mpi;            /* no call is left to return an error found in MPI_Finalize */
 };
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef BASE_CLOCK_H
-#define BASE_CLOCK_H
+#pragma once
 
 /* Monotonic, and the same for all processes of a node. */
 double clock_seconds(void);
@@ -8,5 +7,3 @@ double clock_seconds(void);
 double clock_thread_seconds(void);
 
 void clock_sleep(double seconds);
-
-#endif

@@ -1,7 +1,6 @@
 /* This thread's latest error. Code that fails says why here and returns a status; core/failure.h
  * adds the call's name, and then prints it or hands it back. */
-#ifndef BASE_ERROR_H
-#define BASE_ERROR_H
+#pragma once
 
 #include "base/util.h"
 #include "cohort.h"
@@ -37,5 +36,3 @@ static inline cohort_status status_of_mpi(int code, const char *function)
 
 /* Collective: if any rank failed, all get the status and the text of the lowest one that did. */
 cohort_status error_agree(cohort_status status, MPI_Comm comm);
-
-#endif

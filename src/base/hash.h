@@ -1,6 +1,5 @@
 /* Quick hashes that are the same in every process. */
-#ifndef BASE_HASH_H
-#define BASE_HASH_H
+#pragma once
 
 #include "base/util.h"
 
@@ -25,5 +24,3 @@ static inline uint64_t hash_in_ring(uint64_t value, int rank, int size)
 {
     return hash_term(value, (uint64_t)rank, 1) ^ hash_term(value, (uint64_t)((rank + 1) % size), 1);
 }
-
-#endif

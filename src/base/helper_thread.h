@@ -1,7 +1,6 @@
 /* Runs something that may block for ever on a thread of its own, so that its caller can go on
  * driving MPI, or give up on it. */
-#ifndef BASE_HELPER_THREAD_H
-#define BASE_HELPER_THREAD_H
+#pragma once
 
 #include "base/wait.h"
 
@@ -28,5 +27,3 @@ cohort_status helper_run(helper_work *work, void *argument, struct waiter *waite
 
 /* helper_start, then helper_finish_within. */
 bool helper_try(helper_work *work, void *argument, double seconds);
-
-#endif

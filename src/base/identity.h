@@ -1,6 +1,5 @@
 /* Who and where a rank is. An instance has one for each of its ranks, kept once per node. */
-#ifndef BASE_IDENTITY_H
-#define BASE_IDENTITY_H
+#pragma once
 
 #include <stdint.h>
 
@@ -18,5 +17,3 @@ struct identity {
     uint64_t process;       /* tells it from all others, in every instance */
     struct locality locality;
 };
-
-#endif

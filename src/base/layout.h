@@ -1,6 +1,5 @@
 /* Which of a group's ranks share a node: 8 bytes per rank, and 4 more in a sub-group. */
-#ifndef BASE_LAYOUT_H
-#define BASE_LAYOUT_H
+#pragma once
 
 #include "cohort.h"
 
@@ -32,5 +31,3 @@ static inline int layout_world_rank(const struct layout *layout, int rank)
 {
     return layout->world_ranks ? layout->world_ranks[rank] : rank;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Opens a vendor library by soname and fills a table of its functions. */
-#ifndef BASE_LIBRARY_H
-#define BASE_LIBRARY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,5 +15,3 @@ void *library_open(const char *const *sonames, size_t count, const char *folder)
 
 /* False if any symbol is missing. */
 bool library_bind(void *library, const struct symbol *symbols, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Facts about the MPI that the program runs on. */
-#ifndef BASE_MPI_LIBRARY_H
-#define BASE_MPI_LIBRARY_H
+#pragma once
 
 #include "cohort.h"
 
@@ -11,5 +10,3 @@ cohort_status mpi_library_check(void);
 
 /* Does it give up the core while it waits? */
 bool mpi_library_yields(void);
-
-#endif

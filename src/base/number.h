@@ -1,6 +1,5 @@
 /* Whole numbers in variables, options and host files: digits only, with no sign or spaces. */
-#ifndef BASE_NUMBER_H
-#define BASE_NUMBER_H
+#pragma once
 
 #include <limits.h>
 
@@ -26,5 +25,3 @@ static inline int number_of(const char *text)
     const int value = text ? number_take(&text) : -1;
     return value >= 0 && *text == '\0' ? value : -1;
 }
-
-#endif

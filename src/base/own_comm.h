@@ -1,7 +1,6 @@
 /* Makes cohort's own communicators. None is a duplicate of one of the program's, since that would
  * run the program's attribute callbacks. All return their errors. */
-#ifndef BASE_OWN_COMM_H
-#define BASE_OWN_COMM_H
+#pragma once
 
 #include "cohort.h"
 
@@ -31,5 +30,3 @@ cohort_status own_comm_explain(cohort_status status);
 
 /* Accepts MPI_COMM_NULL. */
 void own_comm_free(MPI_Comm *comm);
-
-#endif

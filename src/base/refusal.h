@@ -1,7 +1,6 @@
 /* Lets a language binding refuse a call for a fault that only it can see. It makes the call all the
  * same, with this `when`, so the refusal is numbered, reported and handled like any other. */
-#ifndef BASE_REFUSAL_H
-#define BASE_REFUSAL_H
+#pragma once
 
 #include "cohort.h"
 
@@ -16,5 +15,3 @@ static inline cohort_when when_refused(struct refusal *refusal)
 {
     return (cohort_when){WHEN_REFUSED, refusal};
 }
-
-#endif

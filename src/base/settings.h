@@ -1,6 +1,5 @@
 /* One table drives the settings string, the COHORT_* variables and their documentation. */
-#ifndef BASE_SETTINGS_H
-#define BASE_SETTINGS_H
+#pragma once
 
 #include "base/text.h"
 #include "cohort.h"
@@ -61,5 +60,3 @@ void settings_warn_of_unknown_variables(const struct settings *settings);
 
 /* Collective: an error on every rank unless they agree on the shared settings. */
 cohort_status settings_compare(const struct settings *settings, MPI_Comm comm);
-
-#endif

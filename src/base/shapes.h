@@ -1,7 +1,6 @@
 /* The kinds of call, and what their buffers look like. The table is in a header so that the
  * compiler can fold it away where the kind is known. */
-#ifndef BASE_SHAPES_H
-#define BASE_SHAPES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -87,5 +86,3 @@ static const struct call_shape call_shapes[CALL_KIND_COUNT] = {
 };
 /* clang-format on */
 #undef SHAPE
-
-#endif

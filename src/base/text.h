@@ -1,6 +1,5 @@
 /* Builds text in a fixed buffer, so that reports need no allocation. What overflows is cut. */
-#ifndef BASE_TEXT_H
-#define BASE_TEXT_H
+#pragma once
 
 #include "base/util.h"
 
@@ -29,5 +28,3 @@ void text_add_first_ranks(struct text *text, const bool *chosen, int size, int c
 
 /* The same in every process. NULL is as empty. */
 uint64_t text_hash(const char *string);
-
-#endif

@@ -1,7 +1,6 @@
 /* Messages, or a collective that only moves data, as a list of transfers between pairs. Both ends
  * of a pair list its transfers in the same order. */
-#ifndef BASE_TRANSFERS_H
-#define BASE_TRANSFERS_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/call.h"
@@ -51,5 +50,3 @@ void transfers_sort_by_peer(struct transfers *list);
 
 /* Does any send overlap any receive? It reorders the list. */
 bool transfers_sides_overlap(struct transfers *list);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each type and op is, and which pairs have a meaning. */
-#ifndef BASE_TYPES_H
-#define BASE_TYPES_H
+#pragma once
 
 #include "base/util.h"
 #include "cohort.h"
@@ -65,5 +64,3 @@ struct type_name type_name(cohort_type type);
 
 /* Without COHORT_, such as "SUM". The op must be known. */
 const char *op_name(cohort_op op);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef BASE_UTIL_H
-#define BASE_UTIL_H
+#pragma once
 
 #include <stddef.h>
 
@@ -29,5 +28,3 @@ static inline size_t max_size(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
-
-#endif

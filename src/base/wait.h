@@ -1,7 +1,6 @@
 /* How cohort waits: it spins briefly, then drives MPI, and in a long wait mostly sleeps. Now and
  * then it looks for a reason to give up. */
-#ifndef BASE_WAIT_H
-#define BASE_WAIT_H
+#pragma once
 
 #include "base/clock.h"
 #include "cohort.h"
@@ -88,5 +87,3 @@ static inline void waiter_note_progress(struct waiter *waiter)
 }
 
 cohort_status waiter_complete(struct waiter *waiter, MPI_Request *request);
-
-#endif

@@ -3,8 +3,7 @@
  * It is POSIX shared memory, not an MPI window: a lack of room is then a clean error, closing waits
  * for no peer, and the watchdog can read it whatever state MPI is in. Its name is removed at once,
  * so that it goes with the last process, however that ends. */
-#ifndef BASE_WINDOW_H
-#define BASE_WINDOW_H
+#pragma once
 
 #include "base/layout.h"
 
@@ -39,5 +38,3 @@ static inline void *window_part(const struct window *window, int local_rank)
 {
     return window->base + (size_t)local_rank * window->stride;
 }
-
-#endif

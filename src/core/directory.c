@@ -1,4 +1,6 @@
-#include "core/directory.h"
+/* What the ranks of an instance know of each other. Each process keeps only the world's layout. The
+ * identities lie in a window, once per node. */
+#include "core/instance.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

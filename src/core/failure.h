@@ -1,7 +1,6 @@
 /* What becomes of an error in a public call. Each ends the job, or under errors=return gives a
  * status. */
-#ifndef CORE_FAILURE_H
-#define CORE_FAILURE_H
+#pragma once
 
 #include "core/group.h"
 
@@ -42,5 +41,3 @@ static ALWAYS_INLINE cohort_status group_end_call(cohort_group *group, enum call
 cohort_status group_begin_together(cohort_group *group, const struct call *call);
 cohort_status group_end_together(cohort_group *group, const struct call *call,
                                  cohort_status status);
-
-#endif

@@ -1,6 +1,5 @@
 /* A group, and the instance that it belongs to. The routes and the monitor keep their own state. */
-#ifndef CORE_GROUP_H
-#define CORE_GROUP_H
+#pragma once
 
 #include "device/nccl.h"
 #include "monitor/calls.h"
@@ -10,7 +9,7 @@
 struct instance {
     cohort_group *world;
     struct placement placement; /* of this rank */
-    struct window directory;    /* see core/directory.h */
+    struct window directory;    /* see core/directory.c */
     struct instance_monitor monitor;
     pthread_mutex_t lock; /* guards the list of sub-groups */
     cohort_group *newest;
@@ -90,5 +89,3 @@ void group_close(cohort_group *group);
 
 /* Closes it too. */
 void group_destroy(cohort_group *group);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starts and stops instances, and MPI with them. Errors have been through group_fail. */
-#ifndef CORE_INSTANCE_H
-#define CORE_INSTANCE_H
+#pragma once
 
 #include "core/group.h"
 
@@ -21,12 +20,15 @@ struct instance *instance_newest(void);
 /* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */
 bool instance_any_returns_errors(void);
 
-/* ---- The steps of instance_start that concern the whole process ---- */
+/* ---- The steps of instance_start ---- */
 
 struct instance *instance_create(const struct settings *settings, const struct client *client);
 cohort_status instance_start_mpi(const struct settings *settings);
+
+/* Collective over the world's `control`: places this rank, and makes the layout and the directory.
+ * Succeeds on all ranks or on none. */
+cohort_status directory_make(struct instance *instance);
+
 cohort_status instance_hook_mpi_finalize(struct instance *instance);
 void instance_enlist(struct instance *instance);
 void instance_destroy(struct instance *instance);
-
-#endif

@@ -1,6 +1,5 @@
 /* Ends a group, the world too. Errors have been through group_fail or group_abandon. */
-#ifndef CORE_LEAVE_H
-#define CORE_LEAVE_H
+#pragma once
 
 #include "core/group.h"
 
@@ -14,5 +13,3 @@ cohort_status leave_and_destroy(cohort_group *group);
 
 /* Does leaving wait for the peers, other than inside NCCL? */
 bool leave_waits_for_peers(const cohort_group *group);
-
-#endif

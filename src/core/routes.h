@@ -1,6 +1,5 @@
 /* Opens and closes a group's routes. The ranks agree here on any fallback. */
-#ifndef CORE_ROUTES_H
-#define CORE_ROUTES_H
+#pragma once
 
 #include "core/group.h"
 
@@ -29,5 +28,3 @@ cohort_status routes_open_awaited_nccl(cohort_group *group);
 
 /* Takes NCCL from the group and from the watchdog. */
 struct nccl_route *routes_take_nccl(cohort_group *group);
-
-#endif

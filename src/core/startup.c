@@ -1,5 +1,4 @@
 /* Starts an instance: MPI if need be, the directory, and the world. */
-#include "core/directory.h"
 #include "core/instance.h"
 #include "host/reduce/kernels.h"
 #include "launch/launcher.h"

@@ -1,6 +1,5 @@
 /* Makes and finds groups within an instance. Errors have been through group_fail. */
-#ifndef CORE_SUBGROUPS_H
-#define CORE_SUBGROUPS_H
+#pragma once
 
 #include "core/group.h"
 
@@ -10,5 +9,3 @@ cohort_status subgroup_select(cohort_group *parent, const int *ranks, int count,
                               const char *settings, cohort_group **group);
 
 cohort_group *subgroup_find(struct instance *instance, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a group needs of its GPU, apart from NCCL: telling memory apart, and copies for staging. */
-#ifndef DEVICE_DEVICE_H
-#define DEVICE_DEVICE_H
+#pragma once
 
 #include "base/call.h"
 #include "base/wait.h"
@@ -45,5 +44,3 @@ cohort_status device_await(struct device *device, int mark, struct waiter *waite
 /* An NVTX range, for profilers. */
 void device_range_begin(const char *name);
 void device_range_end(void);
-
-#endif

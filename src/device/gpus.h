@@ -1,6 +1,5 @@
 /* The GPUs that CUDA shows to this process. Listing them makes no context. */
-#ifndef DEVICE_GPUS_H
-#define DEVICE_GPUS_H
+#pragma once
 
 #include "cohort.h"
 
@@ -44,9 +43,3 @@ cohort_status gpus_use(int ordinal);
 
 /* Destroys the context of this thread's device, and all that is in it. */
 void gpus_abandon_current(void);
-
-/* Zeroed memory on this thread's device, for trying out a route. */
-cohort_status gpus_allocate(void **memory, size_t bytes);
-void gpus_free(void *memory);
-
-#endif

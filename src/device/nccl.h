@@ -1,6 +1,5 @@
 /* A group's NCCL communicator. The group's GPU must be current in the calling thread. */
-#ifndef DEVICE_NCCL_H
-#define DEVICE_NCCL_H
+#pragma once
 
 #include "base/transfers.h"
 #include "base/wait.h"
@@ -75,5 +74,3 @@ void nccl_abort(struct nccl_route *route);
 
 /* For a process about to end. It may hang, and no NCCL call of cohort's returns after it. */
 void nccl_abort_all(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Device memory of a program that starts CUDA and picks its GPUs by itself. */
-#ifndef DEVICE_POINTERS_H
-#define DEVICE_POINTERS_H
+#pragma once
 
 #include "cohort.h"
 
@@ -23,5 +22,3 @@ cohort_status pointer_copy(void *to, const void *from, size_t bytes, int gpu);
 
 cohort_status pointer_allocate(void **data, size_t bytes, int gpu);
 void pointer_free(void *data, int gpu);
-
-#endif

@@ -1,7 +1,6 @@
 /* Every movement between pairs: messages, and the blocks of collectives that a route has no call
  * for. Each transfer gets a transport, and both ends of it pick the same. */
-#ifndef DISPATCH_EXCHANGE_H
-#define DISPATCH_EXCHANGE_H
+#pragma once
 
 #include "dispatch/locate.h"
 
@@ -83,5 +82,3 @@ static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
         watch_await_transfers(&group->monitor.watch, &group->scratch.by_device);
     return start_on_nccl(plan, &group->scratch.by_device);
 }
-
-#endif

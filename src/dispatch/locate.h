@@ -1,6 +1,5 @@
 /* Finds where a call's buffers lie, and refuses memory that its `when` cannot take. */
-#ifndef DISPATCH_LOCATE_H
-#define DISPATCH_LOCATE_H
+#pragma once
 
 #include "dispatch/plan.h"
 
@@ -38,5 +37,3 @@ static ALWAYS_INLINE cohort_status locate_sides(struct plan *plan, const void *c
         TRY(locate_buffer(plan, RECV, data[RECV], &plan->decided.kinds[RECV]));
     return COHORT_OK;
 }
-
-#endif

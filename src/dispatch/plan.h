@@ -2,8 +2,7 @@
  *
  * Both are inlined into the public calls, and give other functions only parts of the plan. So
  * it lives in registers, and what follows from the kind of call folds away. */
-#ifndef DISPATCH_PLAN_H
-#define DISPATCH_PLAN_H
+#pragma once
 
 #include "core/group.h"
 #include "host/run.h"
@@ -64,5 +63,3 @@ static ALWAYS_INLINE bool plan_has_device_memory(const struct plan *plan)
 {
     return (plan->decided.kinds[SEND] | plan->decided.kinds[RECV]) & IN_DEVICE;
 }
-
-#endif

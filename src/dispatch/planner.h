@@ -1,6 +1,5 @@
 /* Checks a call's arguments, finds its memory, and decides how it will run. It sends nothing. */
-#ifndef DISPATCH_PLANNER_H
-#define DISPATCH_PLANNER_H
+#pragma once
 
 #include "dispatch/exchange.h"
 #include "dispatch/validate.h"
@@ -157,5 +156,3 @@ static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const enum memor
     return plan->shape->is_message ? plan_messages(plan, may_use_gpus)
                                    : plan_collective(plan, may_use_gpus, kinds);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Calls made with cohort_later. A group keeps finished requests for reuse. */
-#ifndef DISPATCH_REQUESTS_H
-#define DISPATCH_REQUESTS_H
+#pragma once
 
 #include "dispatch/plan.h"
 
@@ -24,5 +23,3 @@ void request_hand_over(cohort_request *request, cohort_status status);
 
 /* cohort_test, or with `waits` cohort_wait. */
 cohort_status request_poll(cohort_request **handle, bool waits, bool *done);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one path of every collective and message: plan, begin, start, wait, end. */
-#ifndef DISPATCH_RUN_H
-#define DISPATCH_RUN_H
+#pragma once
 
 #include "core/failure.h"
 #include "dispatch/planner.h"
@@ -129,5 +128,3 @@ static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *ca
         return dispatch_inline(group, call, kinds, WHEN_NOW);
     return dispatch_any(group, call, kinds);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Checks a call's arguments before anything is touched or sent. The common kinds are inline, so
  * that most tests fold away. */
-#ifndef DISPATCH_VALIDATE_H
-#define DISPATCH_VALIDATE_H
+#pragma once
 
 #include "base/transfers.h"
 
@@ -187,5 +186,3 @@ static ALWAYS_INLINE cohort_status validate_messages(const struct call *call, in
         transfers_sort_by_tag(list);
     return COHORT_OK;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* One communication call on its way from Fortran to the C API. */
-#ifndef FORTRAN_BINDING_H
-#define FORTRAN_BINDING_H
+#pragma once
 
 #include "base/refusal.h"
 #include "base/util.h"
@@ -69,5 +68,3 @@ void binding_end(struct binding *call, cohort_status status);
 
 /* Stores the status, or ends the job if it is an error and there is nowhere to store it. */
 void cohort_fortran_settle(cohort_status status, int *stat);
-
-#endif

@@ -1,6 +1,5 @@
 /* A Fortran scalar, array or array section, whose elements may lie apart in memory. */
-#ifndef FORTRAN_SECTION_H
-#define FORTRAN_SECTION_H
+#pragma once
 
 #include "cohort.h"
 
@@ -33,5 +32,3 @@ bool array_is_logical(const CFI_cdesc_t *array);
 
 /* Element `index` of a scalar or a one-dimensional array; false unless it is an integer. */
 bool array_read_integer(const CFI_cdesc_t *array, size_t index, int64_t *value);
-
-#endif

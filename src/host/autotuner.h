@@ -1,7 +1,6 @@
 /* Finds the faster of shared memory and MPI by timing a few calls of each now and then. Ranks that
  * note the same costs make the same choices. */
-#ifndef HOST_AUTOTUNER_H
-#define HOST_AUTOTUNER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -29,5 +28,3 @@ static inline bool autotuner_wants_timing(struct autotuner *autotuner)
 }
 
 void autotuner_note(struct autotuner *autotuner, double cost);
-
-#endif

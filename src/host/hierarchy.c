@@ -63,38 +63,21 @@ void hierarchy_close(struct hierarchy *hierarchy)
     *hierarchy = (struct hierarchy){0};
 }
 
-/* ---- The two kinds of phase. `like` gives the type and the op. ---- */
+/* ---- The two kinds of phase ---- */
 
-struct phase {
-    enum call_kind kind;
-    const void *send;
-    void *recv;
-    size_t count;
-    int root;
-};
+/* Another call, with the type and the reduction of `like`. */
+#define PHASE(like, kind, send, recv, count, root)                                 \
+    (&(const struct call){kind, (like)->type, (like)->op, root, send, recv, count, \
+                          .reduction = (like)->reduction})
 
-#define PHASE(...) ((struct phase){__VA_ARGS__})
-
-static struct call call_for(const struct call *like, struct phase phase)
+static cohort_status in_node(struct hierarchy *h, const struct call *phase)
 {
-    struct call call = call_on(like, phase.send, phase.recv, phase.count);
-    call.kind = phase.kind;
-    call.root = phase.root;
-    return call;
+    return shm_run(h->node, phase);
 }
 
-static cohort_status in_node(struct hierarchy *hierarchy, const struct call *like,
-                             struct phase phase)
+static cohort_status between_nodes(struct hierarchy *h, const struct call *phase)
 {
-    const struct call call = call_for(like, phase);
-    return shm_run(hierarchy->node, &call);
-}
-
-static cohort_status between_nodes(struct hierarchy *hierarchy, const struct call *like,
-                                   struct phase phase)
-{
-    const struct call call = call_for(like, phase);
-    return leads(hierarchy) ? mpi_route_run(&hierarchy->leaders, &call) : COHORT_OK;
+    return leads(h) ? mpi_route_run(&h->leaders, phase) : COHORT_OK;
 }
 
 /* On a leader: gives each node `per_rank` elements for each of its ranks, packed in node order. */
@@ -113,12 +96,10 @@ static struct uneven node_blocks(struct hierarchy *hierarchy, size_t per_rank)
 
 static cohort_status barrier(struct hierarchy *h, const struct call *call)
 {
-    const struct phase phase = PHASE(CALL_BARRIER, NULL, NULL, 0, LEADER);
-    TRY(in_node(h, call, phase));
-    TRY(between_nodes(h, call, phase));
+    TRY(in_node(h, call));
+    TRY(between_nodes(h, call));
     char go = 0;
-    const struct call bytes = {.type = COHORT_U8};
-    return in_node(h, &bytes, PHASE(CALL_BROADCAST, &go, &go, 1, LEADER));
+    return in_node(h, &(struct call){CALL_BROADCAST, COHORT_U8, .root = LEADER, &go, &go, 1});
 }
 
 /* In pieces that stay in the cache from one phase to the next. */
@@ -130,9 +111,9 @@ static cohort_status allreduce(struct hierarchy *h, const struct call *call)
         char *recv = (char *)call->recv + offset;
         /* Straight into the form that the mpi route would copy it to. */
         char *partial = h->leaders.polls ? h->scratch[0] : recv;
-        TRY(in_node(h, call, PHASE(CALL_REDUCE, send.data + offset, partial, count, LEADER)));
-        TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, partial, recv, count, LEADER)));
-        TRY(in_node(h, call, PHASE(CALL_BROADCAST, recv, recv, count, LEADER)));
+        TRY(in_node(h, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(between_nodes(h, PHASE(call, CALL_ALLREDUCE, partial, recv, count, LEADER)));
+        TRY(in_node(h, PHASE(call, CALL_BROADCAST, recv, recv, count, LEADER)));
     }
     return COHORT_OK;
 }
@@ -143,13 +124,13 @@ static cohort_status broadcast(struct hierarchy *h, const struct call *call)
     const int root_node = layout->node_of[call->root];
     const int local_root =
         layout->node == root_node ? layout_local_rank(layout, call->root) : LEADER;
-    const struct phase local =
-        PHASE(CALL_BROADCAST, call->recv, call->recv, call->count, local_root);
+    const struct call *local =
+        PHASE(call, CALL_BROADCAST, call->recv, call->recv, call->count, local_root);
     if (local_root != LEADER)
-        TRY(in_node(h, call, local));
-    TRY(between_nodes(h, call,
-                      PHASE(CALL_BROADCAST, call->recv, call->recv, call->count, root_node)));
-    return local_root == LEADER ? in_node(h, call, local) : COHORT_OK;
+        TRY(in_node(h, local));
+    TRY(between_nodes(h,
+                      PHASE(call, CALL_BROADCAST, call->recv, call->recv, call->count, root_node)));
+    return local_root == LEADER ? in_node(h, local) : COHORT_OK;
 }
 
 static cohort_status reduce(struct hierarchy *h, const struct call *call)
@@ -164,10 +145,10 @@ static cohort_status reduce(struct hierarchy *h, const struct call *call)
         char *result = layout->rank == call->root ? (char *)call->recv + offset
                        : leads(h)                 ? h->scratch[1]
                                                   : NULL;
-        TRY(in_node(h, call, PHASE(CALL_REDUCE, send.data + offset, partial, count, LEADER)));
-        TRY(between_nodes(h, call, PHASE(CALL_REDUCE, partial, result, count, root_node)));
+        TRY(in_node(h, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(between_nodes(h, PHASE(call, CALL_REDUCE, partial, result, count, root_node)));
         if (forwards)
-            TRY(in_node(h, call, PHASE(CALL_BROADCAST, result, result, count, LEADER)));
+            TRY(in_node(h, PHASE(call, CALL_BROADCAST, result, result, count, LEADER)));
     }
     return COHORT_OK;
 }
@@ -178,12 +159,12 @@ static cohort_status reduce_scatter(struct hierarchy *h, const struct call *call
     const size_t total = call->count * (size_t)layout->size;
     const size_t bytes = call->count * type_size(call->type);
     char *sums = h->scratch[0];
-    TRY(in_node(h, call, PHASE(CALL_REDUCE, call->send, sums, total, LEADER)));
-    TRY(between_nodes(h, call, PHASE(CALL_ALLREDUCE, sums, sums, total, LEADER)));
+    TRY(in_node(h, PHASE(call, CALL_REDUCE, call->send, sums, total, LEADER)));
+    TRY(between_nodes(h, PHASE(call, CALL_ALLREDUCE, sums, sums, total, LEADER)));
     for (int local = 0; leads(h) && local < layout->local_size; local++)
         memcpy(h->scratch[1] + (size_t)local * bytes,
                sums + (size_t)layout->local_ranks[local] * bytes, bytes);
-    return in_node(h, call, PHASE(CALL_SCATTER, h->scratch[1], call->recv, call->count, LEADER));
+    return in_node(h, PHASE(call, CALL_SCATTER, h->scratch[1], call->recv, call->count, LEADER));
 }
 
 static cohort_status allgather(struct hierarchy *h, const struct call *call)
@@ -192,15 +173,14 @@ static cohort_status allgather(struct hierarchy *h, const struct call *call)
     const size_t bytes = call->count * type_size(call->type);
     char *all = h->scratch[0];
     char *ours = all + (size_t)layout->node_start[layout->node] * bytes;
-    TRY(in_node(h, call, PHASE(CALL_GATHER, call->send, ours, call->count, LEADER)));
+    TRY(in_node(h, PHASE(call, CALL_GATHER, call->send, ours, call->count, LEADER)));
     if (leads(h)) {
         struct uneven nodes = node_blocks(h, call->count);
-        const struct call uneven = {.type = call->type, .uneven = &nodes};
-        TRY(between_nodes(h, &uneven,
-                          PHASE(CALL_ALLGATHERV, ours, all, h->counts[layout->node], LEADER)));
+        TRY(between_nodes(h, &(struct call){CALL_ALLGATHERV, call->type, .send = ours, all,
+                                            h->counts[layout->node], .uneven = &nodes}));
     }
-    TRY(in_node(h, call,
-                PHASE(CALL_BROADCAST, all, all, call->count * (size_t)layout->size, LEADER)));
+    TRY(in_node(h,
+                PHASE(call, CALL_BROADCAST, all, all, call->count * (size_t)layout->size, LEADER)));
     for (int i = 0; i < layout->size; i++)
         memcpy((char *)call->recv + (size_t)layout->by_node[i] * bytes, all + (size_t)i * bytes,
                bytes);
@@ -246,7 +226,7 @@ static cohort_status alltoall(struct hierarchy *h, const struct call *call)
     const size_t bytes = call->count * type_size(call->type);
     char *first = h->scratch[0];
     char *second = h->scratch[1];
-    TRY(in_node(h, call, PHASE(CALL_GATHER, call->send, first, row, LEADER)));
+    TRY(in_node(h, PHASE(call, CALL_GATHER, call->send, first, row, LEADER)));
     if (leads(h)) {
         struct uneven nodes = node_blocks(h, call->count * (size_t)layout->local_size);
         transpose(layout, first, second, bytes, SEND);
@@ -254,7 +234,7 @@ static cohort_status alltoall(struct hierarchy *h, const struct call *call)
                                                  .recv = first, .uneven = &nodes}));
         transpose(layout, second, first, bytes, RECV);
     }
-    return in_node(h, call, PHASE(CALL_SCATTER, second, call->recv, row, LEADER));
+    return in_node(h, PHASE(call, CALL_SCATTER, second, call->recv, row, LEADER));
 }
 
 static cohort_status (*const collectives[CALL_KIND_COUNT])(struct hierarchy *,

@@ -1,7 +1,6 @@
 /* Collectives over several nodes: within each node through shared memory, then by MPI between the
  * nodes' first ranks, the leaders. Ranks may be placed on nodes in any order. */
-#ifndef HOST_HIERARCHY_H
-#define HOST_HIERARCHY_H
+#pragma once
 
 #include "base/own_comm.h"
 #include "host/mpi/collectives.h"
@@ -27,5 +26,3 @@ void hierarchy_close(struct hierarchy *hierarchy);
 bool hierarchy_suits(const struct hierarchy *hierarchy, enum call_kind kind, size_t block);
 
 cohort_status hierarchy_run(struct hierarchy *hierarchy, const struct call *call);
-
-#endif

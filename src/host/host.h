@@ -1,6 +1,5 @@
 /* The routes for collectives on host memory. host/plan.h chooses among them. */
-#ifndef HOST_HOST_H
-#define HOST_HOST_H
+#pragma once
 
 #include "host/autotuner.h"
 #include "host/hierarchy.h"
@@ -37,5 +36,3 @@ static inline void host_sign(struct host *host, uint64_t signature)
 /* Plans and runs a blocking call with even blocks, for cohort's own use. Unless it is NULL,
  * `*route` gets the route. */
 cohort_status host_run(struct host *host, struct call call, enum route *route);
-
-#endif

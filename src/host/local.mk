@@ -1,13 +1,12 @@
 src_libcore_la_SOURCES += \
     src/host/autotuner.c src/host/autotuner.h src/host/hierarchy.c src/host/hierarchy.h \
     src/host/host.c src/host/host.h src/host/mpi/collectives.c src/host/mpi/collectives.h \
-    src/host/mpi/ops.c src/host/mpi/ops.h src/host/mpi/pending.c src/host/mpi/pending.h \
-    src/host/plan.c src/host/plan.h src/host/reduce/exact_accumulator.c \
-    src/host/reduce/exact_accumulator.h src/host/reduce/reduction.h src/host/run.c src/host/run.h \
-    src/host/shm/blocks.c src/host/shm/channel.c src/host/shm/channel.h src/host/shm/copy.c \
-    src/host/shm/copy.h src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c \
-    src/host/shm/scan.c src/host/shm/shm.c src/host/shm/shm.h src/host/shm/tree.c \
-    src/host/shm/tree.h
+    src/host/mpi/ops.c src/host/mpi/pending.c src/host/mpi/pending.h src/host/plan.c \
+    src/host/plan.h src/host/reduce/exact_accumulator.c src/host/reduce/exact_accumulator.h \
+    src/host/reduce/reduction.h src/host/run.c src/host/run.h src/host/shm/blocks.c \
+    src/host/shm/channel.c src/host/shm/channel.h src/host/shm/copy.c src/host/shm/copy.h \
+    src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c src/host/shm/scan.c \
+    src/host/shm/shm.c src/host/shm/shm.h src/host/shm/tree.c src/host/shm/tree.h
 
 # A fused multiply-add would make complex products differ between processors. The loops are
 # unrolled by hand; more of it only slows short buffers.

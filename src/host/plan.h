@@ -1,9 +1,7 @@
 /* Chooses how a collective on host memory runs, from facts that all ranks share. */
-#ifndef HOST_PLAN_H
-#define HOST_PLAN_H
+#pragma once
 
 #include "host/host.h"
-#include "host/mpi/ops.h"
 
 enum host_algorithm {
     HOST_SHM,
@@ -94,5 +92,3 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
 
 /* Collective: finds the longest block of a call that is HOST_UNDECIDED, and decides. */
 cohort_status host_agree(struct host_plan *plan, struct host *host, const struct call *call);
-
-#endif

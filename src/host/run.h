@@ -1,6 +1,5 @@
 /* Runs what host/plan.h has chosen. */
-#ifndef HOST_RUN_H
-#define HOST_RUN_H
+#pragma once
 
 #include "host/plan.h"
 
@@ -57,5 +56,3 @@ static ALWAYS_INLINE cohort_status host_run_inline(struct host *host, struct cal
         *route = plan.route;
     return COHORT_OK;
 }
-
-#endif

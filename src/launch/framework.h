@@ -1,6 +1,5 @@
 /* The variables that PyTorch and its kin read, for cohort_export_env and cohort-run alike. */
-#ifndef LAUNCH_FRAMEWORK_H
-#define LAUNCH_FRAMEWORK_H
+#pragma once
 
 #include "cohort.h"
 #include "launch/network.h"
@@ -29,5 +28,3 @@ void framework_doubt_master(const struct master *master, int log_threshold);
 
 /* Sets the variables, and removes those whose value is not known, since they would be stale. */
 cohort_status framework_export(const struct framework_job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* What mpirun or srun says about this process in its environment. */
-#ifndef LAUNCH_LAUNCHER_H
-#define LAUNCH_LAUNCHER_H
+#pragma once
 
 #include "cohort.h"
 
@@ -34,5 +33,3 @@ void launcher_warn_before_mpi(int log_threshold);
 /* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.
  */
 cohort_status launcher_check(int world_size);
-
-#endif

@@ -1,7 +1,6 @@
 /* The little TCP that it takes to find an address and a port that other nodes can use.
  * Addresses are numeric text. Every socket is closed on exec. */
-#ifndef LAUNCH_NETWORK_H
-#define LAUNCH_NETWORK_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/socket.h>
@@ -45,5 +44,3 @@ bool network_is_loopback(const char *host);
 
 /* Looks `host` up. */
 bool network_is_this_host(const char *host);
-
-#endif

@@ -1,7 +1,6 @@
 /* What happens around every call: its record, its deadline, its comparison with the peers', its
  * time. */
-#ifndef MONITOR_CALLS_H
-#define MONITOR_CALLS_H
+#pragma once
 
 #include "base/log.h"
 #include "monitor/monitor.h"
@@ -102,5 +101,3 @@ cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status
 /* Collective, in a group's last call: the last comparisons, and the statistics. */
 cohort_status monitor_check_last_call(struct monitor *monitor);
 cohort_status monitor_conclude(struct monitor *monitor);
-
-#endif

@@ -25,6 +25,13 @@ void monitor_use_settings(struct monitor *monitor)
     atomic_store(&monitor->watch.warn_after, settings->log >= LOG_WARN ? settings->warn_after : 0);
 }
 
+static void show_ranks(struct monitor *monitor, bool shown)
+{
+    watchdog_pause();
+    monitor->watch.shows_ranks = shown;
+    watchdog_resume();
+}
+
 cohort_status monitor_open(struct monitor *monitor, struct window_site site,
                            struct comm_source source, bool *has_window)
 {
@@ -38,13 +45,13 @@ cohort_status monitor_open(struct monitor *monitor, struct window_site site,
     if (!*has_window)
         TRY(agree_on_allocation(monitor->recorder.own, site.comm));
     monitor->presence = &monitor->instance->world->recorder.own->presence;
-    watch_show_ranks(monitor, true);
+    show_ranks(monitor, true);
     return COHORT_OK;
 }
 
 void monitor_close(struct monitor *monitor)
 {
-    watch_show_ranks(monitor, false);
+    show_ranks(monitor, false);
     own_comm_free(&monitor->checks.details);
 }
 

@@ -1,7 +1,6 @@
 /* What a group's calls leave behind to be checked, watched, reported on and counted.
  * monitor/calls.h is what happens around each call. */
-#ifndef MONITOR_MONITOR_H
-#define MONITOR_MONITOR_H
+#pragma once
 
 #include "base/client.h"
 #include "base/identity.h"
@@ -72,5 +71,3 @@ void monitor_use_settings(struct monitor *monitor);
 
 /* Call it after changing the group's name. */
 void monitor_forget_name(const struct monitor *monitor);
-
-#endif

@@ -1,7 +1,6 @@
 /* The rank-to-GPU map of one node. These are pure functions, so ranks that pass the same facts get
  * the same answer, on every run. */
-#ifndef PLACE_MAP_H
-#define PLACE_MAP_H
+#pragma once
 
 #include "cohort.h"
 #include "place/topology.h"
@@ -33,5 +32,3 @@ struct map_node {
  * It infers the other ranks' CPUs from the patterns in which launchers bind. Ranks that are unbound
  * or bound in such a pattern get GPUs as evenly loaded as from map_ranks. */
 int map_alone(const struct map_node *node, int rank, hwloc_const_cpuset_t cpus);
-
-#endif

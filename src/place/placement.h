@@ -1,6 +1,5 @@
 /* Gives each rank of a new instance its GPU, and finds where its cores lie. */
-#ifndef PLACE_PLACEMENT_H
-#define PLACE_PLACEMENT_H
+#pragma once
 
 #include "base/settings.h"
 #include "device/gpus.h"
@@ -25,5 +24,3 @@ void placement_before_mpi(const struct settings *settings);
  * `bind`. It may fail on some ranks only, but leaves none waiting. */
 cohort_status placement_choose(MPI_Comm node, const struct settings *settings,
                                struct placement *placement);
-
-#endif

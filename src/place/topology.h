@@ -1,6 +1,5 @@
 /* What hwloc knows of a machine. A topology may be NULL throughout: nothing is known then. */
-#ifndef PLACE_TOPOLOGY_H
-#define PLACE_TOPOLOGY_H
+#pragma once
 
 #include <hwloc.h>
 #include <stdbool.h>
@@ -28,5 +27,3 @@ int topology_distance(hwloc_topology_t topology, hwloc_const_cpuset_t cpus, hwlo
 /* The index of the package, or of the last-level cache, that holds all of `cpus`, or -1. */
 int topology_package(hwloc_topology_t topology, hwloc_const_cpuset_t cpus);
 int topology_cache(hwloc_topology_t topology, hwloc_const_cpuset_t cpus);
-
-#endif

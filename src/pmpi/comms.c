@@ -85,10 +85,8 @@ static struct comm_state *attach(MPI_Comm comm)
     if (state)
         comms.unused = state->next;
     pthread_mutex_unlock(&comms.lock);
-    if (!state && !(state = calloc(1, sizeof *state))) {
-        fail_for_memory(sizeof *state);
+    if (!state && !(state = allocate(1, sizeof *state)))
         return NULL;
-    }
     describe(state, comm, REASON_LITTLE_USED);
     PMPI_Comm_set_attr(comm, comms.key, state);
     return state;

@@ -1,6 +1,5 @@
 /* What the layer keeps for each of the program's communicators, as an attribute. */
-#ifndef PMPI_COMMS_H
-#define PMPI_COMMS_H
+#pragma once
 
 #include "pmpi/group_cache.h"
 #include "pmpi/layer.h"
@@ -49,5 +48,3 @@ static inline enum reason comm_note_use(struct comm_state *state, size_t bytes)
 
 /* Frees or disconnects a communicator, by `release`. */
 int comm_release(MPI_Comm *comm, int (*release)(MPI_Comm *comm));
-
-#endif

@@ -1,6 +1,5 @@
 /* What the layer knows of MPI's types and ops. */
-#ifndef PMPI_DATATYPES_H
-#define PMPI_DATATYPES_H
+#pragma once
 
 #include "pmpi/layer.h"
 #include "pmpi/mpi_call.h"
@@ -66,5 +65,3 @@ struct footprint {
 
 /* For any type. False if MPI would refuse the operand. */
 bool datatype_measure(const struct operand *operand, struct footprint *footprint);
-
-#endif

@@ -1,8 +1,7 @@
 /* The groups that communicators are given, of which a process keeps a fixed number at most. A
  * freed communicator only parks its group, so MPI_Comm_free never waits. The next communicator of
  * the same ranks takes that group over, with its windows and its NCCL. */
-#ifndef PMPI_GROUP_CACHE_H
-#define PMPI_GROUP_CACHE_H
+#pragma once
 
 #include "pmpi/reasons.h"
 
@@ -23,5 +22,3 @@ void group_cache_park(struct cached_group *entry);
  * before the groups close and after. The second is collective over the job. */
 void group_cache_note_histories(void);
 cohort_status group_cache_compare_histories(void);
-
-#endif

@@ -20,18 +20,17 @@ static cohort_status copy_side(struct copied_side *side, bool has_input)
 }
 
 cohort_status host_copy_open(struct host_copy *copy, const struct mpi_call *given,
-                             const struct translation *translation, const int gpus[2])
+                             const struct translation *work, const int gpus[2])
 {
     *copy = (struct host_copy){.call = *given};
     for (enum side side = SEND; side <= RECV; side++) {
-        if (gpus[side] == NO_GPU ||
-            (translation->is_in_place && side == in_place_side(given->kind)))
+        if (gpus[side] == NO_GPU || (work->is_in_place && side == in_place_side(given->kind)))
             continue;
         struct copied_side *own = &copy->sides[side];
-        *own = (struct copied_side){.region = translation->sides[side], .gpu = gpus[side]};
-        if (translation->is_in_place && translation->sides[SEND].blocks > own->region.blocks)
-            own->region.blocks = translation->sides[SEND].blocks;
-        TRY(copy_side(own, side == SEND || translation->is_in_place));
+        *own = (struct copied_side){.region = work->sides[side], .gpu = gpus[side]};
+        if (work->is_in_place && work->sides[SEND].blocks > own->region.blocks)
+            own->region.blocks = work->sides[SEND].blocks;
+        TRY(copy_side(own, side == SEND || work->is_in_place));
         copy->call.sides[side].base = own->copy - own->first;
         if (given->kind == CALL_BROADCAST)
             copy->call.sides[other_side(side)] = copy->call.sides[side];

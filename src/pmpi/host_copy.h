@@ -1,7 +1,6 @@
 /* Host copies of a call's device buffers, with the same layout, so that the program's datatypes
  * fit them. They serve wherever cohort's own device routes cannot. */
-#ifndef PMPI_HOST_COPY_H
-#define PMPI_HOST_COPY_H
+#pragma once
 
 #include "pmpi/translate.h"
 
@@ -18,11 +17,9 @@ struct host_copy {
 
 /* Call host_copy_close after it, even if it fails. */
 cohort_status host_copy_open(struct host_copy *copy, const struct mpi_call *given,
-                             const struct translation *translation, const int gpus[2]);
+                             const struct translation *work, const int gpus[2]);
 
 /* Copies the results to the device. */
 cohort_status host_copy_return(const struct host_copy *copy);
 
 void host_copy_close(struct host_copy *copy);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one path that every intercepted collective takes, from C and from Fortran. */
-#ifndef PMPI_INTERCEPT_H
-#define PMPI_INTERCEPT_H
+#pragma once
 
 #include "pmpi/comms.h"
 #include "pmpi/profilers.h"
@@ -82,5 +81,3 @@ static ALWAYS_INLINE int intercept_reduce(enum call_kind kind, const void *send,
         kind, root, comm, op, {{(char *)send, recv.count, recv.type}, recv}};
     return intercept(&call);
 }
-
-#endif

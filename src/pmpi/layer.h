@@ -1,6 +1,5 @@
 /* The layer's life, from MPI_Init to MPI_Finalize. Its state is constant in between. */
-#ifndef PMPI_LAYER_H
-#define PMPI_LAYER_H
+#pragma once
 
 #include "api/internal.h"
 #include "base/error.h"
@@ -29,5 +28,3 @@ COLD int layer_fail(MPI_Comm comm, cohort_status status);
 /* Spreads handles, be they pointers or integers, over a table of 1 << bits entries. */
 #define HANDLE_HASH(handle, bits) \
     ((size_t)((uint64_t)(uintptr_t)(handle)*UINT64_C(0x9e3779b97f4a7c15) >> (64 - (bits))))
-
-#endif

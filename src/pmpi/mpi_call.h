@@ -1,6 +1,5 @@
 /* One of the program's collectives, as it was written, and the way on to MPI. */
-#ifndef PMPI_MPI_CALL_H
-#define PMPI_MPI_CALL_H
+#pragma once
 
 #include "base/call.h"
 
@@ -89,5 +88,3 @@ int mpi_call_alone(const struct mpi_call *call);
 /* One buffer for both sides is erroneous, but each MPI lets some such calls pass. A rank may
  * forward only those that fail, since its peers are routing theirs. */
 bool mpi_call_refuses_alias(const struct mpi_call *given);
-
-#endif

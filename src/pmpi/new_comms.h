@@ -4,8 +4,7 @@
  * layer's had to wait for one of the program's, which a peer begins only after the collective, they
  * would deadlock. So the layer's parent is made in MPI_Init, and only a child of MPI_COMM_WORLD can
  * be preferred. */
-#ifndef PMPI_NEW_COMMS_H
-#define PMPI_NEW_COMMS_H
+#pragma once
 
 #include "base/own_comm.h"
 
@@ -20,5 +19,3 @@ bool new_comms_would_wait(void);
 
 /* `serial` is the same on the ranks, and tells this occasion from those of other threads. */
 struct comm_source new_comms_source(uint64_t serial);
-
-#endif

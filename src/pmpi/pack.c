@@ -15,21 +15,20 @@ static cohort_status allocate_near(void **data, size_t bytes, int *gpu)
 }
 
 /* Fills `flat` from the send side, or empties it into the receive side. */
-static cohort_status transfer(const struct translation *translation, enum side side, char *flat,
-                              int gpu)
+static cohort_status transfer(const struct translation *work, enum side side, char *flat, int gpu)
 {
-    const struct region *region = &translation->sides[side];
+    const struct region *region = &work->sides[side];
     if (region->element.is_dense) {
         char *to = side == SEND ? flat : region->block.base;
         const char *from = side == SEND ? region->block.base : flat;
-        const size_t bytes = translation->block_bytes * (size_t)region->blocks;
+        const size_t bytes = work->block_bytes * (size_t)region->blocks;
         if (gpu != NO_GPU)
             return pointer_copy(to, from, bytes, gpu);
         memcpy(to, from, bytes);
         return COHORT_OK;
     }
     /* Among like machines, MPI packs the elements' bytes and nothing else. */
-    const int bytes = (int)translation->block_bytes;
+    const int bytes = (int)work->block_bytes;
     const int count = (int)region->block.count;
     for (int i = 0; i < region->blocks; i++, flat += bytes) {
         int position = 0;
@@ -43,31 +42,27 @@ static cohort_status transfer(const struct translation *translation, enum side s
     return COHORT_OK;
 }
 
-cohort_status pack_and_run(cohort_group *group, struct translation *translation, const int gpus[2])
+cohort_status pack_and_run(cohort_group *group, struct translation *work, const int gpus[2])
 {
-    const enum side smaller =
-        translation->sides[SEND].blocks <= translation->sides[RECV].blocks ? SEND : RECV;
+    const enum side smaller = work->sides[SEND].blocks <= work->sides[RECV].blocks ? SEND : RECV;
     void *flat[2] = {NULL, NULL};
     int flat_gpus[2] = {gpus[SEND], gpus[RECV]};
     cohort_status status = COHORT_OK;
     for (enum side side = SEND; side <= RECV && status == COHORT_OK; side++)
-        if (!translation->sides[side].element.is_dense ||
-            (translation->sides_clash && side == smaller))
-            status = allocate_near(
-                &flat[side], translation->block_bytes * (size_t)translation->sides[side].blocks,
-                &flat_gpus[side]);
+        if (!work->sides[side].element.is_dense || (work->sides_clash && side == smaller))
+            status =
+                allocate_near(&flat[side], work->block_bytes * (size_t)work->sides[side].blocks,
+                              &flat_gpus[side]);
 
-    struct call call =
-        call_on(&translation->call, flat[SEND] ? flat[SEND] : translation->call.send,
-                flat[RECV] ? flat[RECV] : translation->call.recv, translation->call.count);
+    struct call call = call_on(&work->call, flat[SEND] ? flat[SEND] : work->call.send,
+                               flat[RECV] ? flat[RECV] : work->call.recv, work->call.count);
     if (status == COHORT_OK && flat[SEND])
-        status = transfer(translation, SEND, flat[SEND], gpus[SEND]);
+        status = transfer(work, SEND, flat[SEND], gpus[SEND]);
     if (status == COHORT_OK)
         status = run_direct(group, &call, flat_gpus);
     /* The send buffer of a scatter in place may be read-only. */
-    if (status == COHORT_OK && flat[RECV] &&
-        !(translation->is_in_place && call.kind == CALL_SCATTER))
-        status = transfer(translation, RECV, flat[RECV], gpus[RECV]);
+    if (status == COHORT_OK && flat[RECV] && !(work->is_in_place && call.kind == CALL_SCATTER))
+        status = transfer(work, RECV, flat[RECV], gpus[RECV]);
 
     for (enum side side = SEND; side <= RECV; side++) {
         if (flat[side] && flat_gpus[side] != NO_GPU)

@@ -1,13 +1,12 @@
 /* Runs a translation on a group. A side that cohort cannot take as it is goes by a buffer of its
  * own. */
-#ifndef PMPI_PACK_H
-#define PMPI_PACK_H
+#pragma once
 
 #include "device/pointers.h"
 #include "pmpi/translate.h"
 
 /* `gpus` says where each side lies. One that is not dense lies on the host. */
-cohort_status pack_and_run(cohort_group *group, struct translation *translation, const int gpus[2]);
+cohort_status pack_and_run(cohort_group *group, struct translation *work, const int gpus[2]);
 
 /* For a call whose buffers cohort can take. */
 static ALWAYS_INLINE cohort_status run_direct(cohort_group *group, struct call *call,
@@ -23,5 +22,3 @@ static ALWAYS_INLINE cohort_status run_direct(cohort_group *group, struct call *
     }
     return internal_run(group, call, kinds);
 }
-
-#endif

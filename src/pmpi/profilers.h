@@ -1,6 +1,5 @@
 /* Only one PMPI tool can have a function. These tell when another has taken one of the layer's. */
-#ifndef PMPI_PROFILERS_H
-#define PMPI_PROFILERS_H
+#pragma once
 
 #include "base/util.h"
 
@@ -14,5 +13,3 @@ bool profilers_take_comm_free(void);
 
 /* Warns, once, if MPI has started without the layer. It also runs at exit. */
 COLD void profilers_warn_if_layer_is_off(void);
-
-#endif

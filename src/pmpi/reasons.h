@@ -1,6 +1,5 @@
 /* Why a call goes to MPI, and the table of those calls that stats=on prints. */
-#ifndef PMPI_REASONS_H
-#define PMPI_REASONS_H
+#pragma once
 
 #include "base/call.h"
 
@@ -43,5 +42,3 @@ void reasons_count(enum call_kind kind, enum reason reason);
 
 /* Collective over MPI_COMM_WORLD. */
 void reasons_print(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns one of the program's calls into one of cohort's. Whether a correct call can be routed
  * follows only from what all ranks share: its op and type if it reduces, else its bytes. */
-#ifndef PMPI_TRANSLATE_H
-#define PMPI_TRANSLATE_H
+#pragma once
 
 #include "pmpi/datatypes.h"
 
@@ -79,8 +78,7 @@ static ALWAYS_INLINE bool region_measure(struct region *region, const struct ope
 }
 
 /* The rest of the translation. Unless the reason leaves the call untouched, the regions are set. */
-static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
-                                                   struct translation *translation,
+static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind, struct translation *work,
                                                    const struct mpi_call *given, int rank, int size)
 {
     const struct call *call = &(const struct call){.kind = kind, .root = given->root};
@@ -96,46 +94,41 @@ static ALWAYS_INLINE enum reason translate_buffers(enum call_kind kind,
     if (call->kind == CALL_BROADCAST && blocks[SEND])
         blocks[RECV] = 0;
     const bool has_both = blocks[SEND] && blocks[RECV];
-    translation->is_in_place = has_both && given->sides[own].base == MPI_IN_PLACE;
+    work->is_in_place = has_both && given->sides[own].base == MPI_IN_PLACE;
     size_t bytes[2] = {0, 0};
-    if (!region_measure(&translation->sides[whole], &given->sides[whole], blocks[whole],
-                        &bytes[whole]))
+    if (!region_measure(&work->sides[whole], &given->sides[whole], blocks[whole], &bytes[whole]))
         return REASON_ERRONEOUS;
-    if (translation->is_in_place) {
-        translation->sides[own] = translation->sides[whole];
-        translation->sides[own].blocks = blocks[own];
+    if (work->is_in_place) {
+        work->sides[own] = work->sides[whole];
+        work->sides[own].blocks = blocks[own];
         if (blocks[own] < blocks[whole])
-            translation->sides[own].block.base = region_block(&translation->sides[whole], rank);
+            work->sides[own].block.base = region_block(&work->sides[whole], rank);
         bytes[own] = bytes[whole];
-    } else if (!region_measure(&translation->sides[own], &given->sides[own], blocks[own],
-                               &bytes[own])) {
+    } else if (!region_measure(&work->sides[own], &given->sides[own], blocks[own], &bytes[own])) {
         return REASON_ERRONEOUS;
     }
 
-    translation->is_lopsided = has_both && bytes[SEND] != bytes[RECV];
-    if (translation->is_lopsided)
+    work->is_lopsided = has_both && bytes[SEND] != bytes[RECV];
+    if (work->is_lopsided)
         return kind == CALL_ALLTOALL ? REASON_UNEQUAL_SIDES : REASON_NONE;
-    translation->block_bytes = bytes[SEND] | bytes[RECV];
-    if (translation->block_bytes == 0 && shape->has_data)
+    work->block_bytes = bytes[SEND] | bytes[RECV];
+    if (work->block_bytes == 0 && shape->has_data)
         return REASON_EMPTY;
-    char *send = translation->sides[SEND].block.base;
-    char *recv = translation->sides[RECV].block.base;
-    if (has_both && send == recv && send && !translation->is_in_place &&
-        mpi_call_refuses_alias(given))
+    char *send = work->sides[SEND].block.base;
+    char *recv = work->sides[RECV].block.base;
+    if (has_both && send == recv && send && !work->is_in_place && mpi_call_refuses_alias(given))
         return REASON_ERRONEOUS;
 
-    translation->call.send = send;
-    translation->call.recv = recv;
-    translation->call.count =
-        shape->reduces ? (size_t)given->sides[RECV].count : translation->block_bytes;
-    translation->sides_clash =
-        has_both && translation->sides[SEND].element.is_dense &&
-        translation->sides[RECV].element.is_dense &&
+    work->call.send = send;
+    work->call.recv = recv;
+    work->call.count = shape->reduces ? (size_t)given->sides[RECV].count : work->block_bytes;
+    work->sides_clash =
+        has_both && work->sides[SEND].element.is_dense && work->sides[RECV].element.is_dense &&
         call_sides_clash(&(struct call){kind, COHORT_U8, .root = given->root, .send = send,
-                                        .recv = recv, .count = translation->block_bytes},
-                         translation->block_bytes, rank, size);
+                                        .recv = recv, .count = work->block_bytes},
+                         work->block_bytes, rank, size);
     /* Some rank may have to pack its blocks, and MPI_Pack counts in ints. */
-    return !shape->reduces && translation->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
+    return !shape->reduces && work->block_bytes > INT_MAX ? REASON_TOO_LARGE : REASON_NONE;
 }
 
 /* Is a move too large for a rank to keep a second copy of it? MPI packs in pieces instead. */
@@ -148,10 +141,8 @@ static inline bool is_too_large_to_pack(enum call_kind kind, size_t block_bytes,
 }
 
 /* Can cohort work on the program's buffers as they are? */
-static inline bool needs_no_packing(const struct translation *translation)
+static inline bool needs_no_packing(const struct translation *work)
 {
-    return translation->sides[SEND].element.is_dense && translation->sides[RECV].element.is_dense &&
-           !translation->sides_clash;
+    return work->sides[SEND].element.is_dense && work->sides[RECV].element.is_dense &&
+           !work->sides_clash;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The staged route: device data passes in pieces through pinned memory and a host route, so MPI
  * never sees a device pointer. One piece is copied while another travels. */
-#ifndef STAGED_STAGING_H
-#define STAGED_STAGING_H
+#pragma once
 
 #include "device/device.h"
 #include "host/host.h"
@@ -62,5 +61,3 @@ cohort_status staging_await(struct staging *staging, enum side side, size_t pari
 
 /* Waits for all that has been asked of the GPU so far, if `kind` is IN_DEVICE. */
 cohort_status staging_flush(struct staging *staging, enum memory_kind kind);
-
-#endif

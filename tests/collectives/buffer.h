@@ -1,6 +1,5 @@
 /* A buffer between guard bytes, with host copies of what it holds before and after a call. */
-#ifndef COLLECTIVES_BUFFER_H
-#define COLLECTIVES_BUFFER_H
+#pragma once
 
 #include "memory.h"
 
@@ -30,5 +29,3 @@ void buffer_fetch(const struct buffer *buffer, void *stream);
  */
 #define NO_DIFFERENCE PTRDIFF_MAX
 ptrdiff_t buffer_difference(const struct buffer *buffer);
-
-#endif

@@ -1,7 +1,6 @@
 /* Inputs for each type and op, and their reductions, worked out one element at a time in 64-bit
  * integers or doubles. The inputs make every order of evaluation exact, except for AVG. */
-#ifndef COLLECTIVES_FORMULA_H
-#define COLLECTIVES_FORMULA_H
+#pragma once
 
 #include <cohort.h>
 #include <stdbool.h>
@@ -43,5 +42,3 @@ bool results_agree(const void *got, const void *wanted, const struct formula *fo
 /* One floating-point part, rounded to nearest. */
 void store_real(void *out, const struct type *type, double value);
 double load_real(const void *in, const struct type *type);
-
-#endif

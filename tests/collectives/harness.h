@@ -1,6 +1,5 @@
 /* What the suites in this folder share. They see the library through cohort.h alone. */
-#ifndef COLLECTIVES_HARNESS_H
-#define COLLECTIVES_HARNESS_H
+#pragma once
 
 #include "base/util.h"
 #include "support/suite.h"
@@ -63,5 +62,3 @@ uint64_t mix(uint64_t seed, uint64_t value);
 void *allocate(size_t count, size_t size);
 void sleep_microseconds(long microseconds);
 size_t resident_bytes(void);
-
-#endif

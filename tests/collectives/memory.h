@@ -1,6 +1,5 @@
 /* Memory of each kind. A build without CUDA has only HOST. */
-#ifndef COLLECTIVES_MEMORY_H
-#define COLLECTIVES_MEMORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -36,6 +35,4 @@ void gpu_identity(char *text, size_t capacity);
 
 void require_cuda_at(const char *file, int line, cudaError_t code);
 #define REQUIRE_CUDA(call) require_cuda_at(__FILE__, __LINE__, call)
-#endif
-
 #endif

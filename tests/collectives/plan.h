@@ -1,6 +1,5 @@
 /* One call, described alike on every rank, and what cohort.h and the design say follows from it. */
-#ifndef COLLECTIVES_PLAN_H
-#define COLLECTIVES_PLAN_H
+#pragma once
 
 #include "formula.h"
 #include "harness.h"
@@ -77,5 +76,3 @@ struct plan_text {
     char text[256];
 };
 struct plan_text plan_text(const struct plan *plan, const struct team *team);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes the call of a plan, and compares every byte of its buffers with the formula. */
-#ifndef COLLECTIVES_TRIAL_H
-#define COLLECTIVES_TRIAL_H
+#pragma once
 
 #include "buffer.h"
 #include "plan.h"
@@ -49,5 +48,3 @@ void trial_run(const struct team *team, const struct plan *plan);
 
 /* trial_run for each collective, in place and not, with a root that moves. */
 void trial_run_each(const struct team *team, size_t count, enum timing timing, enum memory memory);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tests of cohort_sum_exact share: a world, and fields dealt unevenly to its ranks. */
-#ifndef TESTS_EXACT_JOB_H
-#define TESTS_EXACT_JOB_H
+#pragma once
 
 #include "cohort.h"
 #include "support/suite.h"
@@ -23,5 +22,3 @@ struct share share_make(size_t total, size_t fields);
 
 /* Compares `sums` with MPFR's, checks that nothing past them was written, and frees the share. */
 bool share_is_summed(struct share *share);
-
-#endif

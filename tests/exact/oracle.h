@@ -1,6 +1,5 @@
 /* Terms that are hard to sum, and their sum according to MPFR. */
-#ifndef TESTS_EXACT_ORACLE_H
-#define TESTS_EXACT_ORACLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,5 +22,3 @@ double oracle_sum(const double *terms, size_t count);
 
 /* Prints both when their bits differ. */
 bool same_bits(double actual, double expected);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a test program may ask of the simulator. The functions are looked up at run time, so the
  * same program also runs on real GPUs, where gpusim_present() is false and the rest do nothing. */
-#ifndef TESTS_GPUSIM_H
-#define TESTS_GPUSIM_H
+#pragma once
 
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ static inline bool gpusim_present(void)
 {
     return gpusim_live("") >= 0;
 }
-
-#endif

@@ -1,11 +1,8 @@
 /* Random elements of any type. Every process draws the same sequence. */
-#ifndef TESTS_KERNELS_INPUTS_H
-#define TESTS_KERNELS_INPUTS_H
+#pragma once
 
 #include "cohort.h"
 
 enum flavour { ANY_BITS, EDGES, ORDINARY, FLAVOUR_COUNT };
 
 void inputs_fill(void *data, size_t count, cohort_type type, enum flavour flavour);
-
-#endif

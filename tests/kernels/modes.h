@@ -1,6 +1,5 @@
 /* The floating-point modes that a program may have set when it calls cohort. */
-#ifndef TESTS_KERNELS_MODES_H
-#define TESTS_KERNELS_MODES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ uint64_t mode_leave(void);
 
 /* Raises the inexact flag, so that a later comparison ignores it, and returns the new number. */
 uint64_t mode_allow_inexact(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Each reduction, one element at a time and straight from its definition. */
-#ifndef TESTS_KERNELS_REFERENCE_H
-#define TESTS_KERNELS_REFERENCE_H
+#pragma once
 
 #include "cohort.h"
 
@@ -10,5 +9,3 @@ uint16_t reference_narrow(float value, cohort_type half_type);
 /* Combines element `i` of all the inputs into `*result`. */
 void reference_combine(void *result, const void *const *inputs, int input_count, size_t i,
                        cohort_type type, cohort_op op);
-
-#endif

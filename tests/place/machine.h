@@ -1,6 +1,5 @@
 /* Made-up machines, as hwloc XML. */
-#ifndef TESTS_MACHINE_H
-#define TESTS_MACHINE_H
+#pragma once
 
 #include <hwloc.h>
 
@@ -14,5 +13,3 @@ struct machine_gpu {
  */
 char *machine_xml(const char *shape, const char *allowed, const struct machine_gpu *gpus,
                   int gpu_count);
-
-#endif

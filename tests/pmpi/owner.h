@@ -1,6 +1,3 @@
-#ifndef TESTS_PMPI_OWNER_H
-#define TESTS_PMPI_OWNER_H
+#pragma once
 
 void owner_start(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes a collective twice, through the layer and straight to MPI, and compares what it did. These
  * programs know nothing of cohort. They see forwarded calls by defining the PMPI_ names. */
-#ifndef TESTS_PMPI_TRIAL_H
-#define TESTS_PMPI_TRIAL_H
+#pragma once
 
 #include "support/suite.h"
 
@@ -73,5 +72,3 @@ int trial_watch(MPI_Comm comm);
 
 /* Starts MPI with MPI_THREAD_MULTIPLE, and runs the tests that argv names, or all. */
 int trial_main(const struct test *tests, size_t count, int argc, char **argv);
-
-#endif

@@ -1,8 +1,7 @@
 /* A job whose last rank is late until rank 0's watchdog has warned of it. So the watchdog has gone
  * through its whole report, however slow the machine is. Only rank 0 may have a short warn_after,
  * since another rank's warning would silence it. */
-#ifndef TESTS_RACES_JOB_H
-#define TESTS_RACES_JOB_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ void nap(double seconds);
 /* Ends the process unless it holds. CUnit's counters would be a race of their own. */
 #define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
 void expect(bool holds, const char *condition, const char *file, int line);
-
-#endif

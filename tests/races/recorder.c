@@ -26,7 +26,7 @@ static void on_a_new_recorder(void (*body)(int rank))
 }
 
 /* Every word tells its call, so a torn record shows. */
-static struct record record_of(uint64_t sequence)
+static struct record numbered_record(uint64_t sequence)
 {
     return (struct record){.label = label_make(CALL_BARRIER, sequence),
                            .count = 3 * sequence,
@@ -48,7 +48,7 @@ static void look_at(const struct recorder *recorder, int peer)
     static const uint64_t ages[] = {0, RECORDER_HISTORY - 2, RECORDER_HISTORY - 1,
                                     RECORDER_HISTORY};
     for (size_t i = 0; i < sizeof ages / sizeof *ages && ages[i] < latest; i++) {
-        const struct record wanted = record_of(latest - ages[i]);
+        const struct record wanted = numbered_record(latest - ages[i]);
         struct record record;
         if (recorder_read(recorder, peer, latest - ages[i], &record))
             EXPECT(record_same_call(&record, &wanted) && record.signature == wanted.signature);
@@ -61,7 +61,7 @@ static void records_are_whole_and_equal_calls_never_differ(int rank)
 {
     const struct recorder recorder = recorder_of(rank);
     for (uint64_t sequence = 1; sequence <= CALLS; sequence++) {
-        const struct record record = record_of(sequence);
+        const struct record record = numbered_record(sequence);
         witnesses[rank][sequence] = sequence;
         recorder_publish(&recorder, &record);
         look_at(&recorder, (rank + 1 + (int)(sequence % (RANKS - 1))) % RANKS);
@@ -78,7 +78,7 @@ static void every_rank_finds_the_first_call_that_differs(int rank)
     const struct recorder recorder = recorder_of(rank);
     uint64_t found = 0;
     for (uint64_t sequence = 1; sequence <= CALLS; sequence++) {
-        struct record record = record_of(sequence);
+        struct record record = numbered_record(sequence);
         record.signature += rank == ODD_RANK && sequence >= FIRST_ODD;
         recorder_publish(&recorder, &record);
         found = recorder_find_mismatch(&recorder, RANKS);

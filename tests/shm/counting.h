@@ -1,6 +1,5 @@
 /* Forced into the shared-memory sources, so that every way in which they read is counted. */
-#ifndef TESTS_SHM_COUNTING_H
-#define TESTS_SHM_COUNTING_H
+#pragma once
 
 #include <stdatomic.h>
 #include <string.h>
@@ -13,5 +12,3 @@ void *counted_memcpy(void *to, const void *from, size_t bytes);
     (count_read(object, 0), atomic_fetch_add_explicit((_Atomic uint64_t *)(object), 0, order))
 #define memcpy counted_memcpy
 #define copy_large counted_copy_large
-
-#endif

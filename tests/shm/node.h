@@ -1,6 +1,5 @@
 /* Plays a node with a thread per rank, on the library's own shared-memory code. */
-#ifndef TESTS_SHM_NODE_H
-#define TESTS_SHM_NODE_H
+#pragma once
 
 #include "host/shm/shm.h"
 
@@ -10,5 +9,3 @@ typedef void rank_body(struct shm *shm, void *context);
 struct locality node_locality(int rank);
 
 void node_run(int size, rank_body *body, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a table of CUnit tests. */
-#ifndef TESTS_SUITE_H
-#define TESTS_SUITE_H
+#pragma once
 
 #include <CUnit/CUnit.h>
 #include <stddef.h>
@@ -18,5 +17,3 @@ struct test {
  * Returns the exit status: 0 only if something was asserted and nothing failed. */
 int suite_run(const struct test *tests, size_t count, int argc, char **argv);
 #define SUITE_RUN(tests, argc, argv) suite_run(tests, sizeof(tests) / sizeof *(tests), argc, argv)
-
-#endif

@@ -1,7 +1,6 @@
 /* The CUDA runtime, loaded by soname so that one build runs on nodes with and without it. Only
  * calls whose signature is the same in CUDA 12 and 13 belong here. */
-#ifndef DEVICE_CUDA_CUDART_H
-#define DEVICE_CUDA_CUDART_H
+#pragma once
 
 #include "base/error.h"
 
@@ -67,5 +66,3 @@ static inline void cuda_disregard(cudaError_t code)
 
 #define CALL_CUDA(function, ...) status_of_cuda(cuda.function(__VA_ARGS__), #function)
 #define TRY_CUDA(function, ...) TRY(CALL_CUDA(function, __VA_ARGS__))
-
-#endif

@@ -134,18 +134,5 @@ cohort_status gpus_use(int ordinal)
 
 void gpus_abandon_current(void)
 {
-    if (cuda.cudaDeviceReset() != cudaSuccess)
-        cuda.cudaGetLastError();
-}
-
-cohort_status gpus_allocate(void **memory, size_t bytes)
-{
-    TRY_CUDA(cudaMalloc, memory, bytes);
-    return CALL_CUDA(cudaMemsetAsync, *memory, 0, bytes, cudaStreamLegacy);
-}
-
-void gpus_free(void *memory)
-{
-    if (memory)
-        cuda.cudaFree(memory);
+    cuda_disregard(cuda.cudaDeviceReset());
 }

@@ -1,6 +1,5 @@
 /* A stream of cohort's own, which can be ordered after the program's work. */
-#ifndef DEVICE_CUDA_STREAM_H
-#define DEVICE_CUDA_STREAM_H
+#pragma once
 
 #include "device/cuda/cudart.h"
 
@@ -31,5 +30,3 @@ enum cudaStreamCaptureMode capture_relax(void);
 void capture_restore(enum cudaStreamCaptureMode mode);
 
 cohort_status event_is_done(cudaEvent_t event, bool *done);
-
-#endif

@@ -1,6 +1,5 @@
 /* NCCL, loaded by soname. What it can do is decided from the loaded version, not the header's. */
-#ifndef DEVICE_NCCL_LIBRARY_H
-#define DEVICE_NCCL_LIBRARY_H
+#pragma once
 
 #include "device/cuda/cudart.h"
 
@@ -49,5 +48,3 @@ static inline cohort_status status_of_nccl(ncclResult_t result, const char *func
 }
 #define CALL_NCCL(function, ...) status_of_nccl(nccl.function(__VA_ARGS__), #function)
 #define TRY_NCCL(function, ...) TRY(CALL_NCCL(function, __VA_ARGS__))
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Its communicators are blocking ones, since a non-blocking one starts a thread for every launch.
  * What may then block on a peer (start-up, first uses, teardown) runs as a helper thread. */
-#ifndef DEVICE_NCCL_STATE_H
-#define DEVICE_NCCL_STATE_H
+#pragma once
 
 #include "device/cuda/stream.h"
 #include "device/nccl.h"
@@ -74,5 +73,3 @@ static inline cohort_status nccl_enqueue(const struct nccl_route *route, const s
 cohort_status nccl_enqueue_transfers(ncclComm_t comm, const struct transfers *transfers,
                                      cudaStream_t stream);
 cohort_status nccl_enqueue_own_block(const struct call *call, int rank, cudaStream_t stream);
-
-#endif

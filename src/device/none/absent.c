@@ -23,8 +23,6 @@ int gpus_current(void) GIVES(0)
 bool gpus_in_use(int ordinal) GIVES(false)
 cohort_status gpus_use(int ordinal) FAILS
 void gpus_abandon_current(void) {}
-cohort_status gpus_allocate(void **memory, size_t bytes) FAILS
-void gpus_free(void *memory) {}
 
 cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes) FAILS
 cohort_status device_select(int ordinal, int *previous) FAILS

@@ -1,6 +1,5 @@
 #include "host/mpi/collectives.h"
 
-#include "host/mpi/ops.h"
 #include "host/reduce/kernels_fenv.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* Every collective as the MPI call itself, where MPI 3 can express it. AVG runs as SUM. */
-#ifndef HOST_MPI_COLLECTIVES_H
-#define HOST_MPI_COLLECTIVES_H
+#pragma once
 
 #include "host/mpi/pending.h"
+#include "host/reduce/reduction.h"
 
 struct mpi_route {
     MPI_Comm comm;
@@ -25,4 +25,6 @@ cohort_status mpi_route_run(struct mpi_route *route, const struct call *call);
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending);
 
-#endif
+/* Sets the MPI datatype and op that give the promised result. Not for F16 and BF16, which travel as
+ * F32. AVG gives SUM. A blocking call must be made under fenv_use_default(). */
+void mpi_resolve_reduction(struct reduction *reduction, cohort_op op, bool is_blocking);

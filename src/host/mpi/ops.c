@@ -1,4 +1,5 @@
-#include "host/mpi/ops.h"
+/* Which of MPI's ops give the promised result, and cohort's own for the rest. */
+#include "host/mpi/collectives.h"
 
 #include <pthread.h>
 

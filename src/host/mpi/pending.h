@@ -3,8 +3,7 @@
  * Over TCP, Open MPI completes a large send while its closing packet may still be queued. If the
  * sender then waits for a GPU, outside MPI, and the GPU for the receiver, both wait for ever. So
  * where the waiter `flushes`, an empty trailer follows, which completes only once it is written. */
-#ifndef HOST_MPI_PENDING_H
-#define HOST_MPI_PENDING_H
+#pragma once
 
 #include "base/transfers.h"
 #include "base/wait.h"
@@ -48,5 +47,3 @@ cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool 
 cohort_status pending_wait(struct pending *pending, struct waiter *waiter);
 
 void pending_free(struct pending *pending);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sums doubles without rounding, in a fixed-point number that spans their whole range. Only integer
  * arithmetic is used, so rounding modes and flush-to-zero have no effect. */
-#ifndef HOST_REDUCE_EXACT_ACCUMULATOR_H
-#define HOST_REDUCE_EXACT_ACCUMULATOR_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ void exact_add(struct exact_sum *sum, const double *terms, size_t count);
 
 /* Rounds to nearest, ties to even. Zero is -0 only if there were terms and all of them were -0. */
 double exact_round(const struct exact_sum *sum);
-
-#endif

@@ -1,8 +1,7 @@
 /* Vectorised reduction kernels, chosen for the processor at run time. Every variant gives the same
  * bits, follows no floating-point mode but the rounding direction, never traps, and leaves the
  * exception flags as they were. No buffer need be aligned. */
-#ifndef HOST_REDUCE_KERNELS_H
-#define HOST_REDUCE_KERNELS_H
+#pragma once
 
 #include "base/types.h"
 
@@ -30,5 +29,3 @@ void kernel_narrow(void *out, const float *in, size_t count, cohort_type half_ty
 
 /* "avx512", "avx2" or "portable". */
 const char *kernel_variant(void);
-
-#endif

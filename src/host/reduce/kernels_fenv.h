@@ -4,8 +4,7 @@
  *
  * The compiler may move arithmetic on registers across these calls, but no access to memory. So the
  * stretch must load its operands and store its results. */
-#ifndef HOST_REDUCE_KERNELS_FENV_H
-#define HOST_REDUCE_KERNELS_FENV_H
+#pragma once
 
 #include "base/util.h"
 
@@ -68,7 +67,5 @@ static ALWAYS_INLINE void fenv_restore(saved_fenv saved)
 {
     fesetenv(&saved);
 }
-
-#endif
 
 #endif

@@ -1,7 +1,6 @@
 /* Moves elements between memory and vectors, and runs a step over whole buffers. Every `format`
  * and `step` here is a constant once inlined, so none of the tests on them is left in a kernel. */
-#ifndef HOST_REDUCE_KERNELS_LOOPS_H
-#define HOST_REDUCE_KERNELS_LOOPS_H
+#pragma once
 
 #include "base/util.h"
 #include "host/reduce/kernels_steps.h"
@@ -230,5 +229,3 @@ INLINE void convert(char *out, enum format to, const char *in, enum format from,
     for (; i < count; i++)
         store_piece(out + i * out_size, load_piece(in + i * in_size, in_size, from), out_size, to);
 }
-
-#endif

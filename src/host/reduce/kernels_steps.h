@@ -1,6 +1,5 @@
 /* What each op does to two vectors. */
-#ifndef HOST_REDUCE_KERNELS_STEPS_H
-#define HOST_REDUCE_KERNELS_STEPS_H
+#pragma once
 
 #include "host/reduce/kernels_vector.h"
 
@@ -100,5 +99,3 @@ INLINE vector max_indexed(vector x, vector y)
 {
     return prefer_indexed(x, y, true);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes a kernel for each meaningful type and op. A variant lists ALL_KERNELS in its table. */
-#ifndef HOST_REDUCE_KERNELS_TABLE_H
-#define HOST_REDUCE_KERNELS_TABLE_H
+#pragma once
 
 #include "host/reduce/kernels_fenv.h"
 #include "host/reduce/kernels_loops.h"
@@ -128,5 +127,3 @@ static TARGET void narrow(void *out, const float *in, size_t count, cohort_type 
         [COHORT_F64_INDEXED] = {ORDER_ENTRIES(indexed)},           \
     }
 // clang-format on
-
-#endif

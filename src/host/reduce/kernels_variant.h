@@ -1,6 +1,5 @@
 /* One build of all the kernels, for one instruction set. */
-#ifndef HOST_REDUCE_KERNELS_VARIANT_H
-#define HOST_REDUCE_KERNELS_VARIANT_H
+#pragma once
 
 #include "base/types.h"
 #include "host/reduce/kernels.h"
@@ -18,5 +17,3 @@ extern const struct kernel_variant kernels_avx512, kernels_avx2, kernels_portabl
 
 /* Those built for this architecture, fastest first, then NULL. The last one runs everywhere. */
 extern const struct kernel_variant *const kernel_variants[];
-
-#endif

@@ -1,7 +1,6 @@
 /* Vector types for the variant being built, which first defines VECTOR_BYTES, and TARGET as the
  * attribute that allows its instructions. */
-#ifndef HOST_REDUCE_KERNELS_VECTOR_H
-#define HOST_REDUCE_KERNELS_VECTOR_H
+#pragma once
 
 #include "host/reduce/kernels_variant.h"
 
@@ -58,5 +57,3 @@ INLINE vector widen_u16(half_lanes x);
 INLINE half_lanes narrow_u16(vector x);
 INLINE vector widen_f16(half_lanes x);
 INLINE half_lanes narrow_f16(vector x);
-
-#endif

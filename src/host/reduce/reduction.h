@@ -1,6 +1,5 @@
 /* A type and an op, resolved once into all that the host routes need to reduce with them. */
-#ifndef HOST_REDUCE_REDUCTION_H
-#define HOST_REDUCE_REDUCTION_H
+#pragma once
 
 #include "base/call.h"
 #include "base/layout.h"
@@ -43,5 +42,3 @@ static inline void reduction_finish(const struct reduction *reduction, void *res
     else if (reduction->last_step == LAST_STEP_NORMALISE && count)
         reduction->combine(result, (const void *[]){result, result}, 2, count);
 }
-
-#endif

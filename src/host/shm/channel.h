@@ -11,8 +11,7 @@
  *     channel_finish(c);
  *
  * Claiming and awaiting give NULL once the waiter has given up; `status` then says why. */
-#ifndef HOST_SHM_CHANNEL_H
-#define HOST_SHM_CHANNEL_H
+#pragma once
 
 #include "base/wait.h"
 #include "base/window.h"
@@ -140,5 +139,3 @@ static inline void channel_finish(struct channel *channel)
                           memory_order_release);
     waiter_note_progress(channel->waiter);
 }
-
-#endif

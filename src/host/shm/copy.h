@@ -1,6 +1,5 @@
 /* Copies into and out of shared memory. */
-#ifndef HOST_SHM_COPY_H
-#define HOST_SHM_COPY_H
+#pragma once
 
 #include <stddef.h>
 #include <string.h>
@@ -46,5 +45,3 @@ static inline void copy_for_peers(struct copy_tuner *tuner, void *to, const void
     else
         copy_large_for_peers(tuner, to, from, bytes);
 }
-
-#endif

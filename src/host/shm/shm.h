@@ -1,7 +1,6 @@
 /* Every collective among the ranks of one node, through their shared window. It calls no MPI.
  * AVG runs as SUM. */
-#ifndef HOST_SHM_SHM_H
-#define HOST_SHM_SHM_H
+#pragma once
 
 #include "host/reduce/reduction.h"
 #include "host/shm/channel.h"
@@ -113,5 +112,3 @@ static inline cohort_status shm_run(struct shm *shm, const struct call *call)
     const struct shm_plan plan = shm_plan(shm, call, call->count * type_size(call->type));
     return shm_run_plan(shm, call, &plan);
 }
-
-#endif

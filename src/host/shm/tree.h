@@ -1,7 +1,6 @@
 /* The tree that small reductions climb. Ranks meet within a cache first, then within a package;
  * the few that are left, the tops, all read each other, which saves a trip up and down. */
-#ifndef HOST_SHM_TREE_H
-#define HOST_SHM_TREE_H
+#pragma once
 
 #include "base/identity.h"
 #include "cohort.h"
@@ -17,5 +16,3 @@ struct tree {
 };
 
 cohort_status tree_make(struct tree *tree, int rank, int size, const struct locality *localities);
-
-#endif

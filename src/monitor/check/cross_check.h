@@ -1,8 +1,7 @@
 /* The cross-node check compares a call on all ranks: every collective under check=all, and
  * otherwise those that make or end groups, or follow a refusal. It is one small reduction. The
  * details are gathered only if the ranks disagree. */
-#ifndef MONITOR_CHECK_CROSS_CHECK_H
-#define MONITOR_CHECK_CROSS_CHECK_H
+#pragma once
 
 #include "base/call.h"
 #include "base/own_comm.h"
@@ -28,5 +27,3 @@ cohort_status cross_check_run(struct monitor *monitor, const struct call *call);
 /* `*done` once all checks of the calls up to `sequence` have passed. */
 cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool *done);
 cohort_status cross_check_wait(struct monitor *monitor);
-
-#endif

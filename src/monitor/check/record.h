@@ -1,6 +1,5 @@
 /* A call as other ranks see it: four words that they can compare, and that reports can show. */
-#ifndef MONITOR_CHECK_RECORD_H
-#define MONITOR_CHECK_RECORD_H
+#pragma once
 
 #include "base/call.h"
 #include "base/hash.h"
@@ -104,5 +103,3 @@ void record_describe(struct text *text, const struct record *record);
 
 /* How two calls differ, such as "the ranks differ in op". */
 const char *record_difference(const struct record *a, const struct record *b);
-
-#endif

@@ -1,8 +1,7 @@
 /* The flight recorder: each rank's latest calls, in memory that the group's ranks on a node share.
  * Waiting ranks and the watchdog read it to find mismatches and late ranks. Ranks here are local
  * ranks. */
-#ifndef MONITOR_CHECK_RECORDER_H
-#define MONITOR_CHECK_RECORDER_H
+#pragma once
 
 #include "base/error.h"
 #include "base/settings.h"
@@ -135,5 +134,3 @@ bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohor
 
 /* NULL unless one has been posted. */
 const struct notice *recorder_notice(const struct recorder *recorder, enum notice_kind kind);
-
-#endif

@@ -3,8 +3,7 @@
  * Only ranks that wait can listen, and nobody knows which those are. So each has its own moment to
  * ask, spread so that the first is nearly always alone. It sends every rank what it knows, one rank
  * of each node answers, and it sends again whenever it has learnt more. */
-#ifndef MONITOR_CHECK_STRAGGLER_QUERY_H
-#define MONITOR_CHECK_STRAGGLER_QUERY_H
+#pragma once
 
 #include "base/text.h"
 #include "cohort.h"
@@ -47,5 +46,3 @@ cohort_status straggler_query_poll(struct monitor *monitor);
 cohort_status straggler_query_drain(struct monitor *monitor);
 
 void straggler_query_free(struct straggler_query *query);
-
-#endif

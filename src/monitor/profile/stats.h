@@ -1,6 +1,5 @@
 /* The table that stats=on prints at finalize. */
-#ifndef MONITOR_PROFILE_STATS_H
-#define MONITOR_PROFILE_STATS_H
+#pragma once
 
 #include "base/call.h"
 
@@ -29,5 +28,3 @@ cohort_status stats_collect(struct monitor *monitor);
 
 /* Collective. Prints nothing unless some group kept statistics. */
 cohort_status stats_print(const struct monitor *world);
-
-#endif

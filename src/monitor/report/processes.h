@@ -1,6 +1,5 @@
 /* What /proc tells of the job's other processes on this node. */
-#ifndef MONITOR_REPORT_PROCESSES_H
-#define MONITOR_REPORT_PROCESSES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@ struct neighbour {
 /* The ranks that the launcher has started on this node, lowest first. It needs no MPI, and finds
  * none under a launcher that does not mark its jobs. */
 int processes_find_neighbours(struct neighbour *found, int capacity);
-
-#endif

@@ -1,7 +1,6 @@
 /* Words the reports: what happened, who, and what to do. Each becomes this thread's error text.
  * They read only what the watchdog's thread may read. */
-#ifndef MONITOR_REPORT_REPORT_H
-#define MONITOR_REPORT_REPORT_H
+#pragma once
 
 #include "monitor/monitor.h"
 #include "monitor/report/processes.h"
@@ -68,5 +67,3 @@ void describe_presence(struct text *text, const struct monitor *monitor, int ran
 void describe_recent_calls(struct text *text, const struct monitor *monitor, int rank);
 
 void describe_init_wait(struct text *text, const struct instance_monitor *instance);
-
-#endif

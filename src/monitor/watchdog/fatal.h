@@ -1,6 +1,5 @@
 /* Ends the job: report, hook, abort NCCL, exit. Each step takes a bounded time. */
-#ifndef MONITOR_WATCHDOG_FATAL_H
-#define MONITOR_WATCHDOG_FATAL_H
+#pragma once
 
 #include "monitor/monitor.h"
 
@@ -16,5 +15,3 @@ _Noreturn void fatal_end_quietly(cohort_status status);
 void fatal_note_exit(const struct monitor *world, bool is_open, int status);
 
 void fatal_set_hook(struct instance_monitor *instance, cohort_fatal_hook *hook, void *context);
-
-#endif

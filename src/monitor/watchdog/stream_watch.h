@@ -1,7 +1,6 @@
 /* What the watchdog knows of a group's calls on streams. It asks CUDA through a helper thread,
  * since a query can block for as long as another thread of the program is stuck inside CUDA. */
-#ifndef MONITOR_WATCHDOG_STREAM_WATCH_H
-#define MONITOR_WATCHDOG_STREAM_WATCH_H
+#pragma once
 
 #include "base/helper_thread.h"
 #include "device/nccl.h"
@@ -29,5 +28,3 @@ static inline bool stream_watch_is_waiting(const struct stream_watch *watch, uin
 
 /* Waits for the poll under way. */
 void stream_watch_stop(struct stream_watch *watch);
-
-#endif

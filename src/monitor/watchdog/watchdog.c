@@ -140,13 +140,6 @@ void watchdog_resume(void)
     pthread_mutex_unlock(&watchdog.lock);
 }
 
-void watch_show_ranks(struct monitor *monitor, bool shown)
-{
-    pthread_mutex_lock(&watchdog.lock);
-    monitor->watch.shows_ranks = shown;
-    pthread_mutex_unlock(&watchdog.lock);
-}
-
 void watch_nccl(struct monitor *monitor, struct nccl_route *route)
 {
     pthread_mutex_lock(&watchdog.lock);

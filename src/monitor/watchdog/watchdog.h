@@ -1,7 +1,6 @@
 /* One thread per process keeps the deadlines of all groups. It calls no MPI, and since it samples
  * what the calls leave in their group's watch, a call never reads the clock. */
-#ifndef MONITOR_WATCHDOG_WATCHDOG_H
-#define MONITOR_WATCHDOG_WATCHDOG_H
+#pragma once
 
 #include "base/transfers.h"
 #include "monitor/check/record.h"
@@ -57,8 +56,6 @@ void watchdog_show_joining(bool is_joining);
 /* Call these around a change to what reports read, such as a group's name or `errors`. */
 void watchdog_pause(void);
 void watchdog_resume(void);
-
-void watch_show_ranks(struct monitor *monitor, bool shown);
 
 /* Gives the watchdog a route whose stream calls it must follow, or with NULL takes it back. */
 void watch_nccl(struct monitor *monitor, struct nccl_route *route);
@@ -125,5 +122,3 @@ static ALWAYS_INLINE void watch_await_transfers(struct watch *watch, const struc
     atomic_store_explicit(&watch->peer_count, (int)(last - watch->peers) + 1, memory_order_relaxed);
     watch_doubt_peers(watch);
 }
-
-#endif

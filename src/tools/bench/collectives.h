@@ -1,6 +1,5 @@
 /* Each collective: who sends which block to whom, and how it is called. */
-#ifndef BENCH_COLLECTIVES_H
-#define BENCH_COLLECTIVES_H
+#pragma once
 
 #include "cohort.h"
 
@@ -102,5 +101,3 @@ static inline int neighbour(const struct job *job, size_t block)
         return job->rank == 0 ? job->size - 1 : job->rank - 1;
     return job->rank == job->size - 1 ? 0 : job->rank + 1;
 }
-
-#endif

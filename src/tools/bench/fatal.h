@@ -1,5 +1,4 @@
-#ifndef BENCH_FATAL_H
-#define BENCH_FATAL_H
+#pragma once
 
 #include "base/util.h"
 
@@ -10,5 +9,3 @@ PRINTF_LIKE(1) _Noreturn void fatal(const char *format, ...);
 
 /* Zeroed, and aligned to a page so that timings do not depend on where it lands. Never NULL. */
 __attribute__((returns_nonnull)) void *allocate(size_t bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* The rank's GPU, through a CUDA runtime and an NCCL that are loaded only when asked for. */
-#ifndef BENCH_GPU_H
-#define BENCH_GPU_H
+#pragma once
 
 #include "collectives.h"
 
@@ -20,6 +19,4 @@ struct gpu {
 const struct gpu *gpu_start(cohort_group *world);
 #else
 #define gpu_start(world) NULL
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* Times one job through cohort and through its peer, by the same code and in turns. */
-#ifndef BENCH_MEASURE_H
-#define BENCH_MEASURE_H
+#pragma once
 
 #include "collectives.h"
 #include "gpu.h"
@@ -16,5 +15,3 @@ struct measurement {
 /* Runs `rounds` rounds, or fewer, but at least one, if they take longer than `seconds`.
  * `gpu` is NULL for host buffers. Collective. */
 struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line of cohort-bench. */
-#ifndef BENCH_OPTIONS_H
-#define BENCH_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,5 +18,3 @@ struct options {
 
 /* Returns NULL, or what is wrong. --help and --version print and end the process. */
 const char *options_parse(struct options *options, int argc, char **argv);
-
-#endif

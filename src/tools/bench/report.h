@@ -1,6 +1,5 @@
 /* Prints the results, as tables or as CSV. Only rank 0 calls these. */
-#ifndef BENCH_REPORT_H
-#define BENCH_REPORT_H
+#pragma once
 
 #include "measure.h"
 #include "options.h"
@@ -15,5 +14,3 @@ void report_start(const struct options *options, const cohort_group *world, bool
 void report_row(const struct options *options, struct series *series, const struct job *job,
                 const struct measurement *measurement);
 void report_series(const struct options *options, const struct series *series, enum kind kind);
-
-#endif

@@ -4,6 +4,7 @@
 #include "api/internal.h"
 #include "base/error.h"
 #include "device/nccl.h"
+#include "device/pointers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,13 +69,16 @@ static cohort_status try_routes(cohort_group *world, struct row *row)
     void *on_device = NULL;
     cohort_status status = COHORT_OK;
     if (row->device >= 0 && memory != MEMORY_HOST)
-        status = gpus_allocate(&on_device, sizeof on_host);
+        status = pointer_allocate(&on_device, sizeof on_host, row->device);
+    if (on_device)
+        status = pointer_copy(on_device, &on_host, sizeof on_host, row->device);
     status = error_agree(status, cohort_comm(world));
     if (status == COHORT_OK)
         status = try_route(world, on_device ? on_device : &on_host, row->route, sizeof row->route);
     if (status == COHORT_OK && memory != MEMORY_DEVICE)
         status = try_route(world, &on_host, row->host_route, sizeof row->host_route);
-    gpus_free(on_device);
+    if (on_device)
+        pointer_free(on_device, row->device);
     return status;
 }
 

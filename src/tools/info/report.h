@@ -1,6 +1,5 @@
 /* What cohort-info has found out about a job, real or planned. */
-#ifndef INFO_REPORT_H
-#define INFO_REPORT_H
+#pragma once
 
 #include "device/gpus.h"
 #include "place/topology.h"
@@ -44,5 +43,3 @@ void row_locate(struct row *row, hwloc_topology_t topology, hwloc_const_cpuset_t
 
 /* Adds the warnings that follow from the rows; that of shared GPUs only if `of_sharing`. */
 void report_review(struct report *report, bool of_sharing);
-
-#endif

@@ -1,6 +1,5 @@
 /* Numeric addresses by which the job's nodes can reach each other. */
-#ifndef RUN_ADDRESS_H
-#define RUN_ADDRESS_H
+#pragma once
 
 #include "launch/network.h"
 #include "tools/run/identity.h"
@@ -13,5 +12,3 @@ void address_at(int connection, enum connection_end end, char address[ADDRESS_CA
  * address on that node itself, and Slurm's names need not be host names at all. Returns false if no
  * address can be learned. */
 bool address_of_master(const struct identity *identity, char address[ADDRESS_CAPACITY]);
-
-#endif

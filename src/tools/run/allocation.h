@@ -1,6 +1,5 @@
 /* The Slurm allocation that `cohort-run -n` runs in. */
-#ifndef RUN_ALLOCATION_H
-#define RUN_ALLOCATION_H
+#pragma once
 
 #include "tools/run/hosts.h"
 #include "tools/run/plan.h"
@@ -20,5 +19,3 @@ bool allocation_stays_here(const struct hosts *nodes, const struct plan *plan);
 /* The job's --cpus-per-task, which srun does not inherit since Slurm 22.05. It is -1 if there is
  * none, if the user gave srun another, or if the ranks would not fit with that many each. */
 int allocation_cpus_per_task(const struct hosts *nodes, const struct plan *plan, int ranks);
-
-#endif

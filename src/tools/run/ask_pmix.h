@@ -3,8 +3,7 @@
  * The server takes a closed connection for a rank that has left, even after PMIx_Finalize, and
  * stops counting that rank in its fences. MPI_Init would then hang or fail. So the child process
  * that asks stays connected until the program has ended. */
-#ifndef RUN_ASK_PMIX_H
-#define RUN_ASK_PMIX_H
+#pragma once
 
 #include "tools/run/node_map.h"
 
@@ -13,5 +12,3 @@ void ask_pmix(struct node_map *map, int size);
 
 /* Ends the connection, if there is one. The launcher fails a rank that exits without this. */
 void ask_pmix_disconnect(void);
-
-#endif

@@ -7,8 +7,7 @@
  *   rank:        CLEAN, when none of its processes is left
  *   supervisor:  closes when all are clean. Ranks that were stopped or failed wait for that, since
  *                the launcher would answer their exit by cutting the others' grace short. */
-#ifndef RUN_CHANNEL_H
-#define RUN_CHANNEL_H
+#pragma once
 
 #include "tools/run/failure.h"
 #include "tools/run/node_map.h"
@@ -44,5 +43,3 @@ cohort_status channel_join(struct channel *channel, int rank, struct node_map *m
 void channel_send(struct channel *channel, enum message_kind kind);
 
 void channel_await_close(const struct channel *channel);
-
-#endif

@@ -1,6 +1,5 @@
 /* The srun or mpirun command that starts a job. */
-#ifndef RUN_COMMAND_H
-#define RUN_COMMAND_H
+#pragma once
 
 #include "tools/run/listener.h"
 #include "tools/run/options.h"
@@ -19,5 +18,3 @@ void command_print(FILE *file, const struct options *options, const struct comma
 
 /* Prints how the job would be started, and why so. */
 void command_explain(const struct options *options, const struct command *command);
-
-#endif

@@ -1,6 +1,5 @@
 /* The variables that a rank's program starts with. */
-#ifndef RUN_ENVIRONMENT_H
-#define RUN_ENVIRONMENT_H
+#pragma once
 
 #include "tools/run/identity.h"
 
@@ -13,5 +12,3 @@ cohort_status environment_set(const struct options *options, struct identity *id
 /* What environment_set did: with each value's source, or as the start of a shell command. */
 void environment_explain(const struct options *options, const struct identity *identity);
 void environment_print(FILE *file);
-
-#endif

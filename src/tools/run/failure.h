@@ -1,6 +1,5 @@
 /* How a rank failed, and the report of it. */
-#ifndef RUN_FAILURE_H
-#define RUN_FAILURE_H
+#pragma once
 
 #include "launch/network.h"
 
@@ -20,5 +19,3 @@ void failure_report(const struct failure *failure, const char *log_dir);
 
 /* Such as "SIGSEGV". */
 const char *signal_name(int signal);
-
-#endif

@@ -1,6 +1,5 @@
 /* Frameworks take the device numbered LOCAL_RANK, so the rank's GPU has to be put there. */
-#ifndef RUN_GPU_H
-#define RUN_GPU_H
+#pragma once
 
 #include "base/settings.h"
 #include "launch/framework.h"
@@ -17,5 +16,3 @@ cohort_status gpu_read_wish(struct gpu_wish *wish, const char *option);
 /* Sets `job->device`. `*visible` is the new CUDA_VISIBLE_DEVICES, which the caller frees, or NULL
  * to leave it as it is. */
 cohort_status gpu_choose(const struct gpu_wish *wish, struct framework_job *job, char **visible);
-
-#endif

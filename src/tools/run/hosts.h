@@ -1,6 +1,5 @@
 /* Host names and lists of them, as Slurm, host files and command lines write them. */
-#ifndef TOOLS_RUN_HOSTS_H
-#define TOOLS_RUN_HOSTS_H
+#pragma once
 
 #include "cohort.h"
 #include "launch/network.h"
@@ -47,5 +46,3 @@ char *without_domain(const char *host);
 
 /* By its spelling or as an address, with no name looked up. */
 bool names_this_host(const char *host);
-
-#endif

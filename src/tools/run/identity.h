@@ -1,7 +1,6 @@
 /* Who this rank is and where rank 0 listens, from the best source of each fact: an option, then the
  * launcher, then RANK and its kin. */
-#ifndef RUN_IDENTITY_H
-#define RUN_IDENTITY_H
+#pragma once
 
 #include "launch/framework.h"
 #include "tools/run/node_map.h"
@@ -22,5 +21,3 @@ cohort_status identity_begin(struct identity *identity, const struct options *op
 /* Finds the rest. A supervisor may have given the map and `free_port`, which is else 0. */
 cohort_status identity_finish(struct identity *identity, const struct options *options,
                               int free_port);
-
-#endif

@@ -3,8 +3,7 @@
  * mpirun may find hosts in its own files or in a batch system's. Where that cannot be ruled out,
  * the port opens to the network once a rank reports peers elsewhere, or if no rank calls in time.
  */
-#ifndef RUN_LISTENER_H
-#define RUN_LISTENER_H
+#pragma once
 
 #include "cohort.h"
 
@@ -29,5 +28,3 @@ void listener_learn(struct listener *listener, bool on_one_host);
 int listener_tick(struct listener *listener, int milliseconds);
 
 void listener_close(struct listener *listener);
-
-#endif

@@ -1,6 +1,5 @@
 /* What sets one MPI's mpirun apart from another's. */
-#ifndef RUN_MPIRUN_H
-#define RUN_MPIRUN_H
+#pragma once
 
 #include "tools/run/plan.h"
 
@@ -13,5 +12,3 @@ bool mpirun_has_host_file(void);
 /* Open MPI renames the hosts that it is given, but its sequential mapper then looks for some under
  * their old names. This renames them first. */
 void mpirun_rename_for_open_mpi(struct plan *plan);
-
-#endif

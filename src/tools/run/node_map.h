@@ -1,6 +1,5 @@
 /* Which node each rank runs on. */
-#ifndef RUN_NODE_MAP_H
-#define RUN_NODE_MAP_H
+#pragma once
 
 #include "launch/launcher.h"
 #include "tools/run/hosts.h"
@@ -28,5 +27,3 @@ bool node_map_from_text(struct node_map *map, char *text);
 
 /* As much as the step's variables tell, which may be only rank 0's node, or nothing. */
 cohort_status node_map_from_slurm(struct node_map *map, const struct launcher *launcher);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line. One table drives its parsing, --help, and what is passed on to the ranks. */
-#ifndef RUN_OPTIONS_H
-#define RUN_OPTIONS_H
+#pragma once
 
 #include "cohort.h"
 #include "tools/run/support.h"
@@ -46,5 +45,3 @@ const char *option_name(enum option_id id);
 
 /* Adds the arguments with which cohort-run wraps one of this job's ranks. */
 void options_add_for_ranks(const struct options *options, struct words *words);
-
-#endif

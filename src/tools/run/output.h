@@ -1,6 +1,5 @@
 /* Carries a program's output to its log and to the launcher, and remembers the end of it. */
-#ifndef RUN_OUTPUT_H
-#define RUN_OUTPUT_H
+#pragma once
 
 #include "cohort.h"
 #include "tools/run/failure.h"
@@ -30,5 +29,3 @@ void output_close(struct output *output);
 
 /* Carries what has been written so far, without waiting for more. */
 void output_carry(struct output *output);
-
-#endif

@@ -1,6 +1,5 @@
 /* The hosts that --hosts or --hostfile gives the ranks, and how a launcher is told of them. */
-#ifndef RUN_PLAN_H
-#define RUN_PLAN_H
+#pragma once
 
 #include "tools/run/options.h"
 
@@ -23,5 +22,3 @@ void plan_rename(struct plan *plan, int host, const char *name);
 bool plan_fits_in_argument(const struct plan *plan);
 char *plan_as_list(const struct plan *plan);
 cohort_status plan_as_file(const struct plan *plan, bool keep, char **path);
-
-#endif

@@ -1,6 +1,5 @@
 /* A process's descendants, whatever sessions and process groups they have moved to. */
-#ifndef TOOLS_RUN_PROCESS_TREE_H
-#define TOOLS_RUN_PROCESS_TREE_H
+#pragma once
 
 /* From now on orphaned descendants become this process's children, and so cannot slip away. */
 void process_tree_adopt_orphans(void);
@@ -10,5 +9,3 @@ void process_tree_signal(int signal);
 
 /* Kills and reaps every descendant. It gives up on one that is stuck in the kernel. */
 void process_tree_kill(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The supervisor's connections to the ranks. */
-#ifndef RUN_ROSTER_H
-#define RUN_ROSTER_H
+#pragma once
 
 #include "tools/run/channel.h"
 #include "tools/run/listener.h"
@@ -37,5 +36,3 @@ void roster_order_stop(const struct roster *roster);
 void roster_release(const struct roster *roster);
 
 void roster_close(struct roster *roster);
-
-#endif

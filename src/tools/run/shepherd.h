@@ -4,8 +4,7 @@
  *
  * Launchers end a rank by killing its process group, which misses descendants that left the group.
  * So the shepherd stands outside the group, and clears up when its parent dies. */
-#ifndef TOOLS_RUN_SHEPHERD_H
-#define TOOLS_RUN_SHEPHERD_H
+#pragma once
 
 #include "tools/run/channel.h"
 #include "tools/run/options.h"
@@ -17,5 +16,3 @@ cohort_status shepherd_run(const struct options *options, const struct launcher 
 /* Tells of the failure in `channel->message`, and has the other ranks stopped. */
 void shepherd_announce(const struct options *options, const struct launcher *launcher,
                        struct channel *channel);
-
-#endif

@@ -1,9 +1,6 @@
 /* `cohort-run -n`: runs the launcher, and stops the job when a rank fails or the user asks. */
-#ifndef RUN_SUPERVISOR_H
-#define RUN_SUPERVISOR_H
+#pragma once
 
 #include "tools/run/options.h"
 
 cohort_status supervisor_run(const struct options *options, int *exit_code);
-
-#endif

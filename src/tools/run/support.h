@@ -1,7 +1,6 @@
 /* Small things that every part of cohort-run needs. The tool is short-lived: it ends when memory
  * runs out, and leaves what it keeps to the end unfreed. */
-#ifndef RUN_SUPPORT_H
-#define RUN_SUPPORT_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/util.h"
@@ -58,5 +57,3 @@ char *output_of(const char *const *command);
  * should have. */
 sigset_t block_signals(sigset_t *before);
 bool asks_to_stop(int signal);
-
-#endif

@@ -5,8 +5,7 @@
  *   BUFFERS=device  device memory instead of host memory
  *
  * Each rank adds "RANK HOST PID" to the file `pids`. The file `fault-time` dates the fault. */
-#ifndef TESTS_FAILURE_FAULTS_H
-#define TESTS_FAILURE_FAULTS_H
+#pragma once
 
 #include <cohort.h>
 #include <stdbool.h>
@@ -46,5 +45,3 @@ void expect(bool holds, const char *condition, int line);
 /* In a build without CUDA these fail. */
 void *device_memory(size_t bytes);
 void open_stream(void);
-
-#endif

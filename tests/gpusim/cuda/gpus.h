@@ -1,6 +1,5 @@
 /* The GPUs that this process sees, and the state that every CUDA call checks. */
-#ifndef GPUSIM_GPUS_H
-#define GPUSIM_GPUS_H
+#pragma once
 
 #include "gpusim/cuda/process.h"
 
@@ -55,5 +54,3 @@ cudaError_t sim_fail(cudaError_t error);
     LOCKED;                   \
     sim_count_call(__func__); \
     TRY_SIM(sim_require(need))
-
-#endif

@@ -1,6 +1,5 @@
 /* Device memory is a range of addresses that nothing may touch, with its bytes kept elsewhere. */
-#ifndef GPUSIM_MEMORY_H
-#define GPUSIM_MEMORY_H
+#pragma once
 
 #include "gpusim/cuda/streams.h"
 
@@ -24,5 +23,3 @@ static inline bool ranges_overlap(const void *a, size_t a_size, const void *b, s
     return a_size && b_size && (uintptr_t)a < (uintptr_t)b + b_size &&
            (uintptr_t)b < (uintptr_t)a + a_size;
 }
-
-#endif

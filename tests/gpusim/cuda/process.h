@@ -1,6 +1,5 @@
 /* What the three stand-in libraries share in a process: one lock, settings, faults and handles. */
-#ifndef GPUSIM_PROCESS_H
-#define GPUSIM_PROCESS_H
+#pragma once
 
 #include "base/util.h"
 
@@ -76,5 +75,3 @@ const char *sim_current_call(void);
 long sim_calls(const char *prefix);
 long sim_live(const char *kind);
 long sim_inject(const char *list);
-
-#endif

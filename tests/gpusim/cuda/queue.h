@@ -1,7 +1,6 @@
 /* Streams as queues of tasks. A task starts only when the host waits for it, or after a delay, so
  * that a missing dependency shows. Everything here needs the lock. */
-#ifndef GPUSIM_QUEUE_H
-#define GPUSIM_QUEUE_H
+#pragma once
 
 #include "gpusim/cuda/gpus.h"
 
@@ -68,5 +67,3 @@ cudaError_t sim_task_wait(struct task *task);
 cudaError_t sim_task_query(struct task *task);
 cudaError_t sim_wait_for_device(int device);
 cudaError_t sim_wait_for_kernels(int device);
-
-#endif

@@ -1,6 +1,5 @@
 /* Streams, events and capture, as the other calls use them. Everything here needs the lock. */
-#ifndef GPUSIM_STREAMS_H
-#define GPUSIM_STREAMS_H
+#pragma once
 
 #include "gpusim/cuda/queue.h"
 
@@ -26,5 +25,3 @@ cudaError_t sim_allow_unsafe_call(void);
 cudaError_t sim_allow_stream_wait(struct stream *stream);
 cudaError_t sim_allow_mark_wait(const struct mark *mark);
 cudaError_t sim_allow_device_wait(int device);
-
-#endif

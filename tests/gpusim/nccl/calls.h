@@ -1,7 +1,6 @@
 /* The way of an NCCL call: checked (calls.c), gathered in a group (group.c), connected and
  * enqueued (launch.c), and run by a stream (kernel.c). */
-#ifndef GPUSIM_CALLS_H
-#define GPUSIM_CALLS_H
+#pragma once
 
 #include "gpusim/nccl/comm.h"
 
@@ -82,5 +81,3 @@ void launch_reserve_streams(const struct job *job, int change);
 
 /* kernel.c. Needs the lock. Makes one kernel of the job's calls on `device`. */
 struct work *kernel_new(const struct job *job, int device);
-
-#endif

@@ -1,6 +1,5 @@
 /* The stand-in NCCL: a communicator, and the memory that its ranks share. */
-#ifndef GPUSIM_COMM_H
-#define GPUSIM_COMM_H
+#pragma once
 
 #include "gpusim/cuda/memory.h"
 
@@ -126,5 +125,3 @@ typedef bool rank_test(const struct ncclComm *comm, int rank);
 ncclResult_t segment_await(const struct ncclComm *comm, rank_test *holds);
 ncclResult_t segment_barrier(const struct ncclComm *comm);
 void segment_await_local_peers(const struct ncclComm *comm);
-
-#endif

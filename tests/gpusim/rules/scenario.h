@@ -1,6 +1,5 @@
 /* Scenarios for the simulator's own tests. Each runs in a process of its own, named in argv. */
-#ifndef GPUSIM_SCENARIO_H
-#define GPUSIM_SCENARIO_H
+#pragma once
 
 #include "gpusim/gpusim.h"
 #include "support/suite.h"
@@ -67,5 +66,3 @@ void wait_for_peer(void);
     }                                                           \
     static void name(void)
 void offer(struct test scenario);
-
-#endif
