@@ -1,4 +1,4 @@
-/* Which of a group's ranks share a node: 8 bytes per rank, and 4 more in a sub-group. */
+/* Where a group's ranks are. A layout takes 8 bytes per rank, and 4 more in a sub-group. */
 #pragma once
 
 #include "cohort.h"
@@ -31,3 +31,19 @@ static inline int layout_world_rank(const struct layout *layout, int rank)
 {
     return layout->world_ranks ? layout->world_ranks[rank] : rank;
 }
+
+enum { HOST_NAME_CAPACITY = 64 };
+
+/* Where a rank's cores lie; -1 where its cpuset spans several. */
+struct locality {
+    int package, cache;
+};
+
+/* Who and where a rank is. An instance has one for each of its ranks, kept once per node. */
+struct identity {
+    char host[HOST_NAME_CAPACITY];
+    int pid;
+    uint64_t pid_namespace; /* 0 if /proc numbers the processes in another */
+    uint64_t process;       /* tells it from all others, in every instance */
+    struct locality locality;
+};

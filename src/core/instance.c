@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/mpi_library.h"
-#include "core/failure.h"
 #include "core/leave.h"
 #include "launch/launcher.h"
 #include "monitor/watchdog/fatal.h"

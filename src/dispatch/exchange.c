@@ -18,19 +18,19 @@ cohort_status exchange_list_blocks(cohort_group *group, const struct call *call,
     return COHORT_OK;
 }
 
-cohort_status exchange_run_rest(cohort_group *group, const struct call *call,
-                                struct decision decided, const struct host_plan *host)
+cohort_status exchange_run_rest(cohort_group *group, const struct call *call, enum route route,
+                                const enum memory_kind kinds[2], const struct host_plan *host)
 {
     struct shm *shm = &group->host.shm;
-    if (decided.route == ROUTE_SHM)
+    if (route == ROUTE_SHM)
         return shm_move_short_blocks(shm, call, host->shm.step) ? COHORT_OK : shm->channel.status;
-    if (decided.route == ROUTE_MPI) {
+    if (route == ROUTE_MPI) {
         call_copy_own_block(call, group->layout.rank, 0, SIZE_MAX);
         return COHORT_OK;
     }
     struct transfers *list = &group->scratch.by_device;
-    TRY(staging_follow(&group->device.staging, call->when, decided.kinds));
-    TRY(staging_transfer(&group->device.staging, list, decided.kinds,
+    TRY(staging_follow(&group->device.staging, call->when, kinds));
+    TRY(staging_transfer(&group->device.staging, list, kinds,
                          shape_of(call)->is_message ? TAG_STAGED_MESSAGE : TAG_STAGED_BLOCK));
     return pending_add_trailers(&group->scratch.pending, list, group->control, &group->waiter);
 }

@@ -25,8 +25,8 @@ static ALWAYS_INLINE cohort_status exchange_plan_messages(struct plan *plan)
         }
     }
     if ((by_device->count -= moved)) {
-        plan->decided.kinds[SEND] = plan->decided.kinds[RECV] = IN_DEVICE;
-        plan->decided.route = group->device.nccl ? ROUTE_NCCL : ROUTE_STAGED;
+        plan->kinds[SEND] = plan->kinds[RECV] = IN_DEVICE;
+        plan->route = group->device.nccl ? ROUTE_NCCL : ROUTE_STAGED;
     }
     return COHORT_OK;
 }
@@ -38,8 +38,8 @@ cohort_status exchange_list_blocks(cohort_group *group, const struct call *call,
 
 static ALWAYS_INLINE cohort_status exchange_plan_blocks(struct plan *plan)
 {
-    plan->decided.method = METHOD_EXCHANGE;
-    return exchange_list_blocks(plan->group, plan->call, plan->decided.route, plan->host);
+    plan->method = METHOD_EXCHANGE;
+    return exchange_list_blocks(plan->group, plan->call, plan->route, plan->host);
 }
 
 /* ---- Starting ---- */
@@ -63,8 +63,8 @@ static ALWAYS_INLINE cohort_status start_on_nccl(const struct plan *plan,
 }
 
 /* For the transfers that MPI and NCCL do not take, and a collective's own block. */
-cohort_status exchange_run_rest(cohort_group *group, const struct call *call,
-                                struct decision decided, const struct host_plan *host);
+cohort_status exchange_run_rest(cohort_group *group, const struct call *call, enum route route,
+                                const enum memory_kind kinds[2], const struct host_plan *host);
 
 /* MPI's transfers go first, so that they move while the others do. A call on a stream has none. */
 static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
@@ -74,10 +74,11 @@ static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
     if (plan->when != WHEN_ON_STREAM && group->scratch.by_mpi.count)
         TRY(pending_post(plan->pending, &group->scratch.by_mpi, TAG_MESSAGE,
                          is_message ? group->control : group->collectives, &group->waiter));
-    if (plan->decided.route != ROUTE_NCCL)
-        return is_message && plan->decided.route == ROUTE_MPI
+    const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};
+    if (plan->route != ROUTE_NCCL)
+        return is_message && plan->route == ROUTE_MPI
                    ? COHORT_OK
-                   : exchange_run_rest(group, plan->call, plan->decided, plan->host);
+                   : exchange_run_rest(group, plan->call, plan->route, kinds, plan->host);
     if (is_message)
         watch_await_transfers(&group->monitor.watch, &group->scratch.by_device);
     return start_on_nccl(plan, &group->scratch.by_device);

@@ -30,10 +30,10 @@ static ALWAYS_INLINE cohort_status locate_buffer(const struct plan *plan, enum s
 static ALWAYS_INLINE cohort_status locate_sides(struct plan *plan, const void *const data[2])
 {
     if (data[SEND])
-        TRY(locate_buffer(plan, SEND, data[SEND], &plan->decided.kinds[SEND]));
+        TRY(locate_buffer(plan, SEND, data[SEND], &plan->kinds[SEND]));
     if (data[RECV] == data[SEND])
-        plan->decided.kinds[RECV] = plan->decided.kinds[SEND];
+        plan->kinds[RECV] = plan->kinds[SEND];
     else if (data[RECV])
-        TRY(locate_buffer(plan, RECV, data[RECV], &plan->decided.kinds[RECV]));
+        TRY(locate_buffer(plan, RECV, data[RECV], &plan->kinds[RECV]));
     return COHORT_OK;
 }

@@ -8,8 +8,7 @@
 #include "host/run.h"
 
 enum method {
-    /* Undecided until the call has begun, as a route may follow only from facts that all ranks
-       share. */
+    /* Undecided until the call has begun: a route may follow only from what all ranks share. */
     METHOD_AGREE_ON_MEMORY,
     METHOD_AGREE_ON_SIZE,
     METHOD_NOTHING,
@@ -20,15 +19,8 @@ enum method {
     METHOD_EXACT_SUM
 };
 
-struct decision {
-    enum memory_kind kinds[2]; /* of each side; of messages, IN_DEVICE if any is */
-    enum method method;
-    enum route route;
-};
-
 struct plan {
-    /* Given. A blocking call keeps what the last three point to on its stack or in the group's
-     * scratch. */
+    /* Given. */
     cohort_group *group;
     enum call_kind kind;
     const struct call_shape *shape;
@@ -37,10 +29,13 @@ struct plan {
     struct host_plan *host;
     struct pending *pending;
 
-    struct decision decided;
-    size_t bytes;        /* about how much it moves, for its deadline */
-    int previous_device; /* to make current again after the call, or -1 */
-    uint64_t label;      /* once the call has begun */
+    /* Decided. */
+    enum method method;
+    enum route route;
+    enum memory_kind kinds[2]; /* of each side; of messages, IN_DEVICE if any is */
+    size_t bytes;              /* about how much it moves, for its deadline */
+    int previous_device;       /* to make current again after the call, or -1 */
+    uint64_t label;            /* once the call has begun */
 };
 
 /* Field by field, since a copy of the whole would force the plan into memory. */
@@ -55,11 +50,12 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->call = call;
     plan->host = host;
     plan->pending = pending;
-    plan->decided = (struct decision){.route = ROUTE_NONE};
+    plan->route = ROUTE_NONE;
+    plan->kinds[SEND] = plan->kinds[RECV] = 0;
     plan->previous_device = -1;
 }
 
 static ALWAYS_INLINE bool plan_has_device_memory(const struct plan *plan)
 {
-    return (plan->decided.kinds[SEND] | plan->decided.kinds[RECV]) & IN_DEVICE;
+    return (plan->kinds[SEND] | plan->kinds[RECV]) & IN_DEVICE;
 }

@@ -9,8 +9,8 @@
 static ALWAYS_INLINE cohort_status plan_as_host_chose(struct plan *plan)
 {
     const enum host_algorithm algorithm = plan->host->algorithm;
-    plan->decided.route = plan->host->route;
-    plan->decided.method =
+    plan->route = plan->host->route;
+    plan->method =
         plan->shape->is_uneven && algorithm == HOST_UNDECIDED ? METHOD_AGREE_ON_SIZE : METHOD_HOST;
     return !plan->shape->reduces && algorithm == HOST_PAIRWISE ? exchange_plan_blocks(plan)
                                                                : COHORT_OK;
@@ -18,7 +18,7 @@ static ALWAYS_INLINE cohort_status plan_as_host_chose(struct plan *plan)
 
 static ALWAYS_INLINE cohort_status plan_on_host(struct plan *plan)
 {
-    plan->decided.method = METHOD_EXACT_SUM;
+    plan->method = METHOD_EXACT_SUM;
     if (plan->kind == CALL_SUM_EXACT)
         return COHORT_OK;
     host_plan(plan->host, &plan->group->host, plan->call);
@@ -34,9 +34,9 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
 static ALWAYS_INLINE cohort_status plan_check_route(const struct plan *plan, bool is_mixed)
 {
     const struct device_routes *routes = &plan->group->device;
-    if (plan->decided.route == ROUTE_STAGED)
+    if (plan->route == ROUTE_STAGED)
         return plan_check_staging(plan->group, plan->call, is_mixed);
-    if (plan->decided.route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM &&
+    if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM &&
         !routes->abilities.takes_any_stream)
         return nccl_check_stream(routes->nccl, plan->call->when.target);
     return COHORT_OK;
@@ -48,17 +48,17 @@ static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mix
     const enum call_kind kind = plan->kind;
     const bool by_nccl =
         routes->nccl && !is_mixed && nccl_serves(kind, plan->call->type, plan->call->op);
-    plan->decided.route = by_nccl ? ROUTE_NCCL : ROUTE_STAGED;
-    plan->decided.method = METHOD_NOTHING;
+    plan->route = by_nccl ? ROUTE_NCCL : ROUTE_STAGED;
+    plan->method = METHOD_NOTHING;
     if (kind != CALL_BARRIER && !plan->shape->is_uneven && plan->call->count == 0)
         return COHORT_OK;
     TRY(plan_check_route(plan, is_mixed));
-    plan->decided.method = by_nccl                  ? METHOD_NCCL
-                           : kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
-                                                    : METHOD_STAGED;
+    plan->method = by_nccl                  ? METHOD_NCCL
+                   : kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
+                                            : METHOD_STAGED;
     /* A barrier has no buffer, but must still wait for its stream. */
     if (UNLIKELY(!by_nccl) && kind == CALL_BARRIER && routes->gpu >= 0)
-        plan->decided.kinds[SEND] = IN_DEVICE;
+        plan->kinds[SEND] = IN_DEVICE;
     /* Only the two ends of a pair know its count, so uneven blocks travel pair by pair. */
     if (plan->shape->is_uneven || (by_nccl && !nccl_has_call(kind, routes->abilities)))
         return exchange_plan_blocks(plan);
@@ -101,15 +101,15 @@ static ALWAYS_INLINE cohort_status plan_messages(struct plan *plan, bool may_use
 {
     struct scratch *scratch = &plan->group->scratch;
     scratch->by_mpi.count = 0;
-    plan->decided.method = METHOD_EXCHANGE;
-    plan->decided.route = ROUTE_MPI;
+    plan->method = METHOD_EXCHANGE;
+    plan->route = ROUTE_MPI;
     TRY(validate_messages(plan->call, plan->group->layout.size,
                           may_use_gpus ? &scratch->by_device : &scratch->by_mpi, &plan->bytes));
     if (!may_use_gpus)
         return COHORT_OK;
     TRY(plan_select_gpu(plan));
     TRY(exchange_plan_messages(plan));
-    return plan->decided.route == ROUTE_MPI ? plan_check_gpus(plan) : plan_check_route(plan, false);
+    return plan->route == ROUTE_MPI ? plan_check_gpus(plan) : plan_check_route(plan, false);
 }
 
 static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_use_gpus,
@@ -131,8 +131,8 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
     const void *const data[2] = {call_first_byte(call, SEND, rank, size),
                                  call_first_byte(call, RECV, rank, size)};
     if (kinds) {
-        plan->decided.kinds[SEND] = kinds[SEND];
-        plan->decided.kinds[RECV] = kinds[RECV];
+        plan->kinds[SEND] = kinds[SEND];
+        plan->kinds[RECV] = kinds[RECV];
     }
     if (!kinds || plan_has_device_memory(plan))
         TRY(plan_select_gpu(plan));
@@ -144,7 +144,7 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
         return plan_on_host(plan);
     if (plan->when == WHEN_ON_STREAM)
         return plan_on_device(plan, false);
-    plan->decided.method = METHOD_AGREE_ON_MEMORY;
+    plan->method = METHOD_AGREE_ON_MEMORY;
     return COHORT_OK;
 }
 

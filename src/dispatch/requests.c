@@ -49,7 +49,7 @@ static cohort_status resume(cohort_request *request, bool waits)
     if (status == COHORT_OK)
         waiter_keep_mpi_moving(&group->waiter);
     TRY(group_end_call(group, kind, status));
-    monitor_count_wait(&group->monitor, kind, request->plan.decided.route);
+    monitor_count_wait(&group->monitor, kind, request->plan.route);
     return COHORT_OK;
 }
 

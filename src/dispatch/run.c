@@ -6,29 +6,14 @@
 cohort_status plan_start(struct plan *plan)
 {
     cohort_group *group = plan->group;
-    struct decision *decided = &plan->decided;
-    if (decided->method == METHOD_AGREE_ON_MEMORY)
+    if (plan->method == METHOD_AGREE_ON_MEMORY)
         TRY(plan_agree_on_memory(plan));
-    if (decided->method == METHOD_STAGED)
-        return staging_run(&group->device.staging, plan->call, decided->kinds);
-    if (decided->method == METHOD_EXACT_SUM)
-        return exact_sum_run(&group->host, &group->device.staging, plan->call, decided->kinds,
-                             decided->route == ROUTE_STAGED ? NULL : &decided->route);
-    return decided->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
-}
-
-static cohort_status run(struct plan *plan)
-{
-    return plan_run(plan, false);
-}
-
-cohort_status dispatch_decided(cohort_group *group, struct call *call, struct decision decided,
-                               struct host_plan *host, size_t bytes)
-{
-    struct plan plan = {.bytes = bytes};
-    plan_init(&plan, group, call, (enum when_kind)call->when.kind, host, &group->scratch.pending);
-    plan.decided = decided;
-    return run(&plan);
+    if (plan->method == METHOD_STAGED)
+        return staging_run(&group->device.staging, plan->call, plan->kinds);
+    if (plan->method == METHOD_EXACT_SUM)
+        return exact_sum_run(&group->host, &group->device.staging, plan->call, plan->kinds,
+                             plan->route == ROUTE_STAGED ? NULL : &plan->route);
+    return plan->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
 }
 
 cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds)
@@ -47,7 +32,7 @@ cohort_status dispatch_any(cohort_group *group, struct call *call, const enum me
               request ? &request->host : &host,
               request ? &request->pending : &group->scratch.pending);
     cohort_status status = plan_make(plan, kinds);
-    status = status == COHORT_OK ? run(plan) : group_refuse(group, call, status);
+    status = status == COHORT_OK ? plan_run(plan, false) : group_refuse(group, call, status);
     if (request)
         request_hand_over(request, status);
     return plan_release(plan, status);

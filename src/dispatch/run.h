@@ -7,15 +7,15 @@
 /* For the methods that are inlined. plan_start takes any. */
 static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 {
-    if (plan->decided.method == METHOD_AGREE_ON_SIZE)
+    if (plan->method == METHOD_AGREE_ON_SIZE)
         TRY(plan_agree_on_size(plan));
-    if (plan->decided.method == METHOD_NCCL)
+    if (plan->method == METHOD_NCCL)
         return start_on_nccl(plan, NULL);
-    if (plan->decided.method == METHOD_EXCHANGE)
+    if (plan->method == METHOD_EXCHANGE)
         return exchange_start(plan);
     const cohort_status status =
         host_start(&plan->group->host, plan->call, plan->host, plan->pending);
-    plan->decided.route = plan->host->route;
+    plan->route = plan->host->route;
     return status;
 }
 
@@ -26,24 +26,23 @@ cohort_status plan_start(struct plan *plan);
 static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)
 {
     struct monitor *monitor = &plan->group->monitor;
-    if (plan->shape->reduces && plan->decided.method == METHOD_HOST)
+    if (plan->shape->reduces && plan->method == METHOD_HOST)
         host_finish_reduction(plan->call, plan->host, plan->pending);
-    if (plan->shape->is_message || plan->decided.route == ROUTE_SHM ||
-        plan->decided.method == METHOD_NOTHING)
+    if (plan->shape->is_message || plan->route == ROUTE_SHM || plan->method == METHOD_NOTHING)
         return COHORT_OK;
     const bool only_moved =
-        plan->decided.route == ROUTE_MPI && plan->when == WHEN_NOW && !plan->shape->reduces;
+        plan->route == ROUTE_MPI && plan->when == WHEN_NOW && !plan->shape->reduces;
     return only_moved ? monitor_compare_quickly(monitor) : monitor_compare(monitor, NEARBY_PEERS);
 }
 
 /* For a call that is not deferred. One that NCCL runs on the caller's stream is left to that. */
 static ALWAYS_INLINE cohort_status plan_wait(const struct plan *plan)
 {
-    if (plan->decided.route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
+    if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
         return COHORT_OK;
-    if (plan->decided.route == ROUTE_NCCL)
+    if (plan->route == ROUTE_NCCL)
         TRY(nccl_wait(plan->group->device.nccl));
-    if (plan->decided.method == METHOD_EXCHANGE)
+    if (plan->method == METHOD_EXCHANGE)
         TRY(pending_wait(plan->pending, &plan->group->waiter));
     return plan_finish(plan);
 }
@@ -57,7 +56,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
     plan->label = monitor_begin(monitor, plan->shape->is_message,
                                 record_of(plan->kind, plan->when, plan->call, group->layout.size),
                                 plan->bytes);
-    if (plan->decided.method != METHOD_NCCL && !plan->shape->is_message)
+    if (plan->method != METHOD_NCCL && !plan->shape->is_message)
         host_sign(&group->host, monitor->signature);
     if (is_marked)
         device_range_begin(plan->shape->name);
@@ -68,7 +67,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
         status = is_inlined ? plan_start_inline(plan) : plan_start(plan);
     if (status == COHORT_OK && plan->when != WHEN_LATER)
         status = plan_wait(plan);
-    group->last_route = plan->decided.route;
+    group->last_route = plan->route;
     if (is_marked)
         device_range_end();
     if (status != COHORT_OK)
@@ -78,7 +77,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
         waiter_keep_mpi_moving(&group->waiter);
     monitor_leave(monitor);
     if (UNLIKELY(monitor->is_timed))
-        monitor_count_call(monitor, plan->call, plan->decided.route);
+        monitor_count_call(monitor, plan->call, plan->route);
     return COHORT_OK;
 }
 
@@ -95,10 +94,7 @@ static ALWAYS_INLINE cohort_status plan_release(const struct plan *plan, cohort_
 /* For any call. A deferred one keeps its plan in a request. */
 cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds);
 
-/* Runs what has been decided for a call that is not deferred. */
-cohort_status dispatch_decided(cohort_group *group, struct call *call, struct decision decided,
-                               struct host_plan *host, size_t bytes);
-
+/* A stream call that NCCL will not run is rare and slow, and so is planned again out of line. */
 static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct call *call,
                                                    const enum memory_kind *kinds,
                                                    enum when_kind when)
@@ -109,16 +105,14 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
     cohort_status status = plan_make(&plan, kinds);
     if (status != COHORT_OK)
         status = group_refuse(group, call, status);
-    else if (when == WHEN_NOW ||
-             (plan.decided.route == ROUTE_NCCL && plan.decided.method != METHOD_NOTHING))
+    else if (when == WHEN_NOW || (plan.route == ROUTE_NCCL && plan.method != METHOD_NOTHING))
         status = plan_run(&plan, true);
     else
-        status = dispatch_decided(group, call, plan.decided, &host, plan.bytes);
+        status = dispatch_any(group, call, kinds);
     return plan_release(&plan, status);
 }
 
-/* dispatch_any, inlined for a kind of call that is a constant: once for streams, once for the host.
- */
+/* The fast path: dispatch_any inlined for a constant kind of call, on a stream or on the host. */
 static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *call,
                                             const enum memory_kind *kinds)
 {

@@ -38,34 +38,26 @@ cohort_status explain_when(cohort_when when)
                   when.kind);
 }
 
-void explain_buffer(const char *name, const void *data, size_t count)
+cohort_status explain_buffer(const char *name, const void *data, size_t count)
 {
     if (data)
-        error_set("%s is MPI_IN_PLACE; to work in place, pass the buffer itself", name);
-    else
-        error_set("%s is NULL, but its count is %zu", name, count);
+        return REFUSE("%s is MPI_IN_PLACE; to work in place, pass the buffer itself", name);
+    return REFUSE("%s is NULL, but its count is %zu", name, count);
 }
 
-void explain_op(cohort_op op, cohort_type type)
+cohort_status explain_op(cohort_op op, cohort_type type)
 {
-    if (op_is_known(op))
-        error_set("op COHORT_%s has no meaning for type COHORT_%s", op_name(op),
+    if (!op_is_known(op))
+        return REFUSE("op is %d, which is not a cohort_op such as COHORT_SUM", (int)op);
+    return REFUSE("op COHORT_%s has no meaning for type COHORT_%s", op_name(op),
                   type_name(type).text);
-    else
-        error_set("op is %d, which is not a cohort_op such as COHORT_SUM", (int)op);
 }
 
-void explain_overlap(enum call_kind kind, const void *send, const void *recv)
+cohort_status explain_overlap(const struct call *call)
 {
-    error_set("send (%p) and recv (%p) overlap, %s", send, recv,
-              call_shapes[kind].in_place ? "but not in this call's in-place form"
-                                         : "and this call cannot work in place");
-}
-
-static cohort_status refuse_buffer(const char *name, const void *data, size_t count)
-{
-    explain_buffer(name, data, count);
-    return COHORT_ERR_ARGUMENT;
+    return REFUSE("send (%p) and recv (%p) overlap, %s", call->send, call->recv,
+                  shape_of(call)->in_place ? "but not in this call's in-place form"
+                                           : "and this call cannot work in place");
 }
 
 /* ---- Uneven blocks ---- */
@@ -116,7 +108,7 @@ static ALWAYS_INLINE cohort_status measure_side(const struct call *call, enum si
     extent->whole.bytes = end;
     extent->bytes = total * element;
     if (is_bad_buffer(extent->whole.data, total))
-        return refuse_buffer(buffer_name(call->kind, side), extent->whole.data, total);
+        return explain_buffer(buffer_name(call->kind, side), extent->whole.data, total);
     return COHORT_OK;
 }
 
@@ -127,10 +119,7 @@ static cohort_status validate_sides_apart(const struct call *call, int rank, int
     list->count = 0;
     TRY(transfers_add_blocks(list, call, rank, size, 0));
     TRY(transfers_add_own_block(list, call, rank));
-    if (!transfers_sides_overlap(list))
-        return COHORT_OK;
-    explain_overlap(call->kind, call->send, call->recv);
-    return COHORT_ERR_ARGUMENT;
+    return transfers_sides_overlap(list) ? explain_overlap(call) : COHORT_OK;
 }
 
 static cohort_status validate_receives_apart(const struct call *call, int size)
@@ -179,7 +168,7 @@ cohort_status validate_exact_sum(const struct call *call)
     if (overflows(fields, sizeof(double), &sums.bytes))
         return REFUSE("fields is %zu, which overflows the address space", fields);
     if (is_bad_buffer(sums.data, fields))
-        return refuse_buffer("sums", sums.data, fields);
+        return explain_buffer("sums", sums.data, fields);
     if (count == 0)
         return COHORT_OK;
     size_t last = 0;
@@ -188,7 +177,7 @@ cohort_status validate_exact_sum(const struct call *call)
         return REFUSE("count is %zu and stride is %zu, so %zu fields overflow the address space",
                       count, stride, fields);
     if (is_bad_buffer(terms.data, count))
-        return refuse_buffer("terms", terms.data, count);
+        return explain_buffer("terms", terms.data, count);
 
     /* The sums may lie in a gap between fields. */
     for (size_t field = 0; blocks_overlap(terms, sums) && field < fields; field++) {

@@ -19,11 +19,11 @@ struct field_name {
 COLD struct field_name field_name(enum call_kind kind, enum side side, int index,
                                   const char *field);
 
-/* These set the error. */
+/* These word a refusal. */
 COLD cohort_status explain_when(cohort_when when);
-COLD void explain_buffer(const char *name, const void *data, size_t count);
-COLD void explain_op(cohort_op op, cohort_type type);
-COLD void explain_overlap(enum call_kind kind, const void *send, const void *recv);
+COLD cohort_status explain_buffer(const char *name, const void *data, size_t count);
+COLD cohort_status explain_op(cohort_op op, cohort_type type);
+COLD cohort_status explain_overlap(const struct call *call);
 
 /* `offsets` stands in for those that the call has left NULL. `spare` is a list to work in.
  * `*bytes` gets call_bytes. */
@@ -61,8 +61,7 @@ static ALWAYS_INLINE cohort_status validate_even_side(const struct call *call, e
     const void *data = call_buffer(call, side);
     if (!is_bad_buffer(data, call_block_count(call, side, rank, size) ? call->count : 0))
         return COHORT_OK;
-    explain_buffer(buffer_name(call->kind, side), data, call->count);
-    return COHORT_ERR_ARGUMENT;
+    return known_failure(explain_buffer(buffer_name(call->kind, side), data, call->count));
 }
 
 /* All but the blocks of an uneven call. `*bytes` is about how much any other moves. */
@@ -78,10 +77,8 @@ static ALWAYS_INLINE cohort_status validate_collective(const struct call *call, 
         *bytes = call->count * element;
         return validate_exact_sum(call);
     }
-    if (shape->reduces && !op_suits(call->op, call->type)) {
-        explain_op(call->op, call->type);
-        return COHORT_ERR_ARGUMENT;
-    }
+    if (shape->reduces && !op_suits(call->op, call->type))
+        return known_failure(explain_op(call->op, call->type));
     if (shape->is_rooted && (unsigned)call->root >= (unsigned)size)
         return REFUSE("root is %d, but the group has ranks 0 to %d", call->root, size - 1);
     /* By the root's blocks, so that all ranks refuse together. */
@@ -94,8 +91,7 @@ static ALWAYS_INLINE cohort_status validate_collective(const struct call *call, 
     TRY(validate_even_side(call, RECV, rank, size));
     if (!call_sides_clash(call, call->count * element, rank, size))
         return COHORT_OK;
-    explain_overlap(call->kind, call->send, call->recv);
-    return COHORT_ERR_ARGUMENT;
+    return known_failure(explain_overlap(call));
 }
 
 /* ---- Messages ---- */
@@ -123,10 +119,9 @@ static ALWAYS_INLINE cohort_status validate_message(enum call_kind kind, struct 
     if ((unsigned)message.peer >= (unsigned)size)
         return REFUSE("%s is %d, but the group has ranks 0 to %d",
                       field_name(kind, side, index, "peer").text, message.peer, size - 1);
-    if (is_bad_buffer(message.data, message.count)) {
-        explain_buffer(field_name(kind, side, index, "data").text, message.data, message.count);
-        return COHORT_ERR_ARGUMENT;
-    }
+    if (is_bad_buffer(message.data, message.count))
+        return known_failure(explain_buffer(field_name(kind, side, index, "data").text,
+                                            message.data, message.count));
     if (overflows(message.count, element, &transfer->bytes))
         return REFUSE("%s is %zu, which overflows the address space",
                       field_name(kind, side, index, "count").text, message.count);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/client.h"
-#include "base/identity.h"
 #include "monitor/check/cross_check.h"
 #include "monitor/check/recorder.h"
 #include "monitor/check/straggler_query.h"

@@ -1,13 +1,15 @@
 #include "device/device.h"
 
 #include "base/buffer.h"
-#include "base/call.h"
 #include "device/cuda/stream.h"
 #include "device/gpus.h"
 
 #include <pthread.h>
 #ifdef HAVE_NVTX3_NVTOOLSEXT_H
 #include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) (void)(name)
+#define nvtxRangePop() (void)0
 #endif
 
 struct device {
@@ -181,16 +183,10 @@ cohort_status device_await(struct device *device, int mark, struct waiter *waite
 
 void device_range_begin(const char *name)
 {
-#ifdef HAVE_NVTX3_NVTOOLSEXT_H
     nvtxRangePushA(name);
-#else
-    (void)name;
-#endif
 }
 
 void device_range_end(void)
 {
-#ifdef HAVE_NVTX3_NVTOOLSEXT_H
     nvtxRangePop();
-#endif
 }

@@ -2,8 +2,7 @@
  * the few that are left, the tops, all read each other, which saves a trip up and down. */
 #pragma once
 
-#include "base/identity.h"
-#include "cohort.h"
+#include "base/layout.h"
 
 enum { MAX_TOPS = 8, MAX_CHILDREN = 48 };
 

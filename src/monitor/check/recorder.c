@@ -1,6 +1,6 @@
 #include "monitor/check/recorder.h"
 
-#include "base/wait.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 

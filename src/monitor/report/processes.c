@@ -1,7 +1,6 @@
 #include "monitor/report/processes.h"
 
 #include "base/number.h"
-#include "base/util.h"
 
 #include <dirent.h>
 #include <errno.h>
