@@ -1,0 +1,22 @@
+/* For the files that stand in for MPI. The library is linked statically and calls the PMPI_ names,
+ * so a test's own definitions take their place. */
+#ifndef TESTS_SCALE_SIMULATE_H
+#define TESTS_SCALE_SIMULATE_H
+
+#include <mpi.h>
+#include <stdint.h>
+
+/* Defines an MPI function that evaluates `effect` and succeeds. Its parameters follow. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define SIMULATE(function, effect, ...)                     \
+    int P##function(__VA_ARGS__) /* NOLINT(*-parameter*) */ \
+    {                                                       \
+        (void)(effect);                                     \
+        return MPI_SUCCESS;                                 \
+    }
+
+/* Handles are pointers in Open MPI and integers in MPICH. */
+#define AS_HANDLE(type, number) ((type)(intptr_t)(number))
+#define AS_NUMBER(handle) ((int)(intptr_t)(handle))
+
+#endif
