@@ -18,6 +18,7 @@ include tests/gpusim/local.mk
 include tests/base/local.mk
 include tests/kernels/local.mk
 include tests/shm/local.mk
+include tests/scale/local.mk
 include tests/collectives/local.mk
 include tests/nccl/local.mk
 include tests/exact/local.mk
