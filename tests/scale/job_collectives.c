@@ -77,3 +77,8 @@ COLLECTIVE(MPI_Alltoall, MPI_Ialltoall, alltoall(send, recv, count, type), const
            MPI_Comm comm)
 SIMULATE(MPI_Reduce, allreduce(send, recv, count, type, op), const void *send, void *recv,
          int count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm)
+
+/* No test looks at what it gives. */
+COLLECTIVE(MPI_Allgatherv, MPI_Iallgatherv, 0, const void *send, int send_count,
+           MPI_Datatype send_type, void *recv, const int *counts, const int *offsets,
+           MPI_Datatype type, MPI_Comm comm)

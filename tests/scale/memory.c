@@ -35,6 +35,15 @@ static void make_usual_calls(cohort_group *world)
         cohort_alltoallv(send, counts, NULL, recv, counts, NULL, COHORT_U8, world, cohort_now()));
 }
 
+static void reach_every_rank(cohort_group *world)
+{
+    for (int rank = 0; rank < job.size; rank++)
+        counts[rank] = 1;
+    CU_ASSERT_FALSE(cohort_allgatherv(send, 1, recv, counts, NULL, COHORT_U8, world, cohort_now()));
+    CU_ASSERT_FALSE(
+        cohort_alltoallv(send, counts, NULL, recv, counts, NULL, COHORT_U8, world, cohort_now()));
+}
+
 struct usage {
     int per_node;
     const char *settings;
@@ -85,6 +94,12 @@ static void usual_calls_leave_at_most_16_bytes_per_rank(void)
                      (struct usage){8, "check=all", make_usual_calls});
 }
 
+static void calls_with_every_rank_leave_at_most_16_bytes_per_rank(void)
+{
+    expect_few_bytes("bytes kept per rank: after uneven calls with every rank",
+                     (struct usage){FULL_NODE, "", reach_every_rank});
+}
+
 static void a_node_shares_one_directory(void)
 {
     const int64_t rounding = FULL_NODE * sysconf(_SC_PAGESIZE); /* each part is whole pages */
@@ -112,6 +127,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {TEST(init_keeps_at_most_16_bytes_per_rank),
                                         TEST(usual_calls_leave_at_most_16_bytes_per_rank),
+                                        TEST(calls_with_every_rank_leave_at_most_16_bytes_per_rank),
                                         TEST(a_node_shares_one_directory),
                                         TEST(init_takes_at_most_n_log_n_steps)};
     return SUITE_RUN(tests, argc, argv);

@@ -155,10 +155,10 @@ static void a_rank_that_arrives_is_no_longer_late(void)
     }
 }
 
-/* Each call's number gives the ranks other turns. Where two ask at once, every rank may answer. */
+/* Each call's number gives the ranks other turns. */
 static void in_most_calls_one_rank_asks_alone(void)
 {
-    enum { CALLS = 100, ROUNDS = 2 };
+    enum { CALLS = 100, ROUNDS = 2, NODES = FEWEST_RANKS / FULL_NODE + 1 };
     int alone = 0;
     for (uint64_t sequence = 1; sequence <= CALLS; sequence++) {
         start(FEWEST_RANKS, sequence, is_rank_777);
@@ -166,7 +166,7 @@ static void in_most_calls_one_rank_asks_alone(void)
         const size_t askers = count_askers();
         alone += askers == 1;
         CU_ASSERT_FATAL(askers <= MAX_ASKERS);
-        CU_ASSERT(crowd.messages <= askers * ROUNDS * 2 * FEWEST_RANKS);
+        CU_ASSERT(crowd.messages <= askers * ROUNDS * (FEWEST_RANKS + NODES));
         crowd_close();
     }
     CU_ASSERT(alone >= CALLS * 3 / 4);
