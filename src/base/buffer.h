@@ -50,6 +50,9 @@ static inline void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){NULL, 0};
 }
 
+/* A group keeps room in its lists for a block to and from 256 peers, and no more. */
+enum { KEPT_ENTRIES = 2 * 256 };
+
 /* Gives back what one huge call took. */
 static inline void buffer_trim(struct buffer *buffer, size_t max_kept)
 {

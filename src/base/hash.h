@@ -17,10 +17,3 @@ static inline uint64_t hash_term(uint64_t a, uint64_t b, uint64_t c)
 {
     return hash_words(hash_words(a, b, c, 0), 0, 0, 0);
 }
-
-/* Over all ranks, the XOR of these is 0 if they have one `value`: each rank's two terms then cancel
- * one of each neighbour's. */
-static inline uint64_t hash_in_ring(uint64_t value, int rank, int size)
-{
-    return hash_term(value, (uint64_t)rank, 1) ^ hash_term(value, (uint64_t)((rank + 1) % size), 1);
-}

@@ -8,8 +8,10 @@ cohort_status transfers_grow(struct transfers *list, size_t count)
     return COHORT_OK;
 }
 
-void transfers_free(struct transfers *list)
+void transfers_trim(struct transfers *list, size_t max_kept)
 {
+    if (list->capacity <= max_kept)
+        return;
     free(list->items);
     *list = (struct transfers){0};
 }

@@ -13,7 +13,7 @@ struct transfer {
     int index; /* in the caller's array */
 };
 
-/* Starts zeroed, and only grows. */
+/* Starts zeroed. */
 struct transfers {
     struct transfer *items;
     int count;
@@ -21,7 +21,8 @@ struct transfers {
 };
 
 cohort_status transfers_grow(struct transfers *list, size_t count);
-void transfers_free(struct transfers *list);
+/* Frees a list that has room for more than `max_kept` transfers. */
+void transfers_trim(struct transfers *list, size_t max_kept);
 
 static inline cohort_status transfers_reserve(struct transfers *list, size_t count)
 {

@@ -81,7 +81,7 @@ static cohort_status make_layout(cohort_group *group)
 static cohort_status reserve_scratch(struct scratch *scratch, int size)
 {
     enum { USUAL_MESSAGES = 128 };
-    const size_t blocks = 2 * min_size((size_t)size, RESERVED_PEERS);
+    const size_t blocks = min_size(2 * (size_t)size, KEPT_ENTRIES);
     TRY(transfers_reserve(&scratch->by_mpi, blocks));
     TRY(transfers_reserve(&scratch->by_device, max_size(blocks, USUAL_MESSAGES)));
     TRY(buffer_reserve(&scratch->offsets, blocks * sizeof(size_t)));
@@ -148,8 +148,8 @@ void group_destroy(cohort_group *group)
     group_close(group);
     monitor_destroy(&group->monitor);
     layout_free(&group->layout);
-    transfers_free(&group->scratch.by_mpi);
-    transfers_free(&group->scratch.by_device);
+    transfers_trim(&group->scratch.by_mpi, 0);
+    transfers_trim(&group->scratch.by_device, 0);
     buffer_free(&group->scratch.offsets);
     free(group);
 }

@@ -32,9 +32,7 @@ struct device_routes {
     struct nccl_abilities abilities;
 };
 
-/* What a plan borrows until its call has started, or, if that blocks, finished. Calls with up to so
- * many peers find their room ready; for more it grows. */
-enum { RESERVED_PEERS = 256 };
+/* What a plan borrows until its call has started, or, if that blocks, finished. */
 struct scratch {
     struct transfers by_mpi, by_device;
     struct buffer offsets; /* for an uneven call that gives none */

@@ -50,6 +50,7 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->call = call;
     plan->host = host;
     plan->pending = pending;
+    plan->method = METHOD_NOTHING;
     plan->route = ROUTE_NONE;
     plan->kinds[SEND] = plan->kinds[RECV] = 0;
     plan->previous_device = -1;

@@ -1,4 +1,4 @@
-/* Checks a call's arguments, finds its memory, and decides how it will run. It sends nothing. */
+/* Checks a call's arguments, finds its memory, and decides how it will run. */
 #pragma once
 
 #include "dispatch/exchange.h"
@@ -148,8 +148,8 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
     return COHORT_OK;
 }
 
-/* Takes a plan with what is given, for a usable group and a valid `when`. `kinds` is NULL unless
- * the caller knows where each side lies; CUDA is then left alone for host memory. */
+/* It sends nothing. Takes a plan with what is given, for a usable group and a valid `when`. `kinds`
+ * is NULL unless the caller knows where each side lies; CUDA is then left alone for host memory. */
 static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const enum memory_kind *kinds)
 {
     const bool may_use_gpus = plan->when == WHEN_ON_STREAM || plan->group->device.are_open;

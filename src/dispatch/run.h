@@ -67,11 +67,11 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
         status = is_inlined ? plan_start_inline(plan) : plan_start(plan);
     if (status == COHORT_OK && plan->when != WHEN_LATER)
         status = plan_wait(plan);
-    group->last_route = plan->route;
     if (is_marked)
         device_range_end();
     if (status != COHORT_OK)
         return group_abandon(group, plan->kind, status);
+    group->last_route = plan->route;
     /* A call on a stream must stay out of MPI. */
     if (plan->when != WHEN_ON_STREAM)
         waiter_keep_mpi_moving(&group->waiter);
@@ -84,8 +84,14 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
 /* Gives back the thread's GPU, and scratch that has grown with the size of the group. */
 static ALWAYS_INLINE cohort_status plan_release(const struct plan *plan, cohort_status status)
 {
-    if (plan->shape->is_uneven)
-        buffer_trim(&plan->group->scratch.offsets, (size_t)4 * RESERVED_PEERS * sizeof(size_t));
+    struct scratch *scratch = &plan->group->scratch;
+    const bool lists_blocks = plan->shape->is_uneven ||
+                              (plan->shape->has_block_per_rank && plan->method == METHOD_EXCHANGE);
+    if (lists_blocks && plan->group->layout.size > KEPT_ENTRIES / 2) {
+        buffer_trim(&scratch->offsets, KEPT_ENTRIES * sizeof(size_t));
+        transfers_trim(&scratch->by_mpi, KEPT_ENTRIES);
+        transfers_trim(&scratch->by_device, KEPT_ENTRIES);
+    }
     if (plan->previous_device >= 0)
         device_restore(plan->previous_device);
     return status;

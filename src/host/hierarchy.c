@@ -57,7 +57,7 @@ void hierarchy_close(struct hierarchy *hierarchy)
     mpi_route_close(&hierarchy->leaders);
     if (hierarchy->leaders.size)
         PMPI_Comm_free(&hierarchy->leaders.comm);
-    transfers_free(&hierarchy->transfers);
+    transfers_trim(&hierarchy->transfers, 0);
     free(hierarchy->counts);
     free(hierarchy->scratch[0]);
     *hierarchy = (struct hierarchy){0};

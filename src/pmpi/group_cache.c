@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-/* Each group takes up to four communicators, and over half a MiB of /dev/shm per rank. */
+/* Each group takes up to five communicators, and over half a MiB of /dev/shm per rank. */
 enum { MAX_GROUPS = 32 };
 
 static struct {
@@ -30,8 +30,10 @@ void group_cache_park(struct cached_group *entry)
 static void note_history(const cohort_group *group)
 {
     const struct group_facts facts = internal_facts(group);
-    cache.balance ^=
-        hash_in_ring(facts.signature ^ facts.key, cohort_rank(group), cohort_size(group));
+    /* A rank's two terms cancel one of each neighbour's, if their signatures agree. */
+    for (int rank = cohort_rank(group); rank <= cohort_rank(group) + 1; rank++)
+        cache.balance ^=
+            hash_term(facts.signature, facts.key, (uint64_t)(rank % cohort_size(group)));
     if (facts.is_broken)
         cache.has_failure = true;
 }
@@ -107,27 +109,23 @@ static void release_all_but(const struct offer *offer, const struct cached_group
     pthread_mutex_unlock(&cache.lock);
 }
 
-struct rank_list {
-    uint64_t hash;      /* of every rank's place in the communicator and in the world */
-    uint64_t outsiders; /* the ranks that do not share an MPI_COMM_WORLD with rank 0 */
-    int first;          /* rank 0's world rank */
-};
-
-/* Collective. Translating every rank instead would take MPI quadratic time. */
-static struct rank_list describe_ranks(MPI_Comm comm, int rank)
+/* The world rank of rank 0; or, on every rank, MPI_UNDEFINED if one belongs to another
+ * MPI_COMM_WORLD. It must send nothing, since such a rank may lack the layer. */
+static int first_world_rank(MPI_Comm comm)
 {
-    MPI_Group own = MPI_GROUP_NULL;
-    MPI_Group world = MPI_GROUP_NULL;
-    int first = MPI_UNDEFINED;
+    MPI_Group own = MPI_GROUP_NULL, world = MPI_GROUP_NULL, outsiders = MPI_GROUP_EMPTY;
     PMPI_Comm_group(comm, &own);
     PMPI_Comm_group(MPI_COMM_WORLD, &world);
-    PMPI_Group_translate_ranks(own, 1, (const int[]){0}, world, &first);
+    if (own != world)
+        PMPI_Group_difference(own, world, &outsiders);
+    int first = MPI_UNDEFINED;
+    if (outsiders == MPI_GROUP_EMPTY)
+        PMPI_Group_translate_ranks(own, 1, (const int[]){0}, world, &first);
+    else
+        PMPI_Group_free(&outsiders);
     PMPI_Group_free(&own);
     PMPI_Group_free(&world);
-    uint64_t sums[2] = {hash_term(1, (uint64_t)rank, (uint64_t)cohort_rank(layer.world)),
-                        first == MPI_UNDEFINED};
-    PMPI_Allreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_UINT64_T, MPI_SUM, comm);
-    return (struct rank_list){sums[0], sums[1], first};
+    return first;
 }
 
 /* The ranks must have met just before, since other threads go on while one waits for them. */
@@ -173,12 +171,14 @@ static void find_name(char name[NAME_CAPACITY], MPI_Comm comm, int first, int si
 
 enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_group **entry)
 {
-    const struct rank_list ranks = describe_ranks(comm, rank);
-    if (ranks.outsiders)
+    const int first = first_world_rank(comm);
+    if (first == MPI_UNDEFINED)
         return REASON_OTHER_JOB;
-    const struct offer offer = reserve(ranks.hash);
+    uint64_t ranks_hash = hash_term(1, (uint64_t)rank, (uint64_t)cohort_rank(layer.world));
+    PMPI_Allreduce(MPI_IN_PLACE, &ranks_hash, 1, MPI_UINT64_T, MPI_BXOR, comm);
+    const struct offer offer = reserve(ranks_hash);
     char name[NAME_CAPACITY] = "";
-    find_name(name, comm, ranks.first, size);
+    find_name(name, comm, first, size);
 
     /* The twins are one group if no bit of their keys is both set and clear. */
     const uint64_t twin_key = offer.twin ? internal_facts(offer.twin->group).key : 0;
@@ -201,7 +201,7 @@ enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_gr
     *entry = reason == REASON_NONE ? taken : NULL;
     release_all_but(&offer, *entry);
     if (*entry) {
-        (*entry)->ranks_hash = ranks.hash;
+        (*entry)->ranks_hash = ranks_hash;
         internal_rename((*entry)->group, name);
     }
     return reason;

@@ -8,7 +8,7 @@
 struct cached_group {
     cohort_group *group;
     int gpu; /* the one that the group works on, or NO_GPU until it has seen device memory */
-    uint64_t ranks_hash;
+    uint64_t ranks_hash; /* of every rank's place in the group and in the world */
     bool is_taken;
     uint64_t parked_at;
 };

@@ -182,6 +182,7 @@ cohort_status staging_transfer(struct staging *staging, struct transfers *list,
     }
     waiter->peer = -1;
     TRY(staging_await(staging, RECV, traffic.received_pieces + 1, kinds[RECV]));
+    buffer_trim(&staging->lanes, KEPT_ENTRIES * sizeof(struct lane));
     staging_release(staging);
     return COHORT_OK;
 }

@@ -5,7 +5,7 @@ EXTRA_DIST += tests/pmpi/layer.test tests/pmpi/devices.test tests/pmpi/applicati
     tests/pmpi/process.test tests/pmpi/profiler.c
 
 # Without libtool's wrapper scripts, which would be preloaded into as well.
-check_PROGRAMS += tests/pmpi/both tests/pmpi/faults tests/pmpi/overhead
+check_PROGRAMS += tests/pmpi/both tests/pmpi/faults tests/pmpi/overhead tests/pmpi/spawner
 tests_pmpi_both_LDADD = src/libcohort.la
 tests_pmpi_both_LDFLAGS = -no-install
 tests_pmpi_faults_LDADD = src/pmpi/libcohort_pmpi.la

@@ -1,7 +1,6 @@
 /* The memory that the program holds, without that of shared libraries. The linker wraps the calls,
  * which unlike mallinfo2 also works under AddressSanitizer. */
-#ifndef TESTS_SCALE_FOOTPRINT_H
-#define TESTS_SCALE_FOOTPRINT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@
 extern _Thread_local struct footprint {
     int64_t own, shared;
 } footprint;
-
-#endif

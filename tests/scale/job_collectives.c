@@ -1,5 +1,5 @@
 /* The job's collectives. A non-blocking one has finished when it returns. */
-#include "base/identity.h"
+#include "base/layout.h"
 #include "job.h"
 #include "simulate.h"
 
@@ -30,6 +30,8 @@ static void allreduce(const void *send, void *recv, int count, MPI_Datatype type
         job.add_to_xor(recv);
     else if (op == MPI_BXOR)
         memset(recv, 0, bytes);
+    else if (op == MPI_MAX && job.has_higher_word)
+        ++*(uint64_t *)recv;
     else if (op == MPI_BOR && bytes == (size_t)job.size * sizeof(struct identity))
         add_identities(recv);
 }

@@ -37,8 +37,8 @@ tests_scale_staging_SOURCES = tests/scale/staging.c $(scale_job)
 tests_scale_staging_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_scale_staging_LDADD = $(scale_libs)
 
-tests_scale_stragglers_SOURCES = tests/scale/stragglers.c tests/scale/crowd.c \
-    tests/scale/crowd.h $(scale_counts)
+tests_scale_stragglers_SOURCES = tests/scale/stragglers.c tests/scale/waiting_ranks.c \
+    tests/scale/waiting_ranks.h $(scale_counts)
 tests_scale_stragglers_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_scale_stragglers_LDFLAGS = -Wl,--wrap=clock_seconds
 tests_scale_stragglers_LDADD = src/libcore.la $(TEST_LIBS)

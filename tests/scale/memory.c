@@ -1,5 +1,5 @@
 /* What a process keeps for the world group, for each rank of the job. */
-#include "base/identity.h"
+#include "base/layout.h"
 #include "counts.h"
 #include "footprint.h"
 #include "job.h"

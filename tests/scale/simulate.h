@@ -1,7 +1,6 @@
 /* For the files that stand in for MPI. The library is linked statically and calls the PMPI_ names,
  * so a test's own definitions take their place. */
-#ifndef TESTS_SCALE_SIMULATE_H
-#define TESTS_SCALE_SIMULATE_H
+#pragma once
 
 #include <mpi.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@
 /* Handles are pointers in Open MPI and integers in MPICH. */
 #define AS_HANDLE(type, number) ((type)(intptr_t)(number))
 #define AS_NUMBER(handle) ((int)(intptr_t)(handle))
-
-#endif

@@ -50,7 +50,7 @@ static uint64_t steps_of_transfers(int ranks)
     cohort_group *world = start_staging(ranks);
     CU_ASSERT_FALSE(staging_transfer(&world->device.staging, &list, in_host, TAG_STAGED_BLOCK));
     CU_ASSERT(memcmp(buffers[SEND], buffers[RECV], total) == 0);
-    transfers_free(&list);
+    transfers_trim(&list, 0);
     free(buffers[SEND]);
     free(buffers[RECV]);
     return end_staging(world);

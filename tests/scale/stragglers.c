@@ -1,7 +1,7 @@
 /* The straggler query, with every rank that is not late waiting and polling. */
 #include "counts.h"
-#include "crowd.h"
 #include "support/suite.h"
+#include "waiting_ranks.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,26 +13,26 @@ enum { SOME_CALL = 41, MAX_ASKERS = 4 };
 static void wait_for_deadline(void)
 {
     for (int percent = 0; percent < 100; percent++)
-        if (!crowd_tick(percent / 100.0) && crowd.messages)
+        if (!ranks_tick(percent / 100.0) && simulation.messages)
             break;
-    CU_ASSERT_FALSE_FATAL(crowd_tick(1));
+    CU_ASSERT_FALSE_FATAL(ranks_tick(1));
 }
 
 static void start(int ranks, uint64_t sequence, bool (*is_late)(int rank))
 {
-    crowd_open(ranks, sequence);
+    ranks_open(ranks, sequence);
     for (int rank = 0; rank < ranks; rank++)
         if (!is_late(rank))
-            crowd_arrive(rank);
+            ranks_arrive(rank);
     wait_for_deadline();
 }
 
 /* Their number, and as many of their ranges as a message holds. */
 static struct stragglers late_ranks(void)
 {
-    struct stragglers late = {.sequence = crowd.sequence};
-    for (int first = 0, end = 0; first < crowd.size; first = ++end) {
-        while (end < crowd.size && !crowd_has_come(end))
+    struct stragglers late = {.sequence = simulation.sequence};
+    for (int first = 0, end = 0; first < simulation.size; first = ++end) {
+        while (end < simulation.size && !ranks_has_come(end))
             end++;
         late.count += end - first;
         if (end > first && late.range_count < MAX_LATE_RANGES) {
@@ -47,16 +47,16 @@ static void expect_all_to_know(void)
 {
     const struct stragglers late = late_ranks();
     int wrong = 0;
-    for (int rank = 0; rank < crowd.size; rank++)
-        wrong += crowd_has_come(rank) && memcmp(&crowd_query(rank)->known, &late, sizeof late) != 0;
+    for (int rank = 0; rank < simulation.size; rank++)
+        wrong += ranks_has_come(rank) && memcmp(&ranks_query(rank)->known, &late, sizeof late) != 0;
     CU_ASSERT_EQUAL(wrong, 0);
 }
 
 static size_t count_askers(void)
 {
     size_t askers = 0;
-    for (int rank = 0; rank < crowd.size; rank++)
-        askers += crowd_query(rank)->asked == crowd.sequence;
+    for (int rank = 0; rank < simulation.size; rank++)
+        askers += ranks_query(rank)->asked == simulation.sequence;
     return askers;
 }
 
@@ -64,24 +64,24 @@ static void note_query(const char *what, const char *scenario, double count)
 {
     char row[128];
     snprintf(row, sizeof row, "query, %s: %s", scenario, what);
-    note(row, crowd.size, count);
+    note(row, simulation.size, count);
 }
 
 /* An asker writes to every rank once to ask, and once for each piece of news. For each of those it
  * hears from every node. */
 static void expect_little_talk(const char *scenario, size_t news)
 {
-    const size_t ranks = (size_t)crowd.size, nodes = (ranks + FULL_NODE - 1) / FULL_NODE;
+    const size_t ranks = (size_t)simulation.size, nodes = (ranks + FULL_NODE - 1) / FULL_NODE;
     const size_t askers = count_askers();
     note_query("ranks that ask", scenario, (double)askers);
-    note_query("messages per rank", scenario, (double)crowd.messages / crowd.size);
-    note_query("bytes per rank", scenario, (double)crowd.bytes / crowd.size);
+    note_query("messages per rank", scenario, (double)simulation.messages / simulation.size);
+    note_query("bytes per rank", scenario, (double)simulation.bytes / simulation.size);
 
     const size_t queries = askers * (1 + news) * ranks;
     const size_t answers = askers * news * nodes;
     CU_ASSERT_FATAL(askers >= 1 && askers <= MAX_ASKERS);
-    CU_ASSERT(crowd.messages <= queries + answers);
-    CU_ASSERT(crowd.bytes <= queries * sizeof(struct stragglers) + answers * (8 + FULL_NODE));
+    CU_ASSERT(simulation.messages <= queries + answers);
+    CU_ASSERT(simulation.bytes <= queries * sizeof(struct stragglers) + answers * (8 + FULL_NODE));
 }
 
 static void expect_to_find(const char *scenario, bool (*is_late)(int rank))
@@ -90,7 +90,7 @@ static void expect_to_find(const char *scenario, bool (*is_late)(int rank))
         start(ranks, SOME_CALL, is_late);
         expect_all_to_know();
         expect_little_talk(scenario, 1);
-        crowd_close();
+        ranks_close();
     }
 }
 
@@ -108,7 +108,7 @@ static bool is_on_node_3(int rank)
 
 static bool is_on_first_half_of_nodes(int rank)
 {
-    return rank / FULL_NODE < crowd.size / FULL_NODE / 2;
+    return rank / FULL_NODE < simulation.size / FULL_NODE / 2;
 }
 
 static bool is_even(int rank)
@@ -118,7 +118,7 @@ static bool is_even(int rank)
 
 static bool is_777_or_last(int rank)
 {
-    return rank == 777 || rank == crowd.size - 1;
+    return rank == 777 || rank == simulation.size - 1;
 }
 
 static void one_late_rank_is_found(void)
@@ -146,12 +146,12 @@ static void a_rank_that_arrives_is_no_longer_late(void)
     for (int ranks = FEWEST_RANKS; ranks <= MAX_RANKS; ranks *= 10) {
         start(ranks, SOME_CALL, is_777_or_last);
         expect_all_to_know();
-        crowd_arrive(777);
-        for (int ticks = 0; ticks < 10 && crowd_tick(1); ticks++)
+        ranks_arrive(777);
+        for (int ticks = 0; ticks < 10 && ranks_tick(1); ticks++)
             continue;
         expect_all_to_know();
         expect_little_talk("one of two late ranks arrives", 2);
-        crowd_close();
+        ranks_close();
     }
 }
 
@@ -166,8 +166,8 @@ static void in_most_calls_one_rank_asks_alone(void)
         const size_t askers = count_askers();
         alone += askers == 1;
         CU_ASSERT_FATAL(askers <= MAX_ASKERS);
-        CU_ASSERT(crowd.messages <= askers * ROUNDS * (FEWEST_RANKS + NODES));
-        crowd_close();
+        CU_ASSERT(simulation.messages <= askers * ROUNDS * (FEWEST_RANKS + NODES));
+        ranks_close();
     }
     CU_ASSERT(alone >= CALLS * 3 / 4);
 }

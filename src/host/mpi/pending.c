@@ -95,7 +95,7 @@ static cohort_status test_request(struct request *request, int *done)
     return COHORT_OK;
 }
 
-static void unpack(struct pending *pending)
+static void finish(struct pending *pending)
 {
     const char *from = pending->spare.data;
     for (int i = 0; i < pending->unpack.count; i++) {
@@ -105,6 +105,8 @@ static void unpack(struct pending *pending)
     }
     pending->unpack.count = 0;
     buffer_trim(&pending->spare, MAX_KEPT_BYTES);
+    buffer_trim(&pending->ints, KEPT_ENTRIES * sizeof(int));
+    buffer_trim(&pending->requests, KEPT_ENTRIES * sizeof(struct request));
 }
 
 cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool *done)
@@ -124,7 +126,7 @@ cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool 
         waiter_note_progress(waiter);
     }
     waiter->peer = -1;
-    unpack(pending);
+    finish(pending);
     pending->count = pending->finished = 0;
     *done = true;
     return COHORT_OK;
@@ -158,6 +160,6 @@ void pending_free(struct pending *pending)
         PMPI_Request_free(&request->handle);
     }
     buffer_free(&pending->requests);
-    transfers_free(&pending->unpack);
+    transfers_trim(&pending->unpack, 0);
     *pending = (struct pending){0};
 }

@@ -1,16 +1,27 @@
-#include "monitor/calls.h"
 #include "monitor/report/report.h"
 
 #include <sched.h>
+#include <string.h>
+
+/* The ranks reduce these to their highest and their lowest. Each piece of a rank's call comes
+ * behind the same bits of its signature, so that all pieces at one end are those of a single rank.
+ */
+enum { RECORD_PIECES = sizeof(struct record) / sizeof(uint32_t) };
+struct summary {
+    int64_t signature, kind; /* the second has the type and the root too */
+    int64_t pieces[RECORD_PIECES], rank;
+};
+enum { SUMMARY_WORDS = sizeof(struct summary) / sizeof(int64_t) };
 
 /* It is never freed before it has passed, since MPI may still write to it. */
 struct cross_check {
     struct record own;
-    /* Their XOR over all ranks is 0 if those agree. Each block counts as sent and as expected. */
-    struct {
-        uint64_t calls, counts;
-    } balance;
-    MPI_Request request;
+    union {
+        struct summary summary;
+        int64_t words[SUMMARY_WORDS];
+    } ends[2];        /* the highest; the lowest, with its bits inverted */
+    uint64_t balance; /* 0 if every block of an uneven call is expected as it is sent */
+    MPI_Request reducing, balancing;
     struct cross_check *newer;
     bool has_counts;
     uint64_t counts[]; /* by rank: those sent, and then those expected */
@@ -18,14 +29,30 @@ struct cross_check {
 
 /* ---- The reduction ---- */
 
+static void summarise(struct cross_check *check, int rank)
+{
+    const struct record *own = &check->own;
+    const int64_t key = (int64_t)(own->signature & ~(uint64_t)UINT32_MAX);
+    struct summary *summary = &check->ends[0].summary;
+    *summary = (struct summary){(int64_t)own->signature,
+                                (int64_t)hash_words(own->label, own->type_and_root, 0, 0),
+                                .rank = key | rank};
+    uint32_t pieces[RECORD_PIECES];
+    memcpy(pieces, own, sizeof pieces);
+    for (int i = 0; i < RECORD_PIECES; i++)
+        summary->pieces[i] = key | pieces[i];
+    for (int i = 0; i < SUMMARY_WORDS; i++)
+        check->ends[1].words[i] = ~check->ends[0].words[i];
+}
+
 static void add_counts(struct cross_check *check, const struct call *call, int rank, int size)
 {
     uint64_t *sent = check->counts, *expected = sent + size;
     for (int peer = 0; peer < size; peer++) {
         sent[peer] = call_connects(call, rank, peer) ? call_count(call, SEND, peer) : 0;
         expected[peer] = call_connects(call, peer, rank) ? call_count(call, RECV, peer) : 0;
-        check->balance.counts ^= hash_term((uint64_t)rank, (uint64_t)peer, sent[peer]) ^
-                                 hash_term((uint64_t)peer, (uint64_t)rank, expected[peer]);
+        check->balance ^= hash_term((uint64_t)rank, (uint64_t)peer, sent[peer]) ^
+                          hash_term((uint64_t)peer, (uint64_t)rank, expected[peer]);
     }
 }
 
@@ -41,33 +68,30 @@ cohort_status cross_check_start(struct monitor *monitor, const struct call *call
     if (!check)
         return COHORT_ERR_MEMORY;
     recorder_read(&monitor->recorder, monitor->recorder.rank, monitor->sequence, &check->own);
-    check->balance.calls = hash_in_ring(monitor->signature, layout->rank, layout->size);
-    if ((check->has_counts = has_counts))
-        add_counts(check, call, layout->rank, layout->size);
+    summarise(check, layout->rank);
     *(checks->oldest ? &checks->newest->newer : &checks->oldest) = check;
     checks->newest = check;
-    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, &check->balance, 2, MPI_UINT64_T, MPI_BXOR,
-                    monitor->comm, &check->request);
+    check->balancing = MPI_REQUEST_NULL;
+    TRY_MPI(MPI_Iallreduce, MPI_IN_PLACE, check->ends, 2 * SUMMARY_WORDS, MPI_INT64_T, MPI_MAX,
+            monitor->comm, &check->reducing);
+    if (!(check->has_counts = has_counts))
+        return COHORT_OK;
+    add_counts(check, call, layout->rank, layout->size);
+    return CALL_MPI(MPI_Iallreduce, MPI_IN_PLACE, &check->balance, 1, MPI_UINT64_T, MPI_BXOR,
+                    monitor->comm, &check->balancing);
 }
 
 /* ---- The details of a disagreement ---- */
 
-/* A rank may never bring its details: it may have failed already, or be held up outside cohort. MPI
- * then keeps the request's memory. A node that has a mismatch of its own to report gives up soon.
- */
+/* A rank may be slow to bring its details, or never bring them: it may have failed already, or be
+ * outside cohort. MPI then keeps the request's memory. */
 static bool ends_in_time(const struct monitor *monitor, int code, MPI_Request *request)
 {
-    static const double short_patience = 1, long_patience = 20;
-    const double start = clock_seconds();
+    const double until = clock_seconds() + 1 + 1e-4 * monitor->layout->size;
     int done = 0;
-    for (; code == MPI_SUCCESS && !done; sched_yield()) {
-        const double waited = clock_seconds() - start;
-        if (waited > long_patience ||
-            (waited > short_patience && recorder_find_mismatch(&monitor->recorder, ALL_PEERS)))
-            return false;
+    for (; code == MPI_SUCCESS && !done && clock_seconds() < until; sched_yield())
         code = PMPI_Test(request, &done, MPI_STATUS_IGNORE);
-    }
-    return code == MPI_SUCCESS;
+    return done && code == MPI_SUCCESS;
 }
 
 static MPI_Comm details_comm(const struct monitor *monitor)
@@ -75,16 +99,30 @@ static MPI_Comm details_comm(const struct monitor *monitor)
     return monitor->checks.details != MPI_COMM_NULL ? monitor->checks.details : monitor->comm;
 }
 
-/* By rank, or NULL. */
-static struct record *gather_records(const struct monitor *monitor, const struct cross_check *check)
+/* Failing all ranks' records, the report has the two that the reduction has brought. */
+static cohort_status report_calls(const struct monitor *monitor, const struct cross_check *check)
 {
-    struct record *records = calloc((size_t)monitor->layout->size, sizeof *records);
-    if (!records)
-        return NULL;
+    const size_t size = (size_t)monitor->layout->size;
+    struct record *records = calloc(size, sizeof *records);
     MPI_Request request = MPI_REQUEST_NULL;
-    const int code = PMPI_Iallgather(&check->own, sizeof *records, MPI_BYTE, records,
-                                     sizeof *records, MPI_BYTE, details_comm(monitor), &request);
-    return ends_in_time(monitor, code, &request) ? records : NULL;
+    if (records &&
+        !ends_in_time(monitor,
+                      PMPI_Iallgather(&check->own, sizeof *records, MPI_BYTE, records,
+                                      sizeof *records, MPI_BYTE, details_comm(monitor), &request),
+                      &request)) {
+        records = calloc(size, sizeof *records);
+        for (int end = 0; records && end < 2; end++) {
+            const struct summary *summary = &check->ends[end].summary;
+            const int64_t inversion = -end;
+            uint32_t pieces[RECORD_PIECES];
+            for (int i = 0; i < RECORD_PIECES; i++)
+                pieces[i] = (uint32_t)(summary->pieces[i] ^ inversion);
+            memcpy(&records[(uint32_t)(summary->rank ^ inversion)], pieces, sizeof pieces);
+        }
+    }
+    const cohort_status status = report_mismatch(monitor, records);
+    free(records);
+    return status;
 }
 
 /* Only a block's receiver learns both of its counts. */
@@ -114,25 +152,21 @@ static cohort_status report_counts(struct monitor *monitor, const struct cross_c
     return report_counts_differ(monitor, check->own.label, NULL);
 }
 
-static cohort_status report_disagreement(struct monitor *monitor, const struct cross_check *check)
-{
-    struct record *records = gather_records(monitor, check);
-    if (!records) {
-        TRY(monitor_compare(monitor, ALL_PEERS));
-        return report_mismatch(monitor, NULL);
-    }
-    /* Uneven counts come first if the calls agree otherwise, since they say more than a total. */
-    bool is_in_counts = check->has_counts && check->balance.counts;
-    for (int rank = 0; is_in_counts && rank < monitor->layout->size; rank++)
-        is_in_counts = records[rank].label == check->own.label &&
-                       records[rank].type_and_root == check->own.type_and_root;
-    const cohort_status status =
-        is_in_counts ? report_counts(monitor, check) : report_mismatch(monitor, records);
-    free(records);
-    return status;
-}
-
 /* ---- Waiting ---- */
+
+static cohort_status test(struct monitor *monitor, struct cross_check *check, int *done)
+{
+    const struct summary *highest = &check->ends[0].summary, *lowest = &check->ends[1].summary;
+    TRY_MPI(MPI_Test, &check->reducing, done, MPI_STATUS_IGNORE);
+    /* Uneven counts come first if the calls agree otherwise, since they say more than a total. */
+    if (*done && check->has_counts && highest->kind == ~lowest->kind) {
+        TRY_MPI(MPI_Test, &check->balancing, done, MPI_STATUS_IGNORE);
+        if (*done && check->balance)
+            return report_counts(monitor, check);
+    }
+    return *done && highest->signature != ~lowest->signature ? report_calls(monitor, check)
+                                                             : COHORT_OK;
+}
 
 cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool *done)
 {
@@ -140,13 +174,11 @@ cohort_status cross_check_test(struct monitor *monitor, uint64_t sequence, bool 
     *done = false;
     while (checks->oldest && label_sequence(checks->oldest->own.label) <= sequence) {
         struct cross_check *check = checks->oldest;
-        int has_ended = 0;
-        TRY_MPI(MPI_Test, &check->request, &has_ended, MPI_STATUS_IGNORE);
-        if (!has_ended)
+        int has_passed = 0;
+        TRY(test(monitor, check, &has_passed));
+        if (!has_passed)
             return COHORT_OK;
         waiter_note_progress(monitor->waiter);
-        if (check->balance.calls || check->balance.counts)
-            return report_disagreement(monitor, check);
         atomic_store_explicit(&checks->passed, label_sequence(check->own.label),
                               memory_order_relaxed);
         checks->oldest = check->newer;

@@ -104,9 +104,10 @@ bool recorder_claim(const struct recorder *recorder, enum claim claim, uint64_t 
     return seen < floor && atomic_compare_exchange_strong(held, &seen, value);
 }
 
-bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, uint64_t value)
+bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, int key, uint64_t value)
 {
-    return atomic_exchange(&recorder_page(recorder, 0)->claims[claim], value) != value;
+    return atomic_exchange(&recorder_page(recorder, key % recorder->size)->claims[claim], value) !=
+           value;
 }
 
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,

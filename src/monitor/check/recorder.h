@@ -21,7 +21,7 @@ struct presence {
     _Atomic char group_name[NAME_CAPACITY];
 };
 
-/* Jobs that one rank does for the whole node; only on the first page. */
+/* Jobs that one rank does for the whole node. */
 enum claim { CLAIM_WARNING, CLAIM_STRAGGLER_ANSWER, CLAIM_LATE_FAILURE, CLAIM_COUNT };
 
 /* The first report of its kind on the node; only on the first page. */
@@ -125,8 +125,9 @@ uint64_t recorder_find_mismatch(const struct recorder *recorder, int peers);
 bool recorder_claim(const struct recorder *recorder, enum claim claim, uint64_t floor,
                     uint64_t value);
 
-/* True for the one rank that changes the claim to `value`. */
-bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, uint64_t value);
+/* True for the one rank that changes the claim to `value`. Most keys have a claim of their own. */
+bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, int key,
+                         uint64_t value);
 
 /* True for the one rank that is the first to post that kind. */
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,

@@ -80,7 +80,7 @@ static cohort_status answer(struct monitor *monitor, int asker, uint64_t sequenc
     if (hash == monitor->query.latest_answer)
         return COHORT_OK;
     monitor->query.latest_answer = hash;
-    if (!recorder_claim_anew(recorder, CLAIM_STRAGGLER_ANSWER, hash))
+    if (!recorder_claim_anew(recorder, CLAIM_STRAGGLER_ANSWER, asker, hash))
         return COHORT_OK;
 
     struct answer *reply = new_message(&monitor->query, answer_bytes(layout->local_size));
@@ -118,9 +118,10 @@ static cohort_status receive_stragglers(struct monitor *monitor, int source, boo
     struct stragglers heard = {0};
     TRY_MPI(MPI_Recv, &heard, sizeof heard, MPI_BYTE, source, TAG_STRAGGLER_QUERY, monitor->comm,
             MPI_STATUS_IGNORE);
+    /* Of one call it keeps the shortest list, and of two calls the one that this rank is in. */
     const uint64_t awaited = label_sequence(watch_label(&monitor->watch));
-    if (heard.sequence == query->known.sequence ? heard.count <= query->known.count
-                                                : query->known.sequence != awaited) {
+    const bool is_same_call = heard.sequence == query->known.sequence;
+    if (is_same_call ? heard.count <= query->known.count : query->known.sequence != awaited) {
         watchdog_pause();
         query->known = heard;
         watchdog_resume();
@@ -151,18 +152,20 @@ static cohort_status receive_answer(struct monitor *monitor, int source)
 
 static cohort_status receive_all(struct monitor *monitor, bool answers)
 {
-    for (int tag = TAG_STRAGGLER_QUERY; tag <= TAG_STRAGGLER_ANSWER;) {
-        int found = 0;
+    for (;;) {
+        int has_query = 0, has_answer = 0;
         MPI_Status status;
-        TRY_MPI(MPI_Iprobe, MPI_ANY_SOURCE, tag, monitor->comm, &found, &status);
-        monitor->query.balance -= found != 0;
-        if (!found)
-            tag++;
-        else
-            TRY(tag == TAG_STRAGGLER_QUERY ? receive_stragglers(monitor, status.MPI_SOURCE, answers)
-                                           : receive_answer(monitor, status.MPI_SOURCE));
+        TRY_MPI(MPI_Iprobe, MPI_ANY_SOURCE, TAG_STRAGGLER_QUERY, monitor->comm, &has_query,
+                &status);
+        if (!has_query)
+            TRY_MPI(MPI_Iprobe, MPI_ANY_SOURCE, TAG_STRAGGLER_ANSWER, monitor->comm, &has_answer,
+                    &status);
+        if (!has_query && !has_answer)
+            return COHORT_OK;
+        monitor->query.balance--;
+        TRY(has_query ? receive_stragglers(monitor, status.MPI_SOURCE, answers)
+                      : receive_answer(monitor, status.MPI_SOURCE));
     }
-    return COHORT_OK;
 }
 
 /* ---- Asking ---- */

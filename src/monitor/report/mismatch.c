@@ -113,14 +113,6 @@ static void describe_mismatch(struct text *text, const struct monitor *monitor,
         text_add(text, "\n  Set COHORT_CHECK=all to stop at the call that differs.");
 }
 
-static void describe_without_details(struct text *text, const struct monitor *monitor)
-{
-    text_add(text, "the ranks made different calls");
-    describe_recent_calls(text, monitor, monitor->layout->rank);
-    text_add(text,
-             "\n  Not every rank has told its call. Compare these with other nodes' reports.");
-}
-
 cohort_status report_mismatch(const struct monitor *monitor, const struct record *records)
 {
     char buffer[ERROR_CAPACITY];
@@ -129,7 +121,7 @@ cohort_status report_mismatch(const struct monitor *monitor, const struct record
     if (chosen && records)
         describe_mismatch(&text, monitor, records, chosen);
     else
-        describe_without_details(&text, monitor);
+        text_add(&text, "the ranks made different calls");
     free(chosen);
     return FAIL(COHORT_ERR_MISMATCH, "mismatch on group \"%s\": %s", monitor->settings->name,
                 buffer);

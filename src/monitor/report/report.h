@@ -7,8 +7,7 @@
 
 /* ---- Ranks that made different calls. These give COHORT_ERR_MISMATCH. ---- */
 
-/* `records` is by rank; a label of 0 is a rank that has not been heard. It is NULL if
- * they could not be gathered. */
+/* `records` is by rank; a label of 0 is a rank that has not been heard. */
 cohort_status report_mismatch(const struct monitor *monitor, const struct record *records);
 cohort_status report_mismatch_on_node(const struct monitor *monitor, uint64_t sequence);
 

@@ -32,6 +32,22 @@ static void mismatch(void)
     differ(job.world, job.variant);
 }
 
+/* Under check=all, the culprit stays in the program's own MPI until the others have their status.
+ */
+static void deferred_mismatch(void)
+{
+    cohort_request *request = NULL;
+    EXPECT(!cohort_allreduce(job.send, job.recv, COUNT, COHORT_F64,
+                             job.is_culprit ? COHORT_MAX : COHORT_SUM, job.world,
+                             cohort_later(&request)));
+    if (job.is_culprit)
+        MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(cohort_wait(&request) == COHORT_ERR_MISMATCH);
+    printf("%s\n", cohort_last_error());
+    if (!job.is_culprit)
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
 /* The culprit sends rank 2 one element more than it expects. */
 static cohort_status differ_in_a_block(cohort_group *group)
 {
@@ -185,6 +201,7 @@ static void hooked_without_group(void)
 
 const struct scenario mismatch_scenarios[] = {
     {"mismatch", mismatch, false},
+    {"deferred-mismatch", deferred_mismatch, false},
     {"uneven", uneven, false},
     {"expects-more", expects_more, false},
     {"ends-mpi-first", ends_mpi_first, false},

@@ -1,4 +1,4 @@
-#include "crowd.h"
+#include "waiting_ranks.h"
 
 #include "counts.h"
 #include "simulate.h"
@@ -23,7 +23,7 @@ struct rank {
     struct inbox queries, answers;
 };
 
-struct crowd crowd;
+struct simulation simulation;
 static struct rank *ranks, *running;
 static struct layout world;
 static char *pages;
@@ -42,8 +42,8 @@ static void post(struct inbox *inbox, const void *data, int bytes)
     *letter = (struct letter){NULL, data, bytes, running->layout.rank, tick};
     *(inbox->first ? &inbox->last->next : &inbox->first) = letter;
     inbox->last = letter;
-    crowd.messages++;
-    crowd.bytes += (size_t)bytes;
+    simulation.messages++;
+    simulation.bytes += (size_t)bytes;
 }
 
 static int probe(const struct inbox *inbox, MPI_Status *status)
@@ -103,17 +103,17 @@ static void open_rank(int number)
     char *first_page = pages + (size_t)layout->local_ranks[0] * PAGE_STRIDE;
     monitor->layout = layout;
     monitor->settings = &settings;
-    monitor->checks.passed = crowd.sequence - 1;
+    monitor->checks.passed = simulation.sequence - 1;
     monitor->recorder = (struct recorder){{first_page, PAGE_STRIDE, layout->local_size},
                                           .rank = layout->local_rank,
                                           .size = layout->local_size};
     monitor->recorder.own = recorder_page(&monitor->recorder, layout->local_rank);
-    monitor->recorder.own->published = crowd.sequence - 1;
+    monitor->recorder.own->published = simulation.sequence - 1;
 }
 
-void crowd_open(int size, uint64_t sequence)
+void ranks_open(int size, uint64_t sequence)
 {
-    crowd = (struct crowd){.size = size, .sequence = sequence};
+    simulation = (struct simulation){.size = size, .sequence = sequence};
     world = (struct layout){.size = size, .node_of = calloc((size_t)size, sizeof(int))};
     for (int rank = 0; rank < size; rank++)
         world.node_of[rank] = rank / FULL_NODE;
@@ -126,9 +126,9 @@ void crowd_open(int size, uint64_t sequence)
         open_rank(rank);
 }
 
-void crowd_close(void)
+void ranks_close(void)
 {
-    for (struct rank *rank = ranks; rank < ranks + crowd.size; rank++) {
+    for (struct rank *rank = ranks; rank < ranks + simulation.size; rank++) {
         straggler_query_free(&rank->monitor.query);
         while (rank->queries.first)
             drop_first(&rank->queries);
@@ -138,33 +138,33 @@ void crowd_close(void)
     layout_free(&world);
 }
 
-void crowd_arrive(int rank)
+void ranks_arrive(int rank)
 {
     struct monitor *monitor = &ranks[rank].monitor;
-    monitor->recorder.own->published = crowd.sequence;
-    watch_enter(&monitor->watch, label_make(CALL_BARRIER, crowd.sequence), 0);
+    monitor->recorder.own->published = simulation.sequence;
+    watch_enter(&monitor->watch, label_make(CALL_BARRIER, simulation.sequence), 0);
 }
 
-bool crowd_has_come(int rank)
+bool ranks_has_come(int rank)
 {
     return watch_label(&ranks[rank].monitor.watch) != 0;
 }
 
-const struct straggler_query *crowd_query(int rank)
+const struct straggler_query *ranks_query(int rank)
 {
     return &ranks[rank].monitor.query;
 }
 
-bool crowd_tick(double share)
+bool ranks_tick(double share)
 {
-    const size_t before = crowd.messages;
+    const size_t before = simulation.messages;
     int failures = 0;
     tick++;
-    for (running = ranks; running < ranks + crowd.size; running++) {
+    for (running = ranks; running < ranks + simulation.size; running++) {
         running->monitor.watch.deadline_share = share;
-        if (crowd_has_come(running->layout.rank))
+        if (ranks_has_come(running->layout.rank))
             failures += straggler_query_poll(&running->monitor) != COHORT_OK;
     }
     CU_ASSERT_EQUAL(failures, 0);
-    return crowd.messages > before;
+    return simulation.messages > before;
 }
