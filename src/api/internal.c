@@ -91,11 +91,11 @@ cohort_status internal_use_gpu(cohort_group *group, int ordinal)
 /* ---- Calls ---- */
 
 static ALWAYS_INLINE cohort_status run_as(enum call_kind kind, cohort_group *group,
-                                          const struct call *given, const enum memory_kind kinds[2])
+                                          struct call *call, const enum memory_kind kinds[2])
 {
-    struct call call = {kind,        given->type, given->op,    given->root,
-                        given->send, given->recv, given->count, .when = {WHEN_NOW, NULL}};
-    return dispatch(group, &call, kinds);
+    call->kind = kind;
+    call->when.kind = WHEN_NOW;
+    return dispatch(group, call, kinds);
 }
 
 /* With a constant kind, most of the work folds away, which shows in the quickest calls. */
@@ -104,7 +104,7 @@ cohort_status internal_run(cohort_group *group, struct call *call, const enum me
     return call->kind == CALL_ALLREDUCE   ? run_as(CALL_ALLREDUCE, group, call, kinds)
            : call->kind == CALL_BROADCAST ? run_as(CALL_BROADCAST, group, call, kinds)
            : call->kind == CALL_BARRIER   ? run_as(CALL_BARRIER, group, call, kinds)
-                                          : dispatch_any(group, call, kinds);
+                                          : run_as(call->kind, group, call, kinds);
 }
 
 cohort_status internal_vote(cohort_group *group, const struct call *call, bool wishes, bool objects,

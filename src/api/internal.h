@@ -45,7 +45,7 @@ cohort_status internal_use_gpu(cohort_group *group, int ordinal);
 
 /* ---- Calls ---- */
 
-/* Runs a collective whose caller knows where each side lies. */
+/* Runs a blocking collective whose caller knows where each side lies. */
 cohort_status internal_run(cohort_group *group, struct call *call, const enum memory_kind kinds[2]);
 
 /* Collective, ahead of a call that the group may run: `*is_external` is set if some rank `wishes`

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pmpi/comms.h"
+#include "pmpi/pack.h"
 #include "pmpi/profilers.h"
-#include "pmpi/translate.h"
 
 /* Forwards a call on a communicator with a group, whose other ranks may be routing theirs. */
 int intercept_forward_in_group(const struct mpi_call *given, cohort_group *group);
@@ -37,13 +37,70 @@ static ALWAYS_INLINE bool intercept_note_use(const struct mpi_call *given, struc
     return (bytes || given->kind == CALL_BARRIER) && comm_note_use(state, bytes) != REASON_NONE;
 }
 
-/* The rest of the path, for a call that may be routed or may have device buffers. */
-int intercept_buffers(const struct mpi_call *given, struct comm_state *state, enum reason reason);
+static ALWAYS_INLINE int intercept_route(const struct comm_state *state, struct translation *work,
+                                         const int gpus[2])
+{
+    cohort_group *group = state->cached->group;
+    const cohort_status status = needs_no_packing(work) ? run_direct(group, &work->call, gpus)
+                                                        : pack_and_run(group, work, gpus);
+    return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
+}
 
-/* Inlined where the kind is a constant, so that a forwarded call costs little. */
-/* NOLINTNEXTLINE(misc-no-recursion): a call in place is never lopsided. */
+int intercept_on_device(const struct mpi_call *given, const struct comm_state *state,
+                        struct translation *work, enum reason reason, const int gpus[2]);
+int intercept_lopsided(const struct mpi_call *given, const struct translation *work, int rank);
+
+/* True if a side lies on a GPU. */
+static inline bool locate(const struct translation *work, int gpus[2])
+{
+    for (enum side side = SEND; side <= RECV; side++) {
+        const struct region *region = &work->sides[side];
+        if (side == RECV && work->is_in_place)
+            gpus[RECV] = gpus[SEND];
+        else
+            gpus[side] =
+                region->blocks ? pointer_gpu(region->block.base + region->element.first) : NO_GPU;
+    }
+    return gpus[SEND] != NO_GPU || gpus[RECV] != NO_GPU;
+}
+
+/* The rest of the path, for a call that may be routed or may have device buffers. */
+static ALWAYS_INLINE int intercept_buffers(enum call_kind kind, const struct mpi_call *given,
+                                           struct comm_state *state, struct translation *work,
+                                           enum reason reason)
+{
+    const enum reason of_buffers = translate_buffers(kind, work, given, state->rank, state->size);
+    if (reason_leaves_untouched(of_buffers))
+        return intercept_forward(given, state, of_buffers);
+    reason = reason ? reason : of_buffers;
+    if (work->is_lopsided)
+        return reason ? intercept_forward(given, state, REASON_UNEQUAL_SIDES)
+                      : intercept_lopsided(given, work, state->rank);
+    if (reason == REASON_NONE && !state->cached)
+        reason = comm_note_use(state, work->block_bytes);
+
+    int gpus[2];
+    const bool on_device = layer.has_driver && locate(work, gpus);
+    if (reason == REASON_NONE && is_too_large_to_pack(kind, work->block_bytes, state->size)) {
+        /* Only a rank itself knows whether it must pack, or has memory that MPI cannot take. */
+        bool forwards = false;
+        const cohort_status status = internal_vote(state->cached->group, &work->call,
+                                                   !needs_no_packing(work), on_device, &forwards);
+        if (status != COHORT_OK)
+            return layer_fail(given->comm, status);
+        if (forwards)
+            return intercept_forward(given, state, REASON_TOO_LARGE_TO_PACK);
+    }
+    if (on_device)
+        return intercept_on_device(given, state, work, reason, gpus);
+    return reason ? intercept_forward(given, state, reason)
+                  : intercept_route(state, work, (const int[]){NO_GPU, NO_GPU});
+}
+
+/* Inlined where the kind is a constant, so that most of it folds away. */
 static ALWAYS_INLINE int intercept(const struct mpi_call *given)
 {
+    const enum call_kind kind = given->kind;
     if (!layer.is_running) {
         profilers_warn_if_layer_is_off();
         return mpi_call_forward(given);
@@ -54,16 +111,14 @@ static ALWAYS_INLINE int intercept(const struct mpi_call *given)
     const bool lacks_group = intercept_note_use(given, state);
     if (lacks_group && !layer.has_driver && !layer.keeps_stats)
         return mpi_call_forward(given);
-    struct call call;
-    enum reason reason = translate_op(&call, given);
+    struct translation work;
+    enum reason reason = translate_op(&work.call, given);
     if ((lacks_group || reason_is_lasting(state->reason)) && state->reason > reason)
         reason = state->reason;
     if (reason_leaves_untouched(reason) || (reason && !layer.has_driver))
         return intercept_forward(given, state, reason);
 
-    /* A copy, so that forwarding can keep the original in registers. */
-    const struct mpi_call copy = *given;
-    return intercept_buffers(&copy, state, reason);
+    return intercept_buffers(kind, given, state, &work, reason);
 }
 
 /* A broadcast, or a call that only moves blocks. */

@@ -60,7 +60,7 @@ static ALWAYS_INLINE bool region_measure(struct region *region, const struct ope
         region->element.is_dense = true;
         return true;
     }
-    /* Field by field, as they were just written: a wider load would stall. */
+    /* Field by field: one wide load would stall. */
     region->block.base = operand->base;
     region->block.count = operand->count;
     region->block.type = operand->type;
