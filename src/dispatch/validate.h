@@ -4,11 +4,10 @@
 
 #include "base/transfers.h"
 
-#include <limits.h>
-
 #define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
 
-/* Comparing every pair of blocks or messages costs too much beyond this many. */
+/* Comparing every pair of blocks or messages, for overlap or for order, costs too much beyond this
+ * many. */
 enum { MAX_COMPARED = 64 };
 
 /* The names that the public header gives to a side's buffer, and to a field of a message. */
@@ -156,11 +155,11 @@ static ALWAYS_INLINE cohort_status validate_messages(const struct call *call, in
 
     const bool are_few = counts[SEND] <= MAX_COMPARED && counts[RECV] <= MAX_COMPARED;
     struct transfer *const items = list->items, *end = items;
-    bool tags_fall = false;
 #pragma GCC unroll 2
     for (enum side side = SEND; side <= RECV; side++) {
         size_t total = 0;
-        for (int i = 0, tag = INT_MIN; i < counts[side]; i++) {
+        const struct transfer *const first = end;
+        for (int i = 0; i < counts[side]; i++) {
             struct transfer next = {.side = side, .index = i};
             TRY(validate_message(call->kind, message_at(&messages, side, i), element, size, &next));
             if (!next.bytes)
@@ -168,16 +167,17 @@ static ALWAYS_INLINE cohort_status validate_messages(const struct call *call, in
             for (const struct transfer *other = items; side == RECV && other < end && are_few;
                  other++)
                 TRY(validate_apart(&next, other));
-            tags_fall |= next.tag < tag;
-            tag = next.tag;
             total += next.bytes;
-            *end++ = next;
+            struct transfer *place = end++;
+            for (; place > first && place[-1].tag > next.tag && are_few; place--)
+                *place = place[-1];
+            *place = next;
         }
         most = max_size(most, total);
     }
     list->count = (int)(end - items);
     *bytes = most;
-    if (tags_fall)
+    if (!are_few)
         transfers_sort_by_tag(list);
     return COHORT_OK;
 }

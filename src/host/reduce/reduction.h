@@ -26,19 +26,22 @@ static ALWAYS_INLINE void reduction_resolve(struct reduction *reduction, const s
                        : call->kind == CALL_SCAN                      ? layout->rank + 1
                        : call->kind == CALL_EXSCAN                    ? layout->rank
                                                                       : layout->size;
-    const bool is_logical = call->op == COHORT_LAND || call->op == COHORT_LOR;
     reduction->type = type;
     reduction->inputs = inputs;
-    reduction->last_step = call->op == COHORT_AVG && inputs ? LAST_STEP_DIVIDE
-                           : is_logical && inputs == 1      ? LAST_STEP_NORMALISE
-                                                            : LAST_STEP_NONE;
+    reduction->last_step = LAST_STEP_NONE;
+    if (UNLIKELY(call->op == COHORT_AVG) && inputs)
+        reduction->last_step = LAST_STEP_DIVIDE;
+    if (inputs == 1 && (call->op == COHORT_LAND || call->op == COHORT_LOR))
+        reduction->last_step = LAST_STEP_NORMALISE;
     reduction->combine = kernels[type][call->op - COHORT_SUM];
 }
 
 static inline void reduction_finish(const struct reduction *reduction, void *result, size_t count)
 {
-    if (reduction->last_step == LAST_STEP_DIVIDE && count)
+    if (reduction->last_step == LAST_STEP_NONE || count == 0)
+        return;
+    if (reduction->last_step == LAST_STEP_DIVIDE)
         kernel_divide(result, count, reduction->type, reduction->inputs);
-    else if (reduction->last_step == LAST_STEP_NORMALISE && count)
+    else
         reduction->combine(result, (const void *[]){result, result}, 2, count);
 }

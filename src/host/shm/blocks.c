@@ -48,8 +48,8 @@ static ALWAYS_INLINE bool post_parts(struct channel *channel, const struct call 
     return true;
 }
 
-static inline const char *await_part(struct channel *channel, const struct call *call, int peer,
-                                     uint64_t step, size_t bytes)
+static ALWAYS_INLINE const char *await_part(struct channel *channel, const struct call *call,
+                                            int peer, uint64_t step, size_t bytes)
 {
     const size_t stride = shm_header_bytes(call) + bytes;
     const char *parts = channel_await(channel, peer, step, part_count(channel, call) * stride);
