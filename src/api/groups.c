@@ -1,6 +1,5 @@
 #include "core/failure.h"
 #include "core/leave.h"
-#include "core/subgroups.h"
 
 int cohort_rank(const cohort_group *group)
 {

@@ -129,11 +129,6 @@ cohort_status internal_vote(cohort_group *group, const struct call *call, bool w
     return COHORT_OK;
 }
 
-static struct call external_call(enum call_kind kind)
-{
-    return (struct call){.kind = kind, .op = COHORT_SUM};
-}
-
 cohort_status internal_begin_external(cohort_group *group, enum call_kind kind)
 {
     if (group->broken)
@@ -143,14 +138,14 @@ cohort_status internal_begin_external(cohort_group *group, enum call_kind kind)
                                label_make(kind, group->monitor.sequence + 1));
         return COHORT_OK;
     }
-    const struct call call = external_call(kind);
+    const struct call call = {.kind = kind, .op = COHORT_SUM};
     TRY(group_begin_together(group, &call));
     return group_end_together(group, &call, COHORT_OK);
 }
 
 void internal_end_external(cohort_group *group, enum call_kind kind, bool counts)
 {
-    const struct call call = external_call(kind);
+    const struct call call = {.kind = kind, .op = COHORT_SUM};
     if (counts && !group->broken && group->settings.check != CHECK_ALL)
         monitor_publish(&group->monitor, record_make(&call, group->layout.size));
     recorder_show_external(&group->monitor.recorder, 0);

@@ -190,8 +190,7 @@ static ALWAYS_INLINE bool call_is_in_place(const struct call *call, int rank)
            call_block(call, SEND, rank).data == call_block(call, RECV, rank).data;
 }
 
-/* Do the sides of a call with even blocks of `block` bytes overlap, other than in its in-place
- * form? */
+/* Do the sides, in even blocks of `block` bytes, overlap other than in the in-place form? */
 static ALWAYS_INLINE bool call_sides_clash(const struct call *call, size_t block, int rank,
                                            int size)
 {

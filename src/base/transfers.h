@@ -44,8 +44,7 @@ cohort_status transfers_add_blocks(struct transfers *list, const struct call *ca
 /* Adds both ends of the block that `rank` sends to itself, unless it is empty. */
 cohort_status transfers_add_own_block(struct transfers *list, const struct call *call, int rank);
 
-/* Sends come first. Then these sort by tag, or by peer and then tag. Ties keep the caller's order.
- */
+/* Sends first, and then by tag, or by peer and tag. Ties keep the caller's order. */
 void transfers_sort_by_tag(struct transfers *list);
 void transfers_sort_by_peer(struct transfers *list);
 

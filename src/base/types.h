@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "cohort.h"
 
+#include <assert.h>
 #include <stdbool.h>
 
 enum {
@@ -11,6 +12,8 @@ enum {
     OP_COUNT = COHORT_BXOR - COHORT_SUM + 1,
     LARGEST_REDUCIBLE = 16 /* bytes */
 };
+
+static_assert(TYPE_LIMIT <= 32 && OP_COUNT <= 32, "sets of types and of ops are bits of a word");
 
 struct type_info {
     const char *name; /* without COHORT_, such as "F64" */

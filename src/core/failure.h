@@ -1,5 +1,4 @@
-/* What becomes of an error in a public call. Each ends the job, or under errors=return gives a
- * status. */
+/* What becomes of a public call's error: the end of the job, or under errors=return a status. */
 #pragma once
 
 #include "core/group.h"

@@ -87,3 +87,11 @@ void group_close(cohort_group *group);
 
 /* Closes it too. */
 void group_destroy(cohort_group *group);
+
+/* Sub-groups. Their errors have been through group_fail. */
+cohort_status subgroup_split(cohort_group *parent, int color, int key, const char *settings,
+                             cohort_group **group);
+cohort_status subgroup_select(cohort_group *parent, const int *ranks, int count,
+                              const char *settings, cohort_group **group);
+
+cohort_group *subgroup_find(struct instance *instance, const char *name);

@@ -1,5 +1,4 @@
-#include "core/subgroups.h"
-
+/* Makes and finds groups within an instance. */
 #include "core/failure.h"
 
 #include <stdio.h>

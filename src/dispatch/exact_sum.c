@@ -1,5 +1,5 @@
-#include "dispatch/exact_sum.h"
-
+/* Runs a CALL_SUM_EXACT: each rank adds up its own terms, and an integer allreduce merges them. */
+#include "dispatch/run.h"
 #include "host/reduce/exact_accumulator.h"
 
 #include <string.h>

@@ -10,8 +10,7 @@ cohort_status exchange_list_blocks(cohort_group *group, const struct call *call,
     struct transfers *list = on_host ? &scratch->by_mpi : &scratch->by_device;
     TRY(transfers_add_blocks(list, call, layout->rank, layout->size,
                              route == ROUTE_SHM ? host->shm.step : 0));
-    /* Its two ends may lie in different kinds of memory, so the own block is staged like the rest.
-     */
+    /* The own block is staged like the rest, as its ends may lie in different kinds of memory. */
     if (route == ROUTE_STAGED && call_connects(call, layout->rank, layout->rank) &&
         !call_is_in_place(call, layout->rank))
         return transfers_add_own_block(list, call, layout->rank);

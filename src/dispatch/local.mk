@@ -1,5 +1,5 @@
 src_libcore_la_SOURCES += \
-    src/dispatch/exact_sum.c src/dispatch/exact_sum.h src/dispatch/exchange.c \
-    src/dispatch/exchange.h src/dispatch/locate.c src/dispatch/locate.h src/dispatch/plan.h \
-    src/dispatch/planner.c src/dispatch/planner.h src/dispatch/requests.c src/dispatch/requests.h \
-    src/dispatch/run.c src/dispatch/run.h src/dispatch/validate.c src/dispatch/validate.h
+    src/dispatch/exact_sum.c src/dispatch/exchange.c src/dispatch/exchange.h \
+    src/dispatch/locate.h src/dispatch/plan.h src/dispatch/planner.c src/dispatch/planner.h \
+    src/dispatch/requests.c src/dispatch/requests.h src/dispatch/run.c src/dispatch/run.h \
+    src/dispatch/validate.c src/dispatch/validate.h

@@ -1,6 +1,5 @@
 #include "dispatch/run.h"
 
-#include "dispatch/exact_sum.h"
 #include "dispatch/requests.h"
 
 cohort_status plan_start(struct plan *plan)

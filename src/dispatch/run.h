@@ -21,6 +21,10 @@ static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 
 cohort_status plan_start(struct plan *plan);
 
+/* `staging` serves the sides whose kind is IN_DEVICE. `route` is as for host_run. */
+cohort_status exact_sum_run(struct host *host, struct staging *staging, const struct call *call,
+                            const enum memory_kind kinds[2], enum route *route);
+
 /* Once its MPI requests are done. Shared memory has compared the ranks' calls on its way. MPI
  * notices most mismatches in what it only moves, but not a different op. */
 static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)

@@ -6,8 +6,7 @@
 
 #define REFUSE(...) FAIL(COHORT_ERR_ARGUMENT, __VA_ARGS__)
 
-/* Comparing every pair of blocks or messages, for overlap or for order, costs too much beyond this
- * many. */
+/* Beyond this many blocks or messages, comparing every pair costs too much. */
 enum { MAX_COMPARED = 64 };
 
 /* The names that the public header gives to a side's buffer, and to a field of a message. */

@@ -54,7 +54,7 @@ cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *l
 
 void hierarchy_close(struct hierarchy *hierarchy)
 {
-    mpi_route_close(&hierarchy->leaders);
+    pending_free(&hierarchy->leaders.pending);
     if (hierarchy->leaders.size)
         PMPI_Comm_free(&hierarchy->leaders.comm);
     transfers_trim(&hierarchy->transfers, 0);
@@ -63,17 +63,12 @@ void hierarchy_close(struct hierarchy *hierarchy)
     *hierarchy = (struct hierarchy){0};
 }
 
-/* ---- The two kinds of phase ---- */
+/* ---- Phases: shm_run within each node, and MPI between them ---- */
 
 /* Another call, with the type and the reduction of `like`. */
 #define PHASE(like, kind, send, recv, count, root)                                 \
     (&(const struct call){kind, (like)->type, (like)->op, root, send, recv, count, \
                           .reduction = (like)->reduction})
-
-static cohort_status in_node(struct hierarchy *h, const struct call *phase)
-{
-    return shm_run(h->node, phase);
-}
 
 static cohort_status between_nodes(struct hierarchy *h, const struct call *phase)
 {
@@ -96,10 +91,10 @@ static struct uneven node_blocks(struct hierarchy *hierarchy, size_t per_rank)
 
 static cohort_status barrier(struct hierarchy *h, const struct call *call)
 {
-    TRY(in_node(h, call));
+    TRY(shm_run(h->node, call));
     TRY(between_nodes(h, call));
     char go = 0;
-    return in_node(h, &(struct call){CALL_BROADCAST, COHORT_U8, .root = LEADER, &go, &go, 1});
+    return shm_run(h->node, &(struct call){CALL_BROADCAST, COHORT_U8, .root = LEADER, &go, &go, 1});
 }
 
 /* In pieces that stay in the cache from one phase to the next. */
@@ -111,9 +106,9 @@ static cohort_status allreduce(struct hierarchy *h, const struct call *call)
         char *recv = (char *)call->recv + offset;
         /* Straight into the form that the mpi route would copy it to. */
         char *partial = h->leaders.polls ? h->scratch[0] : recv;
-        TRY(in_node(h, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(shm_run(h->node, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
         TRY(between_nodes(h, PHASE(call, CALL_ALLREDUCE, partial, recv, count, LEADER)));
-        TRY(in_node(h, PHASE(call, CALL_BROADCAST, recv, recv, count, LEADER)));
+        TRY(shm_run(h->node, PHASE(call, CALL_BROADCAST, recv, recv, count, LEADER)));
     }
     return COHORT_OK;
 }
@@ -127,10 +122,10 @@ static cohort_status broadcast(struct hierarchy *h, const struct call *call)
     const struct call *local =
         PHASE(call, CALL_BROADCAST, call->recv, call->recv, call->count, local_root);
     if (local_root != LEADER)
-        TRY(in_node(h, local));
+        TRY(shm_run(h->node, local));
     TRY(between_nodes(h,
                       PHASE(call, CALL_BROADCAST, call->recv, call->recv, call->count, root_node)));
-    return local_root == LEADER ? in_node(h, local) : COHORT_OK;
+    return local_root == LEADER ? shm_run(h->node, local) : COHORT_OK;
 }
 
 static cohort_status reduce(struct hierarchy *h, const struct call *call)
@@ -145,10 +140,10 @@ static cohort_status reduce(struct hierarchy *h, const struct call *call)
         char *result = layout->rank == call->root ? (char *)call->recv + offset
                        : leads(h)                 ? h->scratch[1]
                                                   : NULL;
-        TRY(in_node(h, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
+        TRY(shm_run(h->node, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
         TRY(between_nodes(h, PHASE(call, CALL_REDUCE, partial, result, count, root_node)));
         if (forwards)
-            TRY(in_node(h, PHASE(call, CALL_BROADCAST, result, result, count, LEADER)));
+            TRY(shm_run(h->node, PHASE(call, CALL_BROADCAST, result, result, count, LEADER)));
     }
     return COHORT_OK;
 }
@@ -159,12 +154,13 @@ static cohort_status reduce_scatter(struct hierarchy *h, const struct call *call
     const size_t total = call->count * (size_t)layout->size;
     const size_t bytes = call->count * type_size(call->type);
     char *sums = h->scratch[0];
-    TRY(in_node(h, PHASE(call, CALL_REDUCE, call->send, sums, total, LEADER)));
+    TRY(shm_run(h->node, PHASE(call, CALL_REDUCE, call->send, sums, total, LEADER)));
     TRY(between_nodes(h, PHASE(call, CALL_ALLREDUCE, sums, sums, total, LEADER)));
     for (int local = 0; leads(h) && local < layout->local_size; local++)
         memcpy(h->scratch[1] + (size_t)local * bytes,
                sums + (size_t)layout->local_ranks[local] * bytes, bytes);
-    return in_node(h, PHASE(call, CALL_SCATTER, h->scratch[1], call->recv, call->count, LEADER));
+    return shm_run(h->node,
+                   PHASE(call, CALL_SCATTER, h->scratch[1], call->recv, call->count, LEADER));
 }
 
 static cohort_status allgather(struct hierarchy *h, const struct call *call)
@@ -173,13 +169,13 @@ static cohort_status allgather(struct hierarchy *h, const struct call *call)
     const size_t bytes = call->count * type_size(call->type);
     char *all = h->scratch[0];
     char *ours = all + (size_t)layout->node_start[layout->node] * bytes;
-    TRY(in_node(h, PHASE(call, CALL_GATHER, call->send, ours, call->count, LEADER)));
+    TRY(shm_run(h->node, PHASE(call, CALL_GATHER, call->send, ours, call->count, LEADER)));
     if (leads(h)) {
         struct uneven nodes = node_blocks(h, call->count);
         TRY(between_nodes(h, &(struct call){CALL_ALLGATHERV, call->type, .send = ours, all,
                                             h->counts[layout->node], .uneven = &nodes}));
     }
-    TRY(in_node(h,
+    TRY(shm_run(h->node,
                 PHASE(call, CALL_BROADCAST, all, all, call->count * (size_t)layout->size, LEADER)));
     for (int i = 0; i < layout->size; i++)
         memcpy((char *)call->recv + (size_t)layout->by_node[i] * bytes, all + (size_t)i * bytes,
@@ -226,7 +222,7 @@ static cohort_status alltoall(struct hierarchy *h, const struct call *call)
     const size_t bytes = call->count * type_size(call->type);
     char *first = h->scratch[0];
     char *second = h->scratch[1];
-    TRY(in_node(h, PHASE(call, CALL_GATHER, call->send, first, row, LEADER)));
+    TRY(shm_run(h->node, PHASE(call, CALL_GATHER, call->send, first, row, LEADER)));
     if (leads(h)) {
         struct uneven nodes = node_blocks(h, call->count * (size_t)layout->local_size);
         transpose(layout, first, second, bytes, SEND);
@@ -234,7 +230,7 @@ static cohort_status alltoall(struct hierarchy *h, const struct call *call)
                                                  .recv = first, .uneven = &nodes}));
         transpose(layout, second, first, bytes, RECV);
     }
-    return in_node(h, PHASE(call, CALL_SCATTER, second, call->recv, row, LEADER));
+    return shm_run(h->node, PHASE(call, CALL_SCATTER, second, call->recv, row, LEADER));
 }
 
 static cohort_status (*const collectives[CALL_KIND_COUNT])(struct hierarchy *,

@@ -47,5 +47,5 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
 void host_close(struct host *host)
 {
     drop_shm(host);
-    mpi_route_close(&host->mpi);
+    pending_free(&host->mpi.pending);
 }

@@ -30,6 +30,5 @@ struct slurm_counts launcher_slurm_tasks(void);
 /* Open MPI 4 ends a wrong srun inside MPI_Init without naming the fix, so this names it first. */
 void launcher_warn_before_mpi(int log_threshold);
 
-/* COHORT_ERR_LAUNCH, with the fix, if the launcher started many tasks but MPI_COMM_WORLD has one.
- */
+/* COHORT_ERR_LAUNCH, with the fix, if many tasks were launched but MPI_COMM_WORLD has one. */
 cohort_status launcher_check(int world_size);

@@ -1,5 +1,4 @@
-/* What happens around every call: its record, its deadline, its comparison with the peers', its
- * time. */
+/* What happens around every call: its record, its deadline, its checks and its timing. */
 #pragma once
 
 #include "base/log.h"
@@ -90,8 +89,7 @@ static ALWAYS_INLINE uint64_t monitor_begin(struct monitor *monitor, bool is_mes
     return label;
 }
 
-/* A refused collective uses up its number, so that the next one never pairs with the peers' last.
- */
+/* A refused collective uses up its number, so the next one never pairs with the peers' last. */
 void monitor_note_refusal(struct monitor *monitor, enum call_kind kind);
 
 /* Words the report on a call that failed after it began, and ends the job unless errors=return.

@@ -15,6 +15,7 @@ struct known_type {
     /* By the op's number. */
     unsigned char ops[MPI_OP_COUNT], reasons[MPI_OP_COUNT];
 };
+static_assert(COHORT_BXOR <= UINT8_MAX && REASON_COUNT <= UINT8_MAX, "each must fit a byte");
 
 struct known_op {
     MPI_Op handle;

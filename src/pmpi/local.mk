@@ -8,8 +8,6 @@ src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/new_comms.c src/pmpi/new_comms.h src/pmpi/pack.c src/pmpi/pack.h \
     src/pmpi/profilers.c src/pmpi/profilers.h src/pmpi/reasons.c src/pmpi/reasons.h \
     src/pmpi/translate.h
-# Loading two fields at once stalls if they have just been stored one by one.
-src_pmpi_libcohort_pmpi_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 src_pmpi_libcohort_pmpi_la_LIBADD = src/libcore.la
 # nodelete: the watchdog and MPI's attribute callbacks outlive a dlclose.
 src_pmpi_libcohort_pmpi_la_LDFLAGS = -version-info 0:0:0 \

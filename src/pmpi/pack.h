@@ -1,5 +1,4 @@
-/* Runs a translation on a group. A side that cohort cannot take as it is goes by a buffer of its
- * own. */
+/* Runs a translated call. A side that cohort cannot take as it is goes by a buffer of its own. */
 #pragma once
 
 #include "device/pointers.h"

@@ -2,7 +2,6 @@
 
 #include "base/library.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 struct cuda_functions cuda;
@@ -27,11 +26,10 @@ bool cuda_load(void)
     return loaded;
 }
 
-void *cuda_driver_symbol(const char *name)
+bool cuda_find_in_driver(const char *name, void *pointer)
 {
     static const char *const soname = "libcuda.so.1";
-    void *driver = library_open(&soname, 1, NULL);
-    return driver ? dlsym(driver, name) : NULL;
+    return library_bind(library_open(&soname, 1, NULL), &(struct symbol){name, pointer}, 1);
 }
 
 void cuda_set_error(cudaError_t code, const char *function)

@@ -43,8 +43,8 @@ HIDDEN extern struct cuda_functions {
 /* Fills `cuda` on first use. False if no runtime is installed. */
 bool cuda_load(void);
 
-/* A function of the driver, libcuda.so.1, or NULL. Call cudaGetDeviceCount first to start it. */
-void *cuda_driver_symbol(const char *name);
+/* Sets a function pointer from libcuda.so.1, if it can. cudaGetDeviceCount starts that driver. */
+bool cuda_find_in_driver(const char *name, void *pointer);
 
 /* Also clears the thread's last error, which the program must not inherit from cohort. */
 COLD void cuda_set_error(cudaError_t code, const char *function);

@@ -9,18 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Sets the function pointer at that address. False if the driver lacks the function. */
-static bool find_in_driver(const char *name, void *pointer)
-{
-    void *address = cuda_driver_symbol(name);
-    memcpy(pointer, &address, sizeof address);
-    return address != NULL;
-}
-
 static bool get_handle(int ordinal, CUdevice *device)
 {
     __typeof__(cuDeviceGet) *get = NULL;
-    return find_in_driver("cuDeviceGet", &get) && get(device, ordinal) == CUDA_SUCCESS;
+    return cuda_find_in_driver("cuDeviceGet", &get) && get(device, ordinal) == CUDA_SUCCESS;
 }
 
 static void read_uuid(struct gpu *gpu)
@@ -29,8 +21,8 @@ static void read_uuid(struct gpu *gpu)
     __typeof__(cuDeviceGetUuid_v2) *get_uuid = NULL;
     CUdevice device = 0;
     CUuuid uuid;
-    if (!find_in_driver("cuDeviceGetUuid_v2", &get_uuid) || !get_handle(gpu->ordinal, &device) ||
-        get_uuid(&uuid, device) != CUDA_SUCCESS)
+    if (!cuda_find_in_driver("cuDeviceGetUuid_v2", &get_uuid) ||
+        !get_handle(gpu->ordinal, &device) || get_uuid(&uuid, device) != CUDA_SUCCESS)
         return;
     struct text text = TEXT_OVER(gpu->uuid);
     for (size_t i = 0; i < sizeof uuid.bytes; i++)
@@ -120,7 +112,7 @@ bool gpus_in_use(int ordinal)
     CUdevice device = 0;
     unsigned flags = 0;
     int active = 0;
-    return find_in_driver("cuDevicePrimaryCtxGetState", &get_state) &&
+    return cuda_find_in_driver("cuDevicePrimaryCtxGetState", &get_state) &&
            get_handle(ordinal, &device) && get_state(device, &flags, &active) == CUDA_SUCCESS &&
            active;
 }

@@ -4,15 +4,12 @@
 #include "device/device.h"
 
 #include <cuda.h>
-#include <string.h>
 
 static __typeof__(cuPointerGetAttributes) *get_attributes;
 
 bool pointers_find_driver(void)
 {
-    void *address = cuda_driver_symbol("cuPointerGetAttributes");
-    memcpy(&get_attributes, &address, sizeof address);
-    return address != NULL;
+    return cuda_find_in_driver("cuPointerGetAttributes", &get_attributes);
 }
 
 int pointer_gpu(const void *data)

@@ -74,9 +74,9 @@ static cohort_status prepare(struct nccl_route *route)
     TRY(nccl_load(&version));
     if (has_stuck_launch)
         return FAIL(COHORT_ERR_DEVICE, "an earlier start of NCCL has failed");
-    route->used_peers = calloc((size_t)route->size, 1);
+    route->used_peers = allocate((size_t)route->size, 1);
     if (!route->used_peers)
-        return fail_for_memory((size_t)route->size);
+        return COHORT_ERR_MEMORY;
     TRY(stream_create(&route->stream));
     TRY(events_create(&route->done, 1));
     TRY(events_create(route->events, TRACKED_CALLS));

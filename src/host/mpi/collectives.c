@@ -26,11 +26,6 @@ void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct w
     PMPI_Comm_size(comm, &route->size);
 }
 
-void mpi_route_close(struct mpi_route *route)
-{
-    pending_free(&route->pending);
-}
-
 bool mpi_route_serves(const struct mpi_route *route, const struct call *call)
 {
     const struct call_shape *shape = shape_of(call);

@@ -13,8 +13,8 @@ struct mpi_route {
     struct pending pending; /* of the call being run */
 };
 
+/* To close it, free its `pending`. */
 void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct waiter *waiter);
-void mpi_route_close(struct mpi_route *route);
 
 /* If not, the call's blocks must go pair by pair. All ranks give the same answer. */
 bool mpi_route_serves(const struct mpi_route *route, const struct call *call);

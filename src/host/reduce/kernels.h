@@ -10,8 +10,7 @@
  * -0 as less than +0, so every op commutes. */
 typedef void combine_kernel(void *out, const void *const *inputs, int input_count, size_t count);
 
-/* By type and op. The pair must be meaningful. AVG gives the kernel of SUM; kernel_divide finishes
- * it. */
+/* By type and op, for meaningful pairs. AVG has the kernel of SUM; kernel_divide finishes it. */
 typedef combine_kernel *const kernels_by_op[OP_COUNT];
 kernels_by_op *kernel_table(void);
 

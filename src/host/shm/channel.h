@@ -31,6 +31,7 @@ struct slot {
     _Alignas(LINE_PAIR) _Atomic uint64_t stamp;
     char data[SLOT_DATA];
 };
+static_assert(sizeof(struct slot) == sizeof(uint64_t) + SLOT_DATA, "a slot must fill its lines");
 
 struct mailbox {
     struct slot slots[SLOT_COUNT];

@@ -3,9 +3,8 @@
 #include <sched.h>
 #include <string.h>
 
-/* The ranks reduce these to their highest and their lowest. Each piece of a rank's call comes
- * behind the same bits of its signature, so that all pieces at one end are those of a single rank.
- */
+/* The ranks reduce these to their highest and their lowest. Each piece of a rank's call has the top
+ * of its signature in front, so that all pieces at one end come from a single rank. */
 enum { RECORD_PIECES = sizeof(struct record) / sizeof(uint32_t) };
 struct summary {
     int64_t signature, kind; /* the second has the type and the root too */

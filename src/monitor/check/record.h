@@ -5,8 +5,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-#include <assert.h>
-
 /* A label packs into one word what must be read at once. Collectives are numbered from 1. */
 enum {
     LABEL_KIND_MASK = 0x1f,

@@ -1,6 +1,5 @@
-/* The flight recorder: each rank's latest calls, in memory that the group's ranks on a node share.
- * Waiting ranks and the watchdog read it to find mismatches and late ranks. Ranks here are local
- * ranks. */
+/* The flight recorder: each rank's latest calls, in a window. Waiting ranks and the watchdog read
+ * it to find mismatches and late ranks. Ranks here are local ranks. */
 #pragma once
 
 #include "base/error.h"

@@ -20,8 +20,7 @@ enum { SUSPECTS_PER_TICK = 4 };
 
 static _Noreturn void end_job(const struct monitor *monitor, cohort_status status)
 {
-    /* cohort_init is still writing the world's layout and recorder, and no hook can have been set.
-     */
+    /* cohort_init is still writing the world's layout and recorder, and no hook is set yet. */
     const struct watch *watch = &monitor->watch;
     const bool is_starting = !watch->shows_ranks && label_kind(watch_label(watch)) == CALL_INIT;
     fatal_end(is_starting ? NULL : monitor->instance, status, error_text());

@@ -95,9 +95,10 @@ cohort_status watchdog_start(void)
     return status;
 }
 
-static void unlink_monitor(struct monitor *monitor)
+void watchdog_remove(struct monitor *monitor)
 {
     struct watch *watch = &monitor->watch;
+    pthread_mutex_lock(&watchdog.lifetime);
     pthread_mutex_lock(&watchdog.lock);
     if (watch->is_listed) {
         *(watch->previous ? &watch->previous->watch.next : &watchdog.monitors) = watch->next;
@@ -106,12 +107,6 @@ static void unlink_monitor(struct monitor *monitor)
     }
     watch->is_listed = false;
     pthread_mutex_unlock(&watchdog.lock);
-}
-
-void watchdog_remove(struct monitor *monitor)
-{
-    pthread_mutex_lock(&watchdog.lifetime);
-    unlink_monitor(monitor);
     if (!watchdog.monitors && watchdog.is_running) {
         sem_post(&watchdog.alarm);
         pthread_join(watchdog.thread, NULL);

@@ -37,8 +37,7 @@ cohort_status hosts_add_list(struct hosts *hosts, const char *list);
 /* Adds the lines of a host file: "HOSTS", "HOSTS:N" or "HOSTS slots=N". Errors name the line. */
 cohort_status hosts_add_file(struct hosts *hosts, const char *path);
 
-/* Deals `ranks` out as evenly as the slots allow, the earlier hosts first: host h gets shares[h].
- */
+/* Deals `ranks` out as evenly as the slots allow, earlier hosts first: host h gets shares[h]. */
 cohort_status hosts_spread(const struct hosts *hosts, int ranks, int *shares);
 
 /* An address stays whole. The caller frees the result. */
