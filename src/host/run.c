@@ -2,7 +2,7 @@
 
 cohort_status host_run(struct host *host, struct call call, enum route *route)
 {
-    return host_run_inline(host, &call, route);
+    return host_run_inline(host, call, route);
 }
 
 cohort_status host_start_autotuned(struct host *host, const struct call *call,

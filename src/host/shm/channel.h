@@ -17,6 +17,8 @@
 #include "base/window.h"
 #include "host/shm/copy.h"
 
+#include <assert.h>
+
 enum {
     LINE_BYTES = 64,
     LINE_PAIR = 128, /* processors fetch lines in pairs */
