@@ -28,14 +28,11 @@ void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *h
 cohort_status host_agree(struct host_plan *plan, struct host *host, const struct call *call)
 {
     uint64_t longest = longest_block(host->layout, call);
+    struct call agreement = call_to_combine(&longest, 1, COHORT_U64, COHORT_MAX);
+    struct call notice = {CALL_BROADCAST, COHORT_U64, .root = call->root, &longest, &longest, 1};
     /* A scatter's root knows every count, and so need not wait. */
-    if (call->kind == CALL_SCATTERV)
-        TRY(host_run_inline(
-            host,
-            (struct call){CALL_BROADCAST, COHORT_U64, .root = call->root, &longest, &longest, 1},
-            NULL));
-    else
-        TRY(host_run_inline(host, call_to_combine(&longest, 1, COHORT_U64, COHORT_MAX), NULL));
+    TRY(call->kind == CALL_SCATTERV ? host_run_inline(host, &notice, plan)
+                                    : host_run_inline(host, &agreement, plan));
     host_choose_on_one_node(plan, host, call, longest);
     return COHORT_OK;
 }

@@ -2,7 +2,11 @@
 
 cohort_status host_run(struct host *host, struct call call, enum route *route)
 {
-    return host_run_inline(host, call, route);
+    struct host_plan plan;
+    TRY(host_run_inline(host, &call, &plan));
+    if (route)
+        *route = plan.route;
+    return COHORT_OK;
 }
 
 cohort_status host_start_autotuned(struct host *host, const struct call *call,

@@ -41,18 +41,15 @@ static inline void host_finish_reduction(const struct call *call, const struct h
         reduction_finish(&plan->reduction, call->recv, call->count);
 }
 
-/* host_run, for a kind of call that is a constant. */
-static ALWAYS_INLINE cohort_status host_run_inline(struct host *host, struct call call,
-                                                   enum route *route)
+/* host_run in `plan`, for a kind of call that is a constant. */
+static ALWAYS_INLINE cohort_status host_run_inline(struct host *host, struct call *call,
+                                                   struct host_plan *plan)
 {
-    struct host_plan plan;
-    host_plan(&plan, host, &call);
-    if (plan.algorithm == HOST_PAIRWISE)
+    host_plan(plan, host, call);
+    if (plan->algorithm == HOST_PAIRWISE)
         return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
-    TRY(host_start(host, &call, &plan, &host->mpi.pending));
-    if (shape_of(&call)->reduces)
-        host_finish_reduction(&call, &plan, &host->mpi.pending);
-    if (route)
-        *route = plan.route;
+    TRY(host_start(host, call, plan, &host->mpi.pending));
+    if (shape_of(call)->reduces)
+        host_finish_reduction(call, plan, &host->mpi.pending);
     return COHORT_OK;
 }
