@@ -2,6 +2,7 @@
 #include "pmpi/owner.h"
 
 #include <mpi.h>
+#include <stddef.h>
 
 void owner_start(void)
 {

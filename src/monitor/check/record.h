@@ -67,8 +67,8 @@ struct record {
 
 /* The record of a call in a group of `size` ranks, but for its number and signature. Its kind and
  * `when` are given apart, since the caller may have them as constants. */
-static ALWAYS_INLINE struct record record_of(enum call_kind kind, int when, const struct call *call,
-                                             int size)
+static ALWAYS_INLINE struct record record_of(enum call_kind kind, enum when_kind when,
+                                             const struct call *call, int size)
 {
     const uint64_t op = call_shapes[kind].reduces ? (uint32_t)(call->op - COHORT_SUM) : 0;
     return (struct record){
@@ -81,7 +81,7 @@ static ALWAYS_INLINE struct record record_of(enum call_kind kind, int when, cons
 
 static inline struct record record_make(const struct call *call, int size)
 {
-    return record_of(call->kind, call->when.kind, call, size);
+    return record_of(call->kind, (enum when_kind)call->when.kind, call, size);
 }
 
 /* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
