@@ -26,6 +26,8 @@ extern "C" {
 
 typedef struct cohort_group cohort_group;
 typedef struct cohort_request cohort_request;
+typedef struct cohort_halo cohort_halo;
+typedef struct cohort_plan cohort_plan;
 
 typedef enum {
     COHORT_OK = 0,
@@ -85,8 +87,8 @@ typedef enum {
 
 /* ---- When the result is ready ---- */
 
-/** The last argument of every communication call. Make one with the three functions below; all
- *  ranks pass the same kind to a collective. */
+/** The last argument of every communication call. Make one with the three functions below, or with
+ *  cohort_planned(); all ranks pass the same kind to a collective. */
 typedef struct {
     int kind;
     void *target;
@@ -96,12 +98,14 @@ typedef struct {
  *  managed memory as device. Device work is ordered after the legacy default stream. */
 cohort_when cohort_now(void);
 
-/** Ready after cohort_wait() or cohort_test() on `*request`. Host buffers only. Count, offset and
- *  message arrays are free on return; the data buffers are not. */
+/** Ready after cohort_wait() or cohort_test() on `*request`. Messages, halos and plans may be in
+ *  device memory; other collectives only under `memory=device`. Count, offset and message arrays
+ *  are free on return; the data buffers are not. */
 cohort_when cohort_later(cohort_request **request);
 
-/** Ready in the order of `cuda_stream`, a cudaStream_t. Device buffers only. It can be captured in
- *  a CUDA graph unless it has to be staged. A first use or a staged call may wait for peers. */
+/** Ready in the order of `cuda_stream`, a cudaStream_t. Device, managed or pinned buffers. It can
+ *  be captured in a CUDA graph unless it has to be staged. A first use or a staged call may wait
+ * for peers. */
 cohort_when cohort_on_stream(void *cuda_stream);
 
 /** Waits for a deferred call and sets `*request` to NULL. A NULL handle is done. Local. */
@@ -109,6 +113,17 @@ cohort_status cohort_wait(cohort_request **request);
 
 /** Sets `*done` to 1 and `*request` to NULL if the call has finished, else `*done` to 0. Local. */
 cohort_status cohort_test(cohort_request **request, int *done);
+
+/** cohort_wait() on each of `count` requests. It gives the first error, if there is any. Local. */
+cohort_status cohort_wait_all(cohort_request **requests, int count);
+
+/** Waits until one of `count` requests has finished, and sets it to NULL. `*index` is its place, or
+ *  -1 if all were NULL. Local. */
+cohort_status cohort_wait_any(cohort_request **requests, int count, int *index);
+
+/** cudaStreamSynchronize() that drives MPI and has the group's deadline, for graph replays too.
+ *  Local. */
+cohort_status cohort_wait_stream(void *cuda_stream, cohort_group *group);
 
 /* ---- Start and stop ---- */
 
@@ -123,6 +138,10 @@ cohort_status cohort_init_f(int comm, const char *settings, cohort_group **world
 /** Frees `*world` and its sub-groups and sets it to NULL; a NULL handle is accepted. The last
  *  instance ends MPI if cohort started it. Safe after the program's MPI_Finalize. Collective. */
 cohort_status cohort_finalize(cohort_group **world);
+
+/** Reports `message` with this rank and host, runs the fatal hook, and ends the job with `code`.
+ *  `group` may be NULL. Local. */
+void cohort_abort(int code, const char *message, cohort_group *group);
 
 /** Changes `timeout`, `warn_after` or `log` for this rank's calls on this group. Local. */
 cohort_status cohort_set(cohort_group *group, const char *settings);
@@ -289,6 +308,74 @@ cohort_status cohort_send(const void *data, size_t count, cohort_type type, int 
 /** Receives one message. */
 cohort_status cohort_recv(void *data, size_t count, cohort_type type, int peer, cohort_group *group,
                           cohort_when when);
+
+/** For particles and set-up phases: tells each rank who will send it what. `*recvs` gets peer, tag
+ *  and count, sorted by peer and then tag, and a NULL `data` to fill in for cohort_exchange(). The
+ *  group owns that array until its next such call. Collective. */
+cohort_status cohort_find_senders(const cohort_outgoing *sends, int send_count,
+                                  cohort_incoming **recvs, int *recv_count, cohort_group *group);
+
+/* ---- Halos: say once what each rank owns, then update any number of fields ---- */
+
+/** One axis of this rank's array, which along it holds `ghosts` ghost points, `count` own points,
+ *  `ghosts` more, and `padding` unused ones. `first` is the first own point's place in the whole
+ *  grid, from 0. `ghosts` and `periodic` are the same on all ranks. */
+typedef struct {
+    size_t first, count, ghosts, padding;
+    int periodic;
+} cohort_axis;
+
+typedef enum {
+    COHORT_STAR = 201, /**< faces only */
+    COHORT_BOX         /**< edges and corners too */
+} cohort_stencil;
+
+/** The halo of a grid of 1 to 4 axes, where `axes[0]` varies fastest and a point is `count`
+ *  elements. The ranks' boxes, in any order and of any size, must not overlap; a rank may own
+ *  nothing. An axis ends, and wraps if periodic, after the last point that any rank owns. A ghost
+ *  that no rank owns, as beyond a wall, is never touched. Collective. */
+cohort_status cohort_halo_grid(const cohort_axis *axes, int axis_count, cohort_stencil stencil,
+                               size_t count, cohort_type type, cohort_group *group,
+                               cohort_halo **halo);
+
+/** The halo of an unstructured mesh or a sparse matrix. A field holds the owned points and then the
+ *  ghosts, in the order of these lists of global ids. Ids are any non-negative numbers; each has
+ *  one owner, whom cohort finds. Collective. */
+cohort_status cohort_halo_mesh(const int64_t *owned, size_t owned_count, const int64_t *ghosts,
+                               size_t ghost_count, size_t count, cohort_type type,
+                               cohort_group *group, cohort_halo **halo);
+
+/** Copies owners' values into the ghosts of all these fields, with one message per neighbour.
+ *  `fields` is a host array, free on return. All ranks pass as many fields, in the same kind of
+ *  memory. Until it is done, own points may be read. Collective, but waits only for neighbours. */
+cohort_status cohort_halo_update(void *const *fields, int field_count, cohort_halo *halo,
+                                 cohort_when when);
+
+/** The reverse: combines each ghost into its owner's point, in a fixed order, with SUM, MIN or MAX.
+ *  The ghosts keep their values. Collective, but waits only for neighbours. */
+cohort_status cohort_halo_reduce(void *const *fields, int field_count, cohort_op op,
+                                 cohort_halo *halo, cohort_when when);
+
+/** Completes the halo's pending calls, frees it and sets `*halo` to NULL; a NULL handle is
+ *  accepted. Freeing the group frees it too. Collective. */
+cohort_status cohort_halo_free(cohort_halo **halo);
+
+/* ---- Plans: check and route calls once, then run them together, often ---- */
+
+/** Adds the call to `*plan` instead of running it; a NULL `*plan` begins one. A plan's calls share
+ *  a group, keep their buffers, and must not depend on each other. The call is then local. A rank
+ *  with nothing to send adds an empty exchange. */
+cohort_when cohort_planned(cohort_plan **plan);
+
+/** Compares the ranks' calls, matches messages by peer and tag, and picks the routes. A message
+ *  without its other end, or with another count there, is an error. Collective. */
+cohort_status cohort_plan_commit(cohort_plan *plan);
+
+/** Runs all its calls as one: one step for small reductions, one NCCL group. Collective. */
+cohort_status cohort_plan_run(cohort_plan *plan, cohort_when when);
+
+/** Sets `*plan` to NULL; a NULL handle is accepted. Freeing the group frees it too. Collective. */
+cohort_status cohort_plan_free(cohort_plan **plan);
 
 /* ---- Exact sums ---- */
 

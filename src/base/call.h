@@ -6,7 +6,7 @@
 #include "base/util.h"
 
 /* 0 is left out, so that a zeroed cohort_when is refused. */
-enum when_kind { WHEN_NOW = 1, WHEN_LATER, WHEN_ON_STREAM };
+enum when_kind { WHEN_NOW = 1, WHEN_LATER, WHEN_ON_STREAM, WHEN_PLANNED };
 
 enum route { ROUTE_NONE, ROUTE_NCCL, ROUTE_SHM, ROUTE_MPI, ROUTE_STAGED, ROUTE_COUNT };
 extern const char *const route_names[ROUTE_COUNT];
@@ -37,6 +37,12 @@ struct terms {
     size_t count, stride;
 };
 
+/* The fields of a halo's call; its `count` tells how many. */
+struct fields {
+    void *const *data;
+    cohort_halo *halo;
+};
+
 struct call {
     enum call_kind kind;
     cohort_type type;
@@ -50,6 +56,8 @@ struct call {
         struct uneven *uneven;
         const struct messages *messages;
         const struct terms *terms;
+        const struct fields *fields;
+        cohort_plan *persistent;
         const struct reduction *reduction; /* once it has been planned for the host */
     };
 };

@@ -24,12 +24,22 @@ enum call_kind {
     CALL_EXCHANGE,
     CALL_SEND,
     CALL_RECV,
-    CALL_SUM_EXACT, /* its count is that of the fields; the routes see only its allreduces */
+    CALL_SUM_EXACT,   /* its count is that of the fields; the routes see only its allreduces */
+    CALL_HALO_UPDATE, /* these two count their fields, and have the halo's number for a root */
+    CALL_HALO_REDUCE,
+    CALL_PLAN_RUN, /* it has the plan's number for a root */
     /* No route runs these, but they are recorded, compared and watched like the others. */
     CALL_INIT,
     CALL_SPLIT,
     CALL_SELECT,
     CALL_EXPORT_ENV,
+    CALL_FIND_SENDERS,
+    CALL_HALO_GRID,
+    CALL_HALO_MESH,
+    CALL_HALO_FREE,
+    CALL_PLAN_COMMIT,
+    CALL_PLAN_FREE,
+    CALL_WAIT_STREAM,
     CALL_FREE,
     CALL_FINALIZE,
     CALL_KIND_COUNT
@@ -43,6 +53,7 @@ struct call_shape {
     unsigned char extent[2];
     bool root_only[2];
     bool reduces, in_place, is_message, has_data, is_rooted, is_uneven, has_block_per_rank;
+    bool is_halo; /* collective, but it waits only for neighbours */
 };
 
 #define SHAPE(label, send, senders, recv, receivers, reducing, own_block_in_place)        \
@@ -75,12 +86,22 @@ static const struct call_shape call_shapes[CALL_KIND_COUNT] = {
     [CALL_EXCHANGE]       = {.name = "exchange", .is_message = true, .has_data = true},
     [CALL_SEND]           = {.name = "send", .is_message = true, .has_data = true},
     [CALL_RECV]           = {.name = "recv", .is_message = true, .has_data = true},
+    [CALL_HALO_UPDATE]    = {.name = "halo_update", .is_halo = true, .has_data = true},
+    [CALL_HALO_REDUCE]    = {.name = "halo_reduce", .is_halo = true, .has_data = true, .reduces = true},
+    [CALL_PLAN_RUN]       = {.name = "plan_run"},
     [CALL_NONE]           = {.name = "no call"},
     [CALL_BARRIER]        = {.name = "barrier"},
     [CALL_INIT]           = {.name = "init"},
     [CALL_SPLIT]          = {.name = "group_split"},
     [CALL_SELECT]         = {.name = "group_select"},
     [CALL_EXPORT_ENV]     = {.name = "export_env"},
+    [CALL_FIND_SENDERS]   = {.name = "find_senders"},
+    [CALL_HALO_GRID]      = {.name = "halo_grid"},
+    [CALL_HALO_MESH]      = {.name = "halo_mesh"},
+    [CALL_HALO_FREE]      = {.name = "halo_free"},
+    [CALL_PLAN_COMMIT]    = {.name = "plan_commit"},
+    [CALL_PLAN_FREE]      = {.name = "plan_free"},
+    [CALL_WAIT_STREAM]    = {.name = "wait_stream", .is_message = true}, /* it has no number */
     [CALL_FREE]           = {.name = "group_free"},
     [CALL_FINALIZE]       = {.name = "finalize"},
 };

@@ -18,7 +18,11 @@ enum {
     TAG_NEW_COMM,
     TAG_WINDOW,
     TAG_TRAILER,
-    TAG_PROGRESS
+    TAG_PROGRESS,
+    TAG_COLLECTIVE_MESSAGE,
+    TAG_DEFERRED_REDUCTION,
+    TAG_SENDERS,                   /* and the next, for rounds in turn */
+    TAG_NUMBERED = TAG_SENDERS + 2 /* and all above; see host/exchange.c */
 };
 
 struct waiter {

@@ -68,3 +68,16 @@ cohort_status group_end_together(cohort_group *group, const struct call *call, c
     monitor_leave(&group->monitor);
     return status == COHORT_OK ? status : group_fail(group, shape_of(call)->name, status);
 }
+
+cohort_status group_end_attachment(cohort_group *group, enum call_kind kind, int number)
+{
+    if (!group_is_usable(group))
+        return COHORT_OK;
+    if (group->requests.complete)
+        TRY(group->requests.complete(group, number));
+    const struct call call = {.kind = kind, .root = number};
+    monitor_begin(&group->monitor, false, record_make(&call, group->layout.size), 0);
+    return group_end_call(group, kind,
+                          group->monitor.checks.is_due ? cross_check_run(&group->monitor, &call)
+                                                       : COHORT_OK);
+}

@@ -40,3 +40,7 @@ static ALWAYS_INLINE cohort_status group_end_call(cohort_group *group, enum call
 cohort_status group_begin_together(cohort_group *group, const struct call *call);
 cohort_status group_end_together(cohort_group *group, const struct call *call,
                                  cohort_status status);
+
+/* The call that frees a halo or a plan: it completes the deferred calls on it, and waits for no
+ * peer otherwise. On a group that is no longer usable it does nothing. */
+cohort_status group_end_attachment(cohort_group *group, enum call_kind kind, int number);

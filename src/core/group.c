@@ -85,7 +85,7 @@ static cohort_status reserve_scratch(struct scratch *scratch, int size)
     TRY(transfers_reserve(&scratch->by_mpi, blocks));
     TRY(transfers_reserve(&scratch->by_device, max_size(blocks, USUAL_MESSAGES)));
     TRY(buffer_reserve(&scratch->offsets, blocks * sizeof(size_t)));
-    return pending_reserve(&scratch->pending, blocks);
+    return pending_reserve(&scratch->in_flight.pending, blocks);
 }
 
 static void enlist(cohort_group *group)
@@ -127,15 +127,34 @@ cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_sour
     return COHORT_OK;
 }
 
+void group_attach(cohort_group *group, struct attachment *attachment)
+{
+    attachment->older = group->attachments;
+    group->attachments = attachment;
+}
+
+void group_drop(cohort_group *group, struct attachment *attachment)
+{
+    struct attachment **link = &group->attachments;
+    while (*link != attachment)
+        link = &(*link)->older;
+    *link = attachment->older;
+    if (group->is_open)
+        attachment->close(attachment);
+    attachment->destroy(attachment);
+}
+
 void group_close(cohort_group *group)
 {
     if (!group->is_open)
         return;
-    routes_close(group);
-    monitor_close(&group->monitor);
     if (group->requests.release)
         group->requests.release(group);
-    pending_free(&group->scratch.pending);
+    for (struct attachment *each = group->attachments; each; each = each->older)
+        each->close(each);
+    host_exchange_free(&group->scratch.in_flight);
+    routes_close(group);
+    monitor_close(&group->monitor);
     group->waiter.comm = MPI_COMM_NULL;
     own_comm_free(&group->user);
     own_comm_free(&group->collectives);
@@ -146,6 +165,9 @@ void group_close(cohort_group *group)
 void group_destroy(cohort_group *group)
 {
     group_close(group);
+    while (group->attachments)
+        group_drop(group, group->attachments);
+    buffer_free(&group->senders.found);
     monitor_destroy(&group->monitor);
     layout_free(&group->layout);
     transfers_trim(&group->scratch.by_mpi, 0);

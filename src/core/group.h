@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/nccl.h"
+#include "host/exchange.h"
 #include "monitor/calls.h"
 #include "place/placement.h"
 #include "staged/staging.h"
@@ -36,13 +37,20 @@ struct device_routes {
 struct scratch {
     struct transfers by_mpi, by_device;
     struct buffer offsets; /* for an uneven call that gives none */
-    struct pending pending;
+    struct host_exchange in_flight;
+};
+
+/* Something that the group frees, unless its owner does so first: a halo, a plan. */
+struct attachment {
+    void (*close)(struct attachment *attachment);   /* releases all that needs MPI or a GPU */
+    void (*destroy)(struct attachment *attachment); /* comes after `close` */
+    struct attachment *older;
 };
 
 /* dispatch/ keeps them, and says here how they end with the group. */
 struct requests {
     cohort_request *pending, *spare;
-    cohort_status (*complete)(cohort_group *group);
+    cohort_status (*complete)(cohort_group *group, int attachment); /* its calls, or with 0 all */
     void (*release)(cohort_group *group);
 };
 
@@ -57,6 +65,12 @@ struct cohort_group {
     struct device_routes device;
     struct scratch scratch;
     struct requests requests;
+    struct attachment *attachments; /* the newest, which ends first */
+    int attached;                   /* numbers the halos and plans, alike on all ranks */
+    struct senders {
+        struct buffer found; /* what cohort_find_senders gave last */
+        unsigned rounds;
+    } senders;
     /* Collectives, messages with cohort's own traffic, and the caller's are kept apart. */
     MPI_Comm collectives, control, user;
     int splits; /* numbers its unnamed sub-groups */
@@ -81,6 +95,11 @@ cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_sour
 void group_give_user_comm(cohort_group *group, MPI_Comm comm, MPI_Comm like);
 
 struct window_site group_window_site(const cohort_group *group);
+
+void group_attach(cohort_group *group, struct attachment *attachment);
+
+/* Takes it from the group, closes it and destroys it. */
+void group_drop(cohort_group *group, struct attachment *attachment);
 
 /* Releases all that needs MPI or a GPU, and waits for no peer but inside NCCL. */
 void group_close(cohort_group *group);

@@ -22,7 +22,7 @@ cohort_status leave_begin(cohort_group *group)
     if (!group->is_open || group->broken)
         return COHORT_OK;
     if (group->requests.complete)
-        TRY(group->requests.complete(group));
+        TRY(group->requests.complete(group, 0));
     const struct call call = {.kind = last_call(group)};
     monitor_begin(&group->monitor, false, record_make(&call, group->layout.size), 0);
     return group_end_call(group, call.kind,

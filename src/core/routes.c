@@ -39,6 +39,7 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
 
     host_open(&group->host, group->collectives, layout, ranks.spinning, ranks.oversubscribed,
               &group->waiter);
+    group->host.links.comm = group->control;
     if (may_share_memory && group->settings.shm && layout->node_count < layout->size &&
         host_add_shm(&group->host, group_window_site(group), group->instance->monitor.directory,
                      source) != COHORT_OK)

@@ -31,5 +31,6 @@ cohort_status exchange_run_rest(cohort_group *group, const struct call *call, en
     TRY(staging_follow(&group->device.staging, call->when, kinds));
     TRY(staging_transfer(&group->device.staging, list, kinds,
                          shape_of(call)->is_message ? TAG_STAGED_MESSAGE : TAG_STAGED_BLOCK));
-    return pending_add_trailers(&group->scratch.pending, list, group->control, &group->waiter);
+    return pending_add_trailers(&group->scratch.in_flight.pending, list, group->control,
+                                &group->waiter);
 }

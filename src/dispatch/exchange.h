@@ -71,12 +71,15 @@ static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
 {
     cohort_group *group = plan->group;
     const bool is_message = plan->shape->is_message;
-    if (plan->when != WHEN_ON_STREAM && group->scratch.by_mpi.count)
-        TRY(pending_post(plan->pending, &group->scratch.by_mpi, TAG_MESSAGE,
-                         is_message ? group->control : group->collectives, &group->waiter));
+    const struct transfers *on_host = &group->scratch.by_mpi;
+    if (plan->when != WHEN_ON_STREAM && on_host->count)
+        TRY(is_message ? host_exchange_start(plan->in_flight, &group->host, on_host,
+                                             CONTEXT_MESSAGES, NULL, plan->when == WHEN_LATER)
+                       : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE,
+                                      group->collectives, &group->waiter));
     const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};
     if (plan->route != ROUTE_NCCL)
-        return is_message && plan->route == ROUTE_MPI
+        return is_message && plan->route != ROUTE_STAGED
                    ? COHORT_OK
                    : exchange_run_rest(group, plan->call, plan->route, kinds, plan->host);
     if (is_message)

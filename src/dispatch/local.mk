@@ -3,3 +3,5 @@ src_libcore_la_SOURCES += \
     src/dispatch/locate.h src/dispatch/plan.h src/dispatch/planner.c src/dispatch/planner.h \
     src/dispatch/requests.c src/dispatch/requests.h src/dispatch/run.c src/dispatch/run.h \
     src/dispatch/validate.c src/dispatch/validate.h
+
+include src/dispatch/halo/local.mk

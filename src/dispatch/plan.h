@@ -16,7 +16,9 @@ enum method {
     METHOD_NCCL,
     METHOD_STAGED,
     METHOD_EXCHANGE, /* the lists in the group's scratch, pair by pair */
-    METHOD_EXACT_SUM
+    METHOD_EXACT_SUM,
+    METHOD_HALO,
+    METHOD_PERSISTENT /* the calls of a cohort_plan */
 };
 
 struct plan {
@@ -27,7 +29,7 @@ struct plan {
     enum when_kind when;
     struct call *call;
     struct host_plan *host;
-    struct pending *pending;
+    struct host_exchange *in_flight;
 
     /* Decided. */
     enum method method;
@@ -36,12 +38,13 @@ struct plan {
     size_t bytes;              /* about how much it moves, for its deadline */
     int previous_device;       /* to make current again after the call, or -1 */
     uint64_t label;            /* once the call has begun */
+    struct halo_run *halo_run; /* of METHOD_HALO, from its start until it is done */
 };
 
 /* Field by field, since a copy of the whole would force the plan into memory. */
 static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, struct call *call,
                                     enum when_kind when, struct host_plan *host,
-                                    struct pending *pending)
+                                    struct host_exchange *in_flight)
 {
     plan->group = group;
     plan->kind = call->kind;
@@ -49,7 +52,7 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->when = when;
     plan->call = call;
     plan->host = host;
-    plan->pending = pending;
+    plan->in_flight = in_flight;
     plan->method = METHOD_NOTHING;
     plan->route = ROUTE_NONE;
     plan->kinds[SEND] = plan->kinds[RECV] = 0;

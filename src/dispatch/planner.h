@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dispatch/exchange.h"
+#include "dispatch/halo/halo.h"
 #include "dispatch/validate.h"
 
 /* ---- Choosing ---- */
@@ -152,6 +153,8 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
  * is NULL unless the caller knows where each side lies; CUDA is then left alone for host memory. */
 static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const enum memory_kind *kinds)
 {
+    if (plan->shape->is_halo)
+        return halo_plan(plan);
     const bool may_use_gpus = plan->when == WHEN_ON_STREAM || plan->group->device.are_open;
     return plan->shape->is_message ? plan_messages(plan, may_use_gpus)
                                    : plan_collective(plan, may_use_gpus, kinds);

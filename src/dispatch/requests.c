@@ -13,9 +13,7 @@ static cohort_status advance(cohort_request *request)
     bool done = true;
     if (!request->plan.shape->is_message)
         TRY(cross_check_test(&group->monitor, label_sequence(request->plan.label), &done));
-    if (done)
-        TRY(pending_test(&request->pending, &group->waiter, &request->is_done));
-    return request->is_done ? plan_finish(&request->plan) : COHORT_OK;
+    return done ? plan_test(&request->plan, &request->is_done) : COHORT_OK;
 }
 
 static cohort_status wait_for(cohort_request *request)
@@ -55,11 +53,18 @@ static cohort_status resume(cohort_request *request, bool waits)
 
 /* ---- The group's lists ---- */
 
+/* The number of the halo or the plan that the call is on, or 0. */
+static int attachment_of(const cohort_request *request)
+{
+    const enum method method = request->plan.method;
+    return method == METHOD_HALO || method == METHOD_PERSISTENT ? request->call.root : 0;
+}
+
 /* Their handles stay valid. */
-static cohort_status complete_all(cohort_group *group)
+static cohort_status complete_all(cohort_group *group, int attachment)
 {
     for (cohort_request *request = group->requests.pending; request; request = request->next)
-        if (!request->is_done)
+        if (!request->is_done && (!attachment || attachment_of(request) == attachment))
             TRY(resume(request, true));
     return COHORT_OK;
 }
@@ -67,13 +72,13 @@ static cohort_status complete_all(cohort_group *group)
 static void release_all(cohort_group *group)
 {
     for (cohort_request *request = group->requests.pending; request; request = request->next) {
-        pending_free(&request->pending);
+        host_exchange_free(&request->in_flight);
         request->status = request->is_done ? COHORT_OK : group->broken;
         request->plan.group = NULL;
     }
     for (cohort_request *request = group->requests.spare, *next = NULL; request; request = next) {
         next = request->next;
-        pending_free(&request->pending);
+        host_exchange_free(&request->in_flight);
         free(request);
     }
     group->requests = (struct requests){0};

@@ -8,7 +8,7 @@ struct cohort_request {
         plan; /* its group is NULL once that has gone, and `status` tells how the call ended */
     struct call call;
     struct host_plan host;
-    struct pending pending;
+    struct host_exchange in_flight;
     cohort_status status;
     bool is_done;
     unsigned tests;

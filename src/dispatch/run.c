@@ -15,6 +15,17 @@ cohort_status plan_start(struct plan *plan)
     return plan->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
 }
 
+cohort_status plan_test(struct plan *plan, bool *done)
+{
+    struct host *host = &plan->group->host;
+    if (plan->method == METHOD_HALO)
+        return halo_test(plan, done);
+    TRY(plan->method == METHOD_HOST
+            ? host_test(host, plan->call, plan->host, &plan->in_flight->pending, done)
+            : host_exchange_test(plan->in_flight, host, done));
+    return *done ? plan_finish(plan) : COHORT_OK;
+}
+
 cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds)
 {
     if (!group_is_usable(group))
@@ -29,7 +40,7 @@ cohort_status dispatch_any(cohort_group *group, struct call *call, const enum me
     struct plan on_stack, *plan = request ? &request->plan : &on_stack;
     plan_init(plan, group, request ? &request->call : call, (enum when_kind)call->when.kind,
               request ? &request->host : &host,
-              request ? &request->pending : &group->scratch.pending);
+              request ? &request->in_flight : &group->scratch.in_flight);
     cohort_status status = plan_make(plan, kinds);
     status = status == COHORT_OK ? plan_run(plan, false) : group_refuse(group, call, status);
     if (request)

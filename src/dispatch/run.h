@@ -7,6 +7,8 @@
 /* For the methods that are inlined. plan_start takes any. */
 static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 {
+    if (plan->shape->is_halo)
+        return halo_start(plan);
     if (plan->method == METHOD_AGREE_ON_SIZE)
         TRY(plan_agree_on_size(plan));
     if (plan->method == METHOD_NCCL)
@@ -14,12 +16,15 @@ static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
     if (plan->method == METHOD_EXCHANGE)
         return exchange_start(plan);
     const cohort_status status =
-        host_start(&plan->group->host, plan->call, plan->host, plan->pending);
+        host_start(&plan->group->host, plan->call, plan->host, &plan->in_flight->pending);
     plan->route = plan->host->route;
     return status;
 }
 
 cohort_status plan_start(struct plan *plan);
+
+/* For a deferred call: takes it further, without waiting, and finishes it once it is `*done`. */
+cohort_status plan_test(struct plan *plan, bool *done);
 
 /* `staging` serves the sides whose kind is IN_DEVICE. `route` is as for host_run. */
 cohort_status exact_sum_run(struct host *host, struct staging *staging, const struct call *call,
@@ -31,7 +36,7 @@ static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)
 {
     struct monitor *monitor = &plan->group->monitor;
     if (plan->shape->reduces && plan->method == METHOD_HOST)
-        host_finish_reduction(plan->call, plan->host, plan->pending);
+        host_finish_reduction(plan->call, plan->host, &plan->in_flight->pending);
     if (plan->shape->is_message || plan->route == ROUTE_SHM || plan->method == METHOD_NOTHING)
         return COHORT_OK;
     const bool only_moved =
@@ -40,14 +45,16 @@ static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)
 }
 
 /* For a call that is not deferred. One that NCCL runs on the caller's stream is left to that. */
-static ALWAYS_INLINE cohort_status plan_wait(const struct plan *plan)
+static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan)
 {
+    if (plan->shape->is_halo)
+        return halo_wait(plan);
     if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
         return COHORT_OK;
     if (plan->route == ROUTE_NCCL)
         TRY(nccl_wait(plan->group->device.nccl));
     if (plan->method == METHOD_EXCHANGE)
-        TRY(pending_wait(plan->pending, &plan->group->waiter));
+        TRY(host_exchange_wait(plan->in_flight, &plan->group->host));
     return plan_finish(plan);
 }
 
@@ -111,7 +118,7 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
 {
     struct host_plan host;
     struct plan plan;
-    plan_init(&plan, group, call, when, &host, &group->scratch.pending);
+    plan_init(&plan, group, call, when, &host, &group->scratch.in_flight);
     cohort_status status = plan_make(&plan, kinds);
     if (status != COHORT_OK)
         status = group_refuse(group, call, status);

@@ -3,6 +3,7 @@
 
 #include "host/autotuner.h"
 #include "host/hierarchy.h"
+#include "host/shm/links.h"
 
 struct host {
     const struct layout *layout;
@@ -13,6 +14,7 @@ struct host {
     struct window window;
     struct mpi_route mpi;
     struct hierarchy hierarchy;
+    struct links links;
     /* Of huge allgathers and alltoalls, by the logarithm of their size. */
     struct autotuner autotuners[2][6];
 };

@@ -31,6 +31,14 @@ static ALWAYS_INLINE cohort_status host_start(struct host *host, const struct ca
                         : host_start_algorithm(host, call, plan, pending);
 }
 
+/* Takes a deferred call further, without waiting. */
+static inline cohort_status host_test(struct host *host, const struct call *call,
+                                      struct host_plan *plan, struct pending *pending, bool *done)
+{
+    (void)call, (void)plan;
+    return pending_test(pending, host->mpi.waiter, done);
+}
+
 /* The last step of a reduction, once `pending` is done. */
 static inline void host_finish_reduction(const struct call *call, const struct host_plan *plan,
                                          struct pending *pending)

@@ -7,13 +7,13 @@
 
 /* A label packs into one word what must be read at once. Collectives are numbered from 1. */
 enum {
-    LABEL_KIND_MASK = 0x1f,
-    LABEL_OP_SHIFT = 5,
+    LABEL_KIND_MASK = 0x3f,
+    LABEL_OP_SHIFT = 6,
     LABEL_OP_MASK = 0xf,
-    LABEL_WHEN_SHIFT = 9,
+    LABEL_WHEN_SHIFT = 10,
     LABEL_WHEN_MASK = 3,
-    LABEL_REFUSED = 1 << 11,
-    LABEL_INSIDE = 1 << 12, /* the rank has not left the call */
+    LABEL_REFUSED = 1 << 12,
+    LABEL_INSIDE = 1 << 13, /* the rank has not left the call */
     LABEL_SEQUENCE_SHIFT = 16
 };
 static_assert(CALL_KIND_COUNT - 1 <= LABEL_KIND_MASK && LABEL_KIND_MASK >> LABEL_OP_SHIFT == 0,

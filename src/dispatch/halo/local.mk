@@ -1,0 +1,5 @@
+src_libcore_la_SOURCES += \
+    src/dispatch/halo/halo.c src/dispatch/halo/halo.h src/dispatch/halo/on_device.c \
+    src/dispatch/halo/on_host.c src/dispatch/halo/pack.c src/dispatch/halo/pack.h \
+    src/dispatch/halo/pattern.c src/dispatch/halo/pattern.h src/dispatch/halo/run.c \
+    src/dispatch/halo/run.h

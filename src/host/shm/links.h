@@ -1,0 +1,5 @@
+#pragma once
+#include "cohort.h"
+struct links {
+    MPI_Comm comm;
+};
