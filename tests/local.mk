@@ -20,6 +20,7 @@ include tests/kernels/local.mk
 include tests/shm/local.mk
 include tests/scale/local.mk
 include tests/collectives/local.mk
+include tests/messages/local.mk
 include tests/nccl/local.mk
 include tests/exact/local.mk
 include tests/place/local.mk

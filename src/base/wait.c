@@ -15,7 +15,7 @@ static const double sleep_share = 0.01;
 static const double shortest_sleep = 20e-6;
 static const double longest_sleep = 0.002;
 
-static void drive_mpi(const struct waiter *waiter)
+void waiter_drive_mpi(const struct waiter *waiter)
 {
     int found = 0;
     if (waiter->comm != MPI_COMM_NULL)
@@ -27,7 +27,7 @@ void waiter_drive_if_due(struct waiter *waiter)
     /* Even the clock costs too much in a run of quick calls, so those read it ever more rarely. */
     const double now = clock_seconds();
     if (now >= waiter->next_drive) {
-        drive_mpi(waiter);
+        waiter_drive_mpi(waiter);
         waiter->next_drive = clock_seconds() + drive_interval;
         waiter->calls_per_clock = 1;
     } else if (waiter->calls_per_clock < MAX_CALLS_PER_CLOCK) {
@@ -118,7 +118,7 @@ cohort_status waiter_give_way(struct waiter *waiter, struct wait *wait)
     const bool yields = waiter->oversubscribed || wait->yields;
     const bool probes = wait->polls % POLLS_PER_PROBE == 0 || is_long(wait);
     if (probes)
-        drive_mpi(waiter);
+        waiter_drive_mpi(waiter);
     if (yields && !(probes && waiter->mpi_yields))
         sched_yield();
     else

@@ -20,6 +20,7 @@ enum {
     TAG_TRAILER,
     TAG_PROGRESS,
     TAG_COLLECTIVE_MESSAGE,
+    TAG_HOST_COPY,
     TAG_DEFERRED_REDUCTION,
     TAG_SENDERS,                   /* and the next, for rounds in turn */
     TAG_NUMBERED = TAG_SENDERS + 2 /* and all above; see host/exchange.c */
@@ -71,6 +72,7 @@ static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wai
     return COHORT_OK;
 }
 
+void waiter_drive_mpi(const struct waiter *waiter);
 void waiter_drive_if_due(struct waiter *waiter);
 
 /* Call it after each call, since the program's traffic must move even if this rank never waits. */

@@ -48,7 +48,7 @@ static cohort_status map(struct window *window, size_t stride, int parts, int fi
     void *base = mmap(NULL, stride * (size_t)parts, PROT_READ | PROT_WRITE, flags, file, 0);
     if (base == MAP_FAILED)
         return fail_for_memory(stride * (size_t)parts);
-    *window = (struct window){base, stride, parts};
+    *window = (struct window){base, stride, parts, .has_file = false};
     return COHORT_OK;
 }
 
@@ -74,23 +74,46 @@ static size_t room_for_mpi(size_t capacity, size_t stride, int ranks)
     return stride <= SMALL_PART ? ample : max_size(ample, (size_t)ranks * LEAST);
 }
 
+/* Passing this limit raises SIGXFSZ. */
+static bool is_past_limit(size_t file_bytes)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < file_bytes;
+}
+
+/* Without a set size, a file system has no capacity here, and room for anything. */
+struct room {
+    size_t capacity, kept, spare;
+};
+
+static struct room room_beside(int file, size_t stride, int mpi_ranks)
+{
+    struct statvfs space;
+    if (fstatvfs(file, &space) != 0 || space.f_blocks == 0)
+        return (struct room){.spare = SIZE_MAX};
+    const size_t capacity = space.f_blocks * space.f_frsize;
+    const size_t kept = room_for_mpi(capacity, stride, mpi_ranks);
+    return (struct room){capacity, kept, max_size(space.f_bavail * space.f_frsize, kept) - kept};
+}
+
+bool window_file_may_grow(int file, size_t end, size_t bytes, int mpi_ranks)
+{
+    /* All ranks of the node may be asking just now. */
+    return !is_past_limit(end) &&
+           room_beside(file, SIZE_MAX, mpi_ranks).spare / (size_t)mpi_ranks >= bytes;
+}
+
 /* `parts` are yet to be taken. */
 static cohort_status check_room(int file, size_t stride, int parts, const struct window_site *site)
 {
-    /* Passing this limit raises SIGXFSZ. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-        limit.rlim_cur < stride * (size_t)site->layout->local_size)
+    if (is_past_limit(stride * (size_t)site->layout->local_size))
         return refuse(stride, site, "ulimit -f forbids so large a file");
-    struct statvfs space;
-    if (fstatvfs(file, &space) != 0 || space.f_blocks == 0) /* it has no set size */
-        return COHORT_OK;
-    const size_t kept = room_for_mpi(space.f_blocks * space.f_frsize, stride, site->mpi_ranks);
-    if (space.f_bavail * space.f_frsize >= kept + stride * (size_t)parts)
+    const struct room room = room_beside(file, stride, site->mpi_ranks);
+    if (room.spare >= stride * (size_t)parts)
         return COHORT_OK;
     char why[80];
-    snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI",
-             (size_t)(space.f_blocks * space.f_frsize) >> 10, kept >> 10);
+    snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI", room.capacity >> 10,
+             room.kept >> 10);
     return refuse(stride, site, why);
 }
 
@@ -167,7 +190,9 @@ static cohort_status open_shared(struct window *window, size_t stride, uint64_t 
                 is_alone ? map(window, stride, 1, -1) : take_own_part(window, file, stride, site);
         status = error_agree(status, site->comm);
     }
-    if (file >= 0)
+    window->has_file = file >= 0 && site->keeps_file;
+    window->file = file;
+    if (file >= 0 && !window->has_file)
         close(file);
     if (status != COHORT_OK)
         window_close(window);
@@ -198,6 +223,8 @@ void window_close(struct window *window)
 {
     if (window->base)
         munmap(window->base, window->stride * (size_t)window->parts);
+    if (window->has_file)
+        close(window->file);
     *window = (struct window){0};
 }
 

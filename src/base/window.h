@@ -13,6 +13,8 @@ struct window {
     char *base;
     size_t stride;
     int parts;
+    bool has_file; /* for base/pool.h */
+    int file;
 };
 
 /* Who opens a window. */
@@ -20,6 +22,7 @@ struct window_site {
     const struct layout *layout;
     MPI_Comm comm;
     int mpi_ranks; /* on this node, whose MPI needs room in /dev/shm too */
+    bool keeps_file;
 };
 
 /* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own
@@ -30,6 +33,9 @@ cohort_status window_open(struct window *window, size_t part_bytes, struct windo
 cohort_status window_open_private(struct window *window, size_t part_bytes);
 
 void window_close(struct window *window);
+
+/* May a window's file take `bytes` more, and reach to `end`? */
+bool window_file_may_grow(int file, size_t end, size_t bytes, int mpi_ranks);
 
 /* For a process about to end: removes any name that a window needs while it is being opened. */
 void window_remove_name(void);

@@ -74,8 +74,11 @@ cohort_status directory_make(struct instance *instance)
     /* Without shared memory each rank keeps a copy. The group will warn of the cause. */
     struct window *window = &instance->directory;
     const size_t bytes = (size_t)layout->size * sizeof(struct identity);
-    const bool is_shared = window_open(window, bytes / (size_t)layout->local_size + 1,
-                                       group_window_site(world)) == COHORT_OK;
+    struct window_site site = group_window_site(world);
+    site.keeps_file = true;
+    const bool is_shared =
+        window_open(window, bytes / (size_t)layout->local_size + 1, site) == COHORT_OK;
+    instance->pool = (struct pool){window, layout->local_rank, site.mpi_ranks, .regions = 0};
     if (!is_shared)
         TRY(error_agree(window_open_private(window, bytes), world->control));
     struct identity *table = window_part(window, 0);

@@ -23,7 +23,7 @@ struct window_site group_window_site(const cohort_group *group)
     const int launched = launcher_detect().local_size;
     const int joined = group->instance->world->layout.local_size;
     return (struct window_site){&group->layout, group->control,
-                                launched > joined ? launched : joined};
+                                launched > joined ? launched : joined, .keeps_file = false};
 }
 
 void group_give_user_comm(cohort_group *group, MPI_Comm comm, MPI_Comm like)

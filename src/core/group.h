@@ -11,6 +11,7 @@ struct instance {
     cohort_group *world;
     struct placement placement; /* of this rank */
     struct window directory;    /* see core/directory.c */
+    struct pool pool;           /* in the directory's file */
     struct instance_monitor monitor;
     pthread_mutex_t lock; /* guards the list of sub-groups */
     cohort_group *newest;

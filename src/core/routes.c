@@ -19,6 +19,18 @@ void routes_announce(const cohort_group *group, enum fallback fallback, const ch
 
 /* ---- For host buffers ---- */
 
+static void warn_of_other_tag(void *context, const struct transfer *receive, int tag)
+{
+    const cohort_group *group = context;
+    if (group->settings.log >= LOG_WARN &&
+        recorder_claim(&group->instance->world->monitor.recorder, CLAIM_OTHER_TAG, 1, 1))
+        log_at(group->settings.log, LOG_WARN,
+               "on group \"%s\", a receive of rank %d with tag %d has got a message that rank %d "
+               "sent with tag %d\n  Messages of separate calls match in call order, whatever their "
+               "tags. To match them by tag,\n  use one cohort_exchange, a plan or a halo.",
+               group->settings.name, group->layout.rank, receive->tag, receive->peer, tag);
+}
+
 static cohort_status open_host_routes(cohort_group *group, struct comm_source source,
                                       bool may_share_memory)
 {
@@ -39,10 +51,10 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
 
     host_open(&group->host, group->collectives, layout, ranks.spinning, ranks.oversubscribed,
               &group->waiter);
-    group->host.links.comm = group->control;
+    group->host.messages = (struct message_route){group->control, 0, warn_of_other_tag, group};
     if (may_share_memory && group->settings.shm && layout->node_count < layout->size &&
         host_add_shm(&group->host, group_window_site(group), group->instance->monitor.directory,
-                     source) != COHORT_OK)
+                     &group->instance->pool, source) != COHORT_OK)
         routes_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
     return COHORT_OK;
 }

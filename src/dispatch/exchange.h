@@ -72,9 +72,12 @@ static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
     cohort_group *group = plan->group;
     const bool is_message = plan->shape->is_message;
     const struct transfers *on_host = &group->scratch.by_mpi;
+    if (plan->when != WHEN_ON_STREAM)
+        plan->in_flight->has_tags = plan->kind == CALL_EXCHANGE;
     if (plan->when != WHEN_ON_STREAM && on_host->count)
-        TRY(is_message ? host_exchange_start(plan->in_flight, &group->host, on_host,
-                                             CONTEXT_MESSAGES, NULL, plan->when == WHEN_LATER)
+        TRY(is_message ? host_exchange_start(
+                             plan->in_flight, &group->host, on_host, CONTEXT_MESSAGES, NULL,
+                             plan->when == WHEN_LATER || plan_has_device_memory(plan))
                        : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE,
                                       group->collectives, &group->waiter));
     const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};

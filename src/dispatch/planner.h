@@ -106,11 +106,14 @@ static ALWAYS_INLINE cohort_status plan_messages(struct plan *plan, bool may_use
     plan->route = ROUTE_MPI;
     TRY(validate_messages(plan->call, plan->group->layout.size,
                           may_use_gpus ? &scratch->by_device : &scratch->by_mpi, &plan->bytes));
-    if (!may_use_gpus)
-        return COHORT_OK;
-    TRY(plan_select_gpu(plan));
-    TRY(exchange_plan_messages(plan));
-    return plan->route == ROUTE_MPI ? plan_check_gpus(plan) : plan_check_route(plan, false);
+    if (may_use_gpus) {
+        TRY(plan_select_gpu(plan));
+        TRY(exchange_plan_messages(plan));
+        if (plan->route != ROUTE_MPI)
+            return plan_check_route(plan, false);
+    }
+    plan->route = host_exchange_route(&plan->group->host, &scratch->by_mpi);
+    return plan_check_gpus(plan);
 }
 
 static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_use_gpus,

@@ -1,42 +1,229 @@
+/* Within a node the sender picks the transport, and its link tells the receiver. A message that it
+ * diverts goes through MPI, under a tag made of its number. So a receive can be posted there while
+ * it is not yet known which way the message will come, and be cancelled if it takes the link. */
 #include "host/exchange.h"
+
+/* From there on MPI wins, since it copies a flat message only once. Packing saves a copy. */
+enum { MAX_LINKED_FLAT = 128 << 10, MAX_LINKED_PACKED = REGION_BYTES / 4 };
+
+struct receive {
+    struct transfer transfer;
+    struct link_reader *link; /* NULL for a peer that has none */
+    uint64_t number;
+    int mpi_tag;
+    struct posted posted; /* empty until MPI has it */
+};
+
+static struct receive *receives_of(const struct host_exchange *exchange)
+{
+    return exchange->receives.data;
+}
+
+static int tag_by_number(const struct host *host, enum context context, uint64_t number)
+{
+    return TAG_NUMBERED + CONTEXT_COUNT * (int)(number & host->messages.number_mask) + (int)context;
+}
+
+static size_t max_linked(const struct host_exchange *exchange)
+{
+    return exchange->packer ? MAX_LINKED_PACKED : MAX_LINKED_FLAT;
+}
+
+static int shown_tag(const struct host_exchange *exchange, const struct transfer *transfer)
+{
+    return exchange->has_tags ? transfer->tag : NO_TAG;
+}
+
+/* ---- Starting ---- */
+
+static cohort_status send_by_mpi(struct host_exchange *exchange, struct host *host,
+                                 const struct transfer *transfer, int mpi_tag)
+{
+    struct posted posted;
+    exchange->needs_mpi = true;
+    if (exchange->packer)
+        exchange->packer->pack(exchange->packer, transfer, transfer->data);
+    TRY(pending_post_one(&exchange->pending, transfer, mpi_tag, host->messages.comm, &posted));
+    return pending_add_trailer_if_due(&exchange->pending, transfer, host->messages.comm,
+                                      host->mpi.waiter);
+}
+
+static cohort_status send_by_link(struct host_exchange *exchange, struct host *host,
+                                  const struct transfer *transfer, enum context context,
+                                  struct link_writer *link)
+{
+    char *to = transfer->bytes <= max_linked(exchange) ? link_claim(link, transfer->bytes) : NULL;
+    if (to) {
+        if (exchange->packer)
+            exchange->packer->pack(exchange->packer, transfer, to);
+        else
+            copy_for_peers(&host->shm.channel.tuner, to, transfer->data, transfer->bytes);
+        link_publish(link, shown_tag(exchange, transfer));
+        return COHORT_OK;
+    }
+    link_divert(link, shown_tag(exchange, transfer));
+    /* Its tag would come round to that of a receive which is yet to be cancelled. */
+    if (link_backlog(link) > host->messages.number_mask)
+        return FAIL(COHORT_ERR_MEMORY, "rank %d has yet to receive a message sent %llu before this",
+                    transfer->peer, (unsigned long long)link_backlog(link));
+    return send_by_mpi(exchange, host, transfer, tag_by_number(host, context, link->end.number));
+}
+
+static cohort_status post_on_mpi(struct host_exchange *exchange, const struct host *host,
+                                 struct receive *receive)
+{
+    return receive->posted.count
+               ? COHORT_OK
+               : pending_post_one(&exchange->pending, &receive->transfer, receive->mpi_tag,
+                                  host->messages.comm, &receive->posted);
+}
+
+/* A diverted send may not finish until MPI has its receive. */
+static cohort_status post_the_rest(struct host_exchange *exchange, const struct host *host)
+{
+    for (int i = exchange->finished; i < exchange->count; i++) {
+        struct receive *receive = &receives_of(exchange)[i];
+        const struct entry *entry = NULL;
+        if (!receive->link || link_find(receive->link, receive->number, &entry) != ARRIVAL_HERE)
+            TRY(post_on_mpi(exchange, host, receive));
+    }
+    return COHORT_OK;
+}
+
+static cohort_status start_one(struct host_exchange *exchange, struct host *host,
+                               const struct transfer *transfer, enum context context)
+{
+    static const int tags[CONTEXT_COUNT] = {TAG_MESSAGE, TAG_COLLECTIVE_MESSAGE, TAG_HOST_COPY};
+    struct link *link = NULL;
+    if (links_reach(&host->links, transfer->peer) &&
+        !(link = links_get(&host->links, transfer->peer, context)))
+        return COHORT_ERR_MEMORY;
+    if (transfer->side == SEND)
+        return link ? send_by_link(exchange, host, transfer, context, &link->to)
+                    : send_by_mpi(exchange, host, transfer, tags[context]);
+
+    struct receive *receive = &receives_of(exchange)[exchange->count++];
+    *receive = (struct receive){*transfer, .mpi_tag = tags[context]};
+    if (link) {
+        receive->link = &link->from;
+        receive->number = ++link->from.end.number;
+        receive->mpi_tag = tag_by_number(host, context, receive->number);
+    }
+    if (link && transfer->bytes <= max_linked(exchange))
+        return COHORT_OK;
+    exchange->needs_mpi = true;
+    return post_on_mpi(exchange, host, receive);
+}
 
 cohort_status host_exchange_start(struct host_exchange *exchange, struct host *host,
                                   const struct transfers *list, enum context context,
                                   const struct packer *packer, bool is_deferred)
 {
-    static const int tags[] = {TAG_MESSAGE, TAG_COLLECTIVE_MESSAGE, TAG_NUMBERED};
-    (void)is_deferred;
     exchange->packer = packer;
-    exchange->count = 0;
-    TRY(buffer_reserve(&exchange->receives, (size_t)list->count * sizeof *list->items));
-    for (int i = 0; packer && i < list->count; i++)
-        if (list->items[i].side == SEND)
-            packer->pack(packer, &list->items[i], list->items[i].data);
-        else
-            ((struct transfer *)exchange->receives.data)[exchange->count++] = list->items[i];
-    return pending_post(&exchange->pending, list, tags[context], host->links.comm,
-                        host->mpi.waiter);
+    TRY(buffer_reserve(&exchange->receives,
+                       (size_t)(exchange->count + list->count) * sizeof(struct receive)));
+    for (int i = 0; i < list->count; i++)
+        TRY(start_one(exchange, host, &list->items[i], context));
+    return is_deferred ? post_the_rest(exchange, host) : COHORT_OK;
+}
+
+/* ---- Finishing ---- */
+
+static cohort_status take_from_link(struct host_exchange *exchange, const struct receive *receive,
+                                    const struct entry *entry)
+{
+    const struct transfer *transfer = &receive->transfer;
+    const char *data = link_data(receive->link, entry);
+    const bool is_whole = entry->bytes == transfer->bytes;
+    if (receive->posted.count)
+        TRY(pending_cancel(&exchange->pending, receive->posted));
+    if (exchange->packer)
+        return exchange->packer->unpack(exchange->packer, transfer, data, is_whole);
+    if (!is_whole)
+        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %u bytes, not the %zu expected",
+                    transfer->peer, entry->bytes, transfer->bytes);
+    copy_bytes(transfer->data, data, transfer->bytes);
+    return COHORT_OK;
+}
+
+static cohort_status take_from_mpi(struct host_exchange *exchange, const struct host *host,
+                                   struct receive *receive, bool *done)
+{
+    const struct transfer *transfer = &receive->transfer;
+    const struct packer *packer = exchange->packer;
+    TRY(post_on_mpi(exchange, host, receive));
+    const cohort_status status =
+        pending_test_some(&exchange->pending, &receive->posted, host->mpi.waiter, done);
+    if (packer && (status == COHORT_ERR_MISMATCH || (status == COHORT_OK && *done)))
+        TRY(packer->unpack(packer, transfer, transfer->data, status == COHORT_OK));
+    TRY(status);
+    return *done ? pending_add_trailer_if_due(&exchange->pending, transfer, host->messages.comm,
+                                              host->mpi.waiter)
+                 : COHORT_OK;
+}
+
+static cohort_status test_receive(struct host_exchange *exchange, struct host *host,
+                                  struct receive *receive, bool *done)
+{
+    const struct entry *entry = NULL;
+    const enum arrival arrival =
+        receive->link ? link_find(receive->link, receive->number, &entry) : ARRIVAL_DIVERTED;
+    *done = arrival == ARRIVAL_HERE;
+    exchange->awaits_link = arrival == ARRIVAL_AWAITED;
+    if (arrival == ARRIVAL_AWAITED || arrival == ARRIVAL_FAILED)
+        return arrival == ARRIVAL_AWAITED ? COHORT_OK : COHORT_ERR_MEMORY;
+    TRY(*done ? take_from_link(exchange, receive, entry)
+              : take_from_mpi(exchange, host, receive, done));
+    /* The ring may have been made just now, before the message was diverted. */
+    if (*done && arrival == ARRIVAL_UNKNOWN &&
+        link_find(receive->link, receive->number, &entry) == ARRIVAL_FAILED)
+        return COHORT_ERR_MEMORY;
+    if (!*done || !entry)
+        return COHORT_OK;
+    const int tag = shown_tag(exchange, &receive->transfer);
+    if (UNLIKELY(entry->tag != tag) && entry->tag != NO_TAG && tag != NO_TAG)
+        host->messages.note_other_tag(host->messages.context, &receive->transfer, entry->tag);
+    link_release(receive->link, entry);
+    return COHORT_OK;
 }
 
 cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
 {
-    TRY(pending_test(&exchange->pending, host->mpi.waiter, done));
-    const struct transfer *receives = exchange->receives.data;
-    for (int i = 0; *done && i < exchange->count; i++)
-        TRY(exchange->packer->unpack(exchange->packer, &receives[i], receives[i].data, true));
-    if (*done)
-        exchange->count = 0;
-    return COHORT_OK;
+    struct waiter *waiter = host->mpi.waiter;
+    for (; exchange->finished < exchange->count; exchange->finished++) {
+        struct receive *receive = &receives_of(exchange)[exchange->finished];
+        TRY(test_receive(exchange, host, receive, done));
+        waiter->peer = receive->transfer.peer;
+        if (exchange->awaits_link && exchange->needs_mpi)
+            waiter_drive_mpi(waiter);
+        if (!*done)
+            return COHORT_OK;
+        waiter_note_progress(waiter);
+    }
+    if (exchange->count > KEPT_ENTRIES)
+        buffer_free(&exchange->receives);
+    exchange->count = exchange->finished = 0;
+    exchange->needs_mpi = false;
+    return pending_test(&exchange->pending, waiter, done);
 }
 
 cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *host)
 {
+    enum { POLLS_BEFORE_POSTING = 1024 };
+    struct waiter *waiter = host->mpi.waiter;
+    bool has_posted = false;
     for (struct wait wait = {0};;) {
         bool done = false;
         TRY(host_exchange_test(exchange, host, &done));
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause_in_mpi(host->mpi.waiter, &wait));
+        /* The peer that this rank waits for may itself wait for one that has diverted a send. */
+        if (!has_posted && (wait.polls > POLLS_BEFORE_POSTING || waiter->oversubscribed)) {
+            TRY(post_the_rest(exchange, host));
+            has_posted = true;
+        }
+        TRY(exchange->awaits_link ? waiter_pause(waiter, &wait)
+                                  : waiter_pause_in_mpi(waiter, &wait));
     }
 }
 
@@ -44,10 +231,14 @@ void host_exchange_free(struct host_exchange *exchange)
 {
     pending_free(&exchange->pending);
     buffer_free(&exchange->receives);
+    exchange->count = exchange->finished = 0;
 }
 
 enum route host_exchange_route(const struct host *host, const struct transfers *list)
 {
-    (void)host, (void)list;
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i].bytes <= MAX_LINKED_FLAT &&
+            links_reach(&host->links, list->items[i].peer))
+            return ROUTE_SHM;
     return ROUTE_MPI;
 }

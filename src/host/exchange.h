@@ -5,14 +5,6 @@
 
 #include "host/host.h"
 
-/* Between two ranks, transfers match in the order in which they are started, within a context. */
-enum context {
-    CONTEXT_MESSAGES,
-    CONTEXT_COLLECTIVES, /* of halos and plans, which all ranks start in one order */
-    CONTEXT_STAGED,      /* host copies of device messages */
-    CONTEXT_COUNT
-};
-
 /* For transfers whose data is not flat. Their `data` is then only room to pack into, which shared
  * memory does without. Receives are unpacked in the order of the list. */
 struct packer {
@@ -25,12 +17,16 @@ struct packer {
 /* What one call has under way. It starts zeroed, and can be used again once it is done. */
 struct host_exchange {
     struct pending pending; /* its MPI requests, to which the caller may add */
+    bool has_tags;          /* set by the caller, if the two ends' tags should be the same */
+    bool needs_mpi;         /* some of it is known to go through MPI */
+    bool awaits_link;       /* the latest test has stopped at shared memory */
     const struct packer *packer;
     struct buffer receives;
     int count, finished;
 };
 
-/* `list` is free on return. `packer` may be NULL. */
+/* `list` is free on return. `packer` may be NULL. It `is_deferred` if this rank may wait for
+ * anything else first. */
 cohort_status host_exchange_start(struct host_exchange *exchange, struct host *host,
                                   const struct transfers *list, enum context context,
                                   const struct packer *packer, bool is_deferred);

@@ -10,6 +10,7 @@ void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bo
 
 static void drop_shm(struct host *host)
 {
+    links_close(&host->links);
     hierarchy_close(&host->hierarchy);
     shm_close_route(&host->shm);
     window_close(&host->window);
@@ -30,16 +31,35 @@ static cohort_status open_shm(struct host *host, const struct identity *director
     return status;
 }
 
-cohort_status host_add_shm(struct host *host, struct window_site site,
-                           const struct identity *directory, struct comm_source source)
+static uint64_t number_mask(void)
 {
-    TRY(window_open(&host->window, sizeof(struct mailbox), site));
+    int *highest_tag = NULL, is_known = 0;
+    PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&highest_tag, &is_known);
+    const int numbers = ((is_known ? *highest_tag : INT16_MAX) - TAG_NUMBERED) / CONTEXT_COUNT;
+    return UINT32_MAX >> (__builtin_clz((unsigned)numbers) + 1);
+}
+
+/* The links' table lies behind each mailbox. */
+static void open_links(struct host *host, struct pool *pool)
+{
+    host->links = (struct links){pool, host->layout, host->window, NULL};
+    host->links.regions.base += sizeof(struct mailbox);
+    host->messages.number_mask = number_mask();
+}
+
+cohort_status host_add_shm(struct host *host, struct window_site site,
+                           const struct identity *directory, struct pool *pool,
+                           struct comm_source source)
+{
+    TRY(window_open(&host->window, sizeof(struct mailbox) + links_table_bytes(host->layout), site));
     cohort_status status = COHORT_OK;
     if (host->layout->node_count > 1)
         status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source);
     status = error_agree(status == COHORT_OK ? open_shm(host, directory) : status, host->mpi.comm);
     host->uses_shm = status == COHORT_OK;
-    if (!host->uses_shm)
+    if (host->uses_shm)
+        open_links(host, pool);
+    else
         drop_shm(host);
     return status;
 }

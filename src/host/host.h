@@ -5,6 +5,15 @@
 #include "host/hierarchy.h"
 #include "host/shm/links.h"
 
+/* For host/exchange.h. */
+struct message_route {
+    MPI_Comm comm;
+    uint64_t number_mask; /* the part of a message's number that fits into a tag of MPI's */
+    /* Hears of a receive that has got a message with another tag. */
+    void (*note_other_tag)(void *context, const struct transfer *receive, int tag);
+    void *context;
+};
+
 struct host {
     const struct layout *layout;
     kernels_by_op *kernels;
@@ -15,6 +24,7 @@ struct host {
     struct mpi_route mpi;
     struct hierarchy hierarchy;
     struct links links;
+    struct message_route messages;
     /* Of huge allgathers and alltoalls, by the logarithm of their size. */
     struct autotuner autotuners[2][6];
 };
@@ -25,7 +35,8 @@ void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bo
 
 /* Collective: adds the shm route on all ranks, or fails on all. `directory` is by world rank. */
 cohort_status host_add_shm(struct host *host, struct window_site site,
-                           const struct identity *directory, struct comm_source source);
+                           const struct identity *directory, struct pool *pool,
+                           struct comm_source source);
 
 void host_close(struct host *host);
 

@@ -120,7 +120,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
         return !host && team->nccl && nccl_can_serve(plan) ? "nccl" : "staged";
     if (!host)
         return NULL;
-    if (plan->timing != NOW || !team->shm || plan->collective == EXCHANGE)
+    /* That depends on each message's size and peer; tests/messages checks it. */
+    if (plan->collective == EXCHANGE && team->shm)
+        return NULL;
+    if (plan->timing != NOW || !team->shm)
         return "mpi";
     /* For the other collectives, going through node leaders pays only at some sizes. */
     const bool leaders_pay = plan->collective <= REDUCE || (plan->collective == ALLGATHER &&

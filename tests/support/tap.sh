@@ -100,6 +100,23 @@ fails() {
         { echo "expected a failure, not status $status" && false; }
 }
 
+# race_detector COMPILER_ARG...: builds a program with ThreadSanitizer, and runs it. make cannot,
+# since that sanitizer does not mix with those that CFLAGS may ask for.
+race_detector() {
+    mpicc -std=c11 -O1 -g -fsanitize=thread -fno-builtin -D_GNU_SOURCE -I"$srcdir/include" \
+        -I"$srcdir/src" "$@" -lm -o races
+    # The sanitizer's fixed address ranges clash with wide address randomisation, and the
+    # sanitizer itself with the memory hooks of UCX, which some MPI libraries load.
+    UCX_MEM_EVENTS=no TSAN_OPTIONS=halt_on_error=1 limited setarch -R ./races
+}
+
+# fails_without_acquires COMMAND: which passes its arguments on to race_detector.
+fails_without_acquires() {
+    printf '#include <stdatomic.h>\n#define memory_order_acquire memory_order_relaxed\n' >weaken.h
+    fails "$1" -include weaken.h
+    has 'ThreadSanitizer: data race'
+}
+
 # has REGEX [FILE] and lacks REGEX [FILE] look in `out` by default.
 has() {
     grep -Eq -- "$1" "${2:-out}" || { echo "expected to find: $1" && false; }

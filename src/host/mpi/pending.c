@@ -45,37 +45,52 @@ cohort_status pending_add_trailers(struct pending *pending, const struct transfe
                                    MPI_Comm comm, const struct waiter *waiter)
 {
     for (int i = 0; waiter->flushes && i < list->count; i++)
-        if (list->items[i].bytes > EAGER_BYTES)
-            TRY(pending_add_trailer(pending, list->items[i].side, list->items[i].peer, comm));
+        TRY(pending_add_trailer_if_due(pending, &list->items[i], comm, waiter));
+    return COHORT_OK;
+}
+
+cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer, int tag,
+                               MPI_Comm comm, struct posted *posted)
+{
+    *posted = (struct posted){pending->count, 0};
+    for (size_t offset = 0; offset < transfer->bytes; offset += MPI_PIECE_BYTES, posted->count++) {
+        const int bytes = (int)min_size(MPI_PIECE_BYTES, transfer->bytes - offset);
+        char *data = transfer->data + offset;
+        TRY(pending_reserve(pending, 1));
+        struct request *request = &requests_of(pending)[pending->count++];
+        *request = (struct request){.handle = MPI_REQUEST_NULL,
+                                    .peer = transfer->peer,
+                                    .expected = transfer->side == RECV ? bytes : 0};
+        if (transfer->side == RECV)
+            TRY_MPI(MPI_Irecv, data, bytes, MPI_BYTE, transfer->peer, tag, comm, &request->handle);
+        else
+            TRY_MPI(MPI_Isend, data, bytes, MPI_BYTE, transfer->peer, tag, comm, &request->handle);
+    }
     return COHORT_OK;
 }
 
 cohort_status pending_post(struct pending *pending, const struct transfers *list, int tag,
                            MPI_Comm comm, const struct waiter *waiter)
 {
-    for (int i = 0; i < list->count; i++) {
-        const struct transfer *transfer = &list->items[i];
-        for (size_t offset = 0; offset < transfer->bytes; offset += MPI_PIECE_BYTES) {
-            const int bytes = (int)min_size(MPI_PIECE_BYTES, transfer->bytes - offset);
-            char *data = transfer->data + offset;
-            TRY(pending_reserve(pending, 1));
-            struct request *request = &requests_of(pending)[pending->count++];
-            *request = (struct request){.handle = MPI_REQUEST_NULL,
-                                        .peer = transfer->peer,
-                                        .expected = transfer->side == RECV ? bytes : 0};
-            if (transfer->side == RECV)
-                TRY_MPI(MPI_Irecv, data, bytes, MPI_BYTE, transfer->peer, tag, comm,
-                        &request->handle);
-            else
-                TRY_MPI(MPI_Isend, data, bytes, MPI_BYTE, transfer->peer, tag, comm,
-                        &request->handle);
-        }
-    }
+    struct posted posted;
+    for (int i = 0; i < list->count; i++)
+        TRY(pending_post_one(pending, &list->items[i], tag, comm, &posted));
     return pending_add_trailers(pending, list, comm, waiter);
+}
+
+cohort_status pending_cancel(struct pending *pending, struct posted posted)
+{
+    for (int i = posted.first; i < posted.first + posted.count; i++) {
+        TRY_MPI(MPI_Cancel, &requests_of(pending)[i].handle);
+        TRY_MPI(MPI_Wait, &requests_of(pending)[i].handle, MPI_STATUS_IGNORE);
+    }
+    return COHORT_OK;
 }
 
 static cohort_status test_request(struct request *request, int *done)
 {
+    if ((*done = request->handle == MPI_REQUEST_NULL))
+        return COHORT_OK;
     MPI_Status status;
     const int code = PMPI_Test(&request->handle, done, &status);
     int error_class = MPI_SUCCESS;
@@ -92,6 +107,21 @@ static cohort_status test_request(struct request *request, int *done)
     if (bytes != request->expected)
         return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %d bytes, not the %d expected",
                     request->peer, bytes, request->expected);
+    return COHORT_OK;
+}
+
+cohort_status pending_test_some(struct pending *pending, struct posted *posted,
+                                struct waiter *waiter, bool *done)
+{
+    for (; posted->count > 0; posted->first++, posted->count--) {
+        int finished = 0;
+        *done = false;
+        TRY(test_request(&requests_of(pending)[posted->first], &finished));
+        if (!finished)
+            return COHORT_OK;
+        waiter_note_progress(waiter);
+    }
+    *done = true;
     return COHORT_OK;
 }
 

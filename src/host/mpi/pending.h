@@ -31,14 +31,37 @@ struct pending {
 MPI_Request *pending_next(struct pending *pending);
 cohort_status pending_reserve(struct pending *pending, size_t more);
 
-/* Starts transfers on host memory. A receive that gets another size fails when it finishes. */
+/* The requests of one transfer that are yet to finish. */
+struct posted {
+    int first, count;
+};
+
+/* Starts a transfer on host memory. A receive that gets another size fails when it finishes. */
+cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer, int tag,
+                               MPI_Comm comm, struct posted *posted);
+
+/* These two take one transfer ahead of the rest. Only a receive that nothing matches is cancelled.
+ */
+cohort_status pending_test_some(struct pending *pending, struct posted *posted,
+                                struct waiter *waiter, bool *done);
+cohort_status pending_cancel(struct pending *pending, struct posted posted);
+
+/* pending_post_one on each, and their trailers. */
 cohort_status pending_post(struct pending *pending, const struct transfers *list, int tag,
                            MPI_Comm comm, const struct waiter *waiter);
 
 /* A trailer to `peer` goes once all earlier requests are done. Nothing waits for one from it. */
 cohort_status pending_add_trailer(struct pending *pending, enum side side, int peer, MPI_Comm comm);
 
-/* One for each large transfer, if the waiter flushes. pending_post does this itself. */
+/* One for each large transfer, if the waiter flushes. */
+static inline cohort_status pending_add_trailer_if_due(struct pending *pending,
+                                                       const struct transfer *transfer,
+                                                       MPI_Comm comm, const struct waiter *waiter)
+{
+    return waiter->flushes && transfer->bytes > EAGER_BYTES
+               ? pending_add_trailer(pending, transfer->side, transfer->peer, comm)
+               : COHORT_OK;
+}
 cohort_status pending_add_trailers(struct pending *pending, const struct transfers *list,
                                    MPI_Comm comm, const struct waiter *waiter);
 

@@ -21,7 +21,13 @@ struct presence {
 };
 
 /* Jobs that one rank does for the whole node. */
-enum claim { CLAIM_WARNING, CLAIM_STRAGGLER_ANSWER, CLAIM_LATE_FAILURE, CLAIM_COUNT };
+enum claim {
+    CLAIM_WARNING,
+    CLAIM_STRAGGLER_ANSWER,
+    CLAIM_LATE_FAILURE,
+    CLAIM_OTHER_TAG,
+    CLAIM_COUNT
+};
 
 /* The first report of its kind on the node; only on the first page. */
 enum notice_kind {
