@@ -1,5 +1,6 @@
 #include "core/failure.h"
 #include "core/instance.h"
+#include "monitor/report/report.h"
 #include "monitor/watchdog/fatal.h"
 
 #include <strings.h>
@@ -33,6 +34,16 @@ cohort_status cohort_finalize(cohort_group **world)
                           FAIL(COHORT_ERR_ARGUMENT, "world is a sub-group; use cohort_group_free"));
     *world = NULL;
     return instance_stop(instance);
+}
+
+void cohort_abort(int code, const char *message, cohort_group *group)
+{
+    struct instance *instance = group ? group->instance : instance_newest();
+    struct instance_monitor *shared = instance ? &instance->monitor : NULL;
+    report_abort(group ? &group->monitor : shared ? shared->world : NULL, code, message);
+    /* A process exits with the low byte alone, and an abort must never pass for success. */
+    const int low_byte = (unsigned char)code;
+    fatal_end_with(shared, COHORT_ERR_ARGUMENT, low_byte ? low_byte : EXIT_FAILURE, error_text());
 }
 
 cohort_status cohort_set(cohort_group *group, const char *settings)

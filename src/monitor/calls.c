@@ -106,7 +106,7 @@ cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status
         fatal_end(monitor->instance, status, error_text());
     monitor_leave(monitor);
     monitor->watch.has_failed = true;
-    recorder_post(&monitor->recorder, NOTICE_FAILURE, status, error_text());
+    recorder_post(&monitor->recorder, NOTICE_FAILURE, status, (int)status, error_text());
     return status;
 }
 

@@ -1,11 +1,13 @@
 # The scripts named slow-* mostly sleep, until a deadline.
-FAILURE_TESTS = tests/failure/mismatch.test tests/failure/nccl.test tests/failure/observe.test \
+FAILURE_TESTS = tests/failure/abort.test \
+    tests/failure/mismatch.test tests/failure/nccl.test tests/failure/observe.test \
     tests/failure/slow-deadlines.test tests/failure/slow-healthy.test
 TESTS += $(FAILURE_TESTS)
 EXTRA_DIST += $(FAILURE_TESTS) tests/failure/common.sh
 
 check_PROGRAMS += tests/failure/faults/faults
 tests_failure_faults_faults_SOURCES = \
+    tests/failure/faults/aborts.c \
     tests/failure/faults/absences.c \
     tests/failure/faults/healthy.c \
     tests/failure/faults/main.c \

@@ -110,7 +110,7 @@ static void post_and_read_notices(int rank)
     for (enum notice_kind kind = 0; kind < NOTICE_COUNT; kind++) {
         /* Rank 0 only reads, as a watchdog does. */
         if (rank > 0 &&
-            recorder_post(&recorder, kind, statuses[rank], cohort_status_name(statuses[rank])))
+            recorder_post(&recorder, kind, statuses[rank], 1, cohort_status_name(statuses[rank])))
             atomic_fetch_add_explicit(&notice_winners[kind], 1, memory_order_relaxed);
         const struct notice *notice = NULL;
         while (!(notice = recorder_notice(&recorder, kind)))

@@ -111,7 +111,7 @@ bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, int 
 }
 
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,
-                   const char *report)
+                   int exit_code, const char *report)
 {
     if (!recorder->own)
         return true;
@@ -119,6 +119,7 @@ bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohor
     if (atomic_exchange(&notice->is_taken, true))
         return false;
     notice->status = status;
+    notice->exit_code = exit_code;
     notice->time = clock_seconds();
     snprintf(notice->report, sizeof notice->report, "%s", report);
     notice->is_posted = true;

@@ -39,6 +39,7 @@ enum notice_kind {
 struct notice {
     _Atomic bool is_taken, is_posted; /* the second publishes the rest */
     cohort_status status;
+    int exit_code;
     double time;
     char report[ERROR_CAPACITY];
 };
@@ -136,7 +137,7 @@ bool recorder_claim_anew(const struct recorder *recorder, enum claim claim, int 
 
 /* True for the one rank that is the first to post that kind. */
 bool recorder_post(const struct recorder *recorder, enum notice_kind kind, cohort_status status,
-                   const char *report);
+                   int exit_code, const char *report);
 
 /* NULL unless one has been posted. */
 const struct notice *recorder_notice(const struct recorder *recorder, enum notice_kind kind);

@@ -1,8 +1,10 @@
 #include "monitor/report/report.h"
 
 #include "base/log.h"
+#include "launch/launcher.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { RECENT_CALLS = 4, LONGEST_CHAIN = 4 };
 
@@ -131,5 +133,32 @@ void report_failure(const struct monitor *monitor, uint64_t label, cohort_status
     describe_recent_calls(&text, monitor, monitor->layout->rank);
     if (status == COHORT_ERR_DEVICE && monitor->watch.nccl && monitor->settings->log < LOG_DEBUG)
         text_add(&text, "\n  Set COHORT_LOG=debug to see NCCL's own log.");
+    error_set("%s", buffer);
+}
+
+/* Without a group, only the launcher knows the rank. */
+static void describe_process(struct text *text)
+{
+    char host[HOST_NAME_CAPACITY] = "";
+    gethostname(host, sizeof host - 1);
+    const int rank = launcher_detect().rank;
+    text_add(text, "rank %d (%s, pid %d)", rank > 0 ? rank : 0, host, (int)getpid());
+}
+
+void report_abort(const struct monitor *monitor, int code, const char *message)
+{
+    enum { LONGEST_MESSAGE = ERROR_CAPACITY - 512 };
+    char buffer[ERROR_CAPACITY];
+    struct text text = TEXT_OVER(buffer);
+    if (monitor)
+        describe_rank(&text, monitor, monitor->layout->rank);
+    else
+        describe_process(&text);
+    if (monitor && monitor != monitor->instance->world)
+        text_add(&text, " of group \"%s\"", monitor->settings->name);
+    text_add(&text, " aborts the job with code %d", code);
+    if (message && message[0])
+        text_add(&text, ": %.*s%s", LONGEST_MESSAGE, message,
+                 strnlen(message, LONGEST_MESSAGE + 1) > LONGEST_MESSAGE ? " [...]" : "");
     error_set("%s", buffer);
 }

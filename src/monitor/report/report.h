@@ -38,6 +38,9 @@ void report_gone(const struct monitor *monitor, uint64_t label, int rank);
 /* Makes a report of the bare error text, unless it is one already. */
 void report_failure(const struct monitor *monitor, uint64_t label, cohort_status status);
 
+/* For cohort_abort. `monitor` and `message` may be NULL. */
+void report_abort(const struct monitor *monitor, int code, const char *message);
+
 /* ---- Parts of reports ---- */
 
 enum { MAX_RANKS_DETAILED = 4 };

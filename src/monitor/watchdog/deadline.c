@@ -29,7 +29,7 @@ static _Noreturn void end_job(const struct monitor *monitor, cohort_status statu
 static void follow_notice(const struct monitor *monitor, const struct notice *notice)
 {
     if (notice)
-        fatal_end(monitor->instance, notice->status, notice->report);
+        fatal_end_with(monitor->instance, notice->status, notice->exit_code, notice->report);
 }
 
 static void check_for_mismatch(const struct monitor *monitor)

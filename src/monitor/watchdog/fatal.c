@@ -27,6 +27,7 @@ struct ending {
     cohort_fatal_hook *hook;
     void *context;
     cohort_status status;
+    int exit_code;
     const char *report;
     bool may_be_echo;
 };
@@ -88,26 +89,38 @@ static cohort_status abort_nccl(void *unused)
     return COHORT_OK;
 }
 
-/* srun lets the other nodes run on when all ranks of one node exit within a second. PMIx, unlike
- * MPI, may be called from any thread. */
-static cohort_status abort_slurm_step(void *status)
+/* Leaves `*function` as it is if PMIx has no such name. */
+static void find_in_pmix(void *pmix, const char *name, void *function)
 {
-    void *pmix =
-        launcher_detect().is_slurm ? dlopen("libpmix.so.2", RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *address = pmix ? dlsym(pmix, "PMIx_Abort") : NULL;
+    void *address = pmix ? dlsym(pmix, name) : NULL;
+    if (address)
+        memcpy(function, &address, sizeof address);
+}
+
+/* srun lets the other nodes run on when all ranks of one node exit within a second, and all other
+ * ranks when one exits before MPI has started or after it has ended. PMIx, unlike MPI, may be
+ * called from any thread, and started again. */
+static cohort_status abort_slurm_step(void *exit_code)
+{
+    void *pmix = launcher_detect().is_slurm && getenv("PMIX_NAMESPACE")
+                     ? dlopen("libpmix.so.2", RTLD_LAZY)
+                     : NULL;
+    int (*pmix_init)(void *process, void *info, size_t count) = NULL;
     int (*pmix_abort)(int status, const char *message, void *processes, size_t count) = NULL;
-    memcpy(&pmix_abort, &address, sizeof address);
-    if (!pmix_abort)
+    find_in_pmix(pmix, "PMIx_Init", (void *)&pmix_init);
+    find_in_pmix(pmix, "PMIx_Abort", (void *)&pmix_abort);
+    if (!pmix_init || !pmix_abort)
         return COHORT_OK;
     clock_sleep(delivery_seconds);
-    pmix_abort(*(const int *)status, "cohort ends the job", NULL, 0);
+    pmix_init(NULL, NULL, 0);
+    pmix_abort(*(const int *)exit_code, "cohort ends the job", NULL, 0);
     return COHORT_OK;
 }
 
-static void end_other_nodes(int status)
+static void end_other_nodes(int exit_code)
 {
     static int kept; /* the helper may outlive this call */
-    kept = status;
+    kept = exit_code;
     helper_try(abort_slurm_step, &kept, abort_seconds);
 }
 
@@ -125,9 +138,9 @@ static _Noreturn void end(struct ending *ending, bool reports)
     await_other_hooks(ending->recorder, start);
     clock_sleep((reports ? 0 : quiet_seconds) + (ending->may_be_echo ? echo_seconds : 0));
     helper_try(abort_nccl, NULL, abort_seconds);
-    end_other_nodes((int)ending->status);
+    end_other_nodes(ending->exit_code);
     /* Not MPI_Abort, which the watchdog may not call, nor exit, whose handlers may wait. */
-    _exit((int)ending->status);
+    _exit(ending->exit_code);
 }
 
 static _Atomic bool is_ending;
@@ -144,12 +157,13 @@ static void be_the_only_one(void)
         stay();
 }
 
-void fatal_end(struct instance_monitor *instance, cohort_status status, const char *report)
+void fatal_end_with(struct instance_monitor *instance, cohort_status status, int exit_code,
+                    const char *report)
 {
     be_the_only_one();
     char copy[ERROR_CAPACITY];
     snprintf(copy, sizeof copy, "%s", report);
-    struct ending ending = {.status = status, .report = copy};
+    struct ending ending = {.status = status, .exit_code = exit_code, .report = copy};
     if (instance) {
         ending.recorder = &instance->world->recorder;
         ending.hook = instance->hook;
@@ -157,13 +171,19 @@ void fatal_end(struct instance_monitor *instance, cohort_status status, const ch
         ending.may_be_echo = instance->world->layout->node_count > 1 &&
                              (status == COHORT_ERR_MPI || status == COHORT_ERR_DEVICE);
     }
-    end(&ending, !instance || recorder_post(ending.recorder, NOTICE_FATAL, status, copy));
+    end(&ending,
+        !instance || recorder_post(ending.recorder, NOTICE_FATAL, status, exit_code, copy));
+}
+
+void fatal_end(struct instance_monitor *instance, cohort_status status, const char *report)
+{
+    fatal_end_with(instance, status, (int)status, report);
 }
 
 void fatal_end_quietly(cohort_status status)
 {
     be_the_only_one();
-    end(&(struct ending){.status = status}, false);
+    end(&(struct ending){.status = status, .exit_code = (int)status}, false);
 }
 
 void fatal_note_exit(const struct monitor *world, bool is_open, int status)
@@ -178,7 +198,8 @@ void fatal_note_exit(const struct monitor *world, bool is_open, int status)
     describe_rank(&text, world, world->layout->rank);
     text_add(&text, " is exiting without %s", world->instance->client->finalize);
     describe_recent_calls(&text, world, world->layout->rank);
-    if (!recorder_post(&world->recorder, NOTICE_FATAL, COHORT_ERR_MISMATCH, buffer))
+    if (!recorder_post(&world->recorder, NOTICE_FATAL, COHORT_ERR_MISMATCH, COHORT_ERR_MISMATCH,
+                       buffer))
         return;
     log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
     flush_output_in_time();

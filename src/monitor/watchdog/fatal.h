@@ -7,6 +7,10 @@
 _Noreturn void fatal_end(struct instance_monitor *instance, cohort_status status,
                          const char *report);
 
+/* The same, with an exit code other than the status. */
+_Noreturn void fatal_end_with(struct instance_monitor *instance, cohort_status status,
+                              int exit_code, const char *report);
+
 /* For a rank that knows that another is about to report the same error. */
 _Noreturn void fatal_end_quietly(cohort_status status);
 

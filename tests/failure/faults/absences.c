@@ -2,7 +2,6 @@
 #include "failure/faults/faults.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -62,18 +61,6 @@ static void late_in_rows(void)
 }
 
 /* The deadline of init cannot wait for cohort_set, so the ranks meet first. */
-static void await_pids(int size)
-{
-    for (int lines = 0; lines < size; nap(0.01)) {
-        FILE *pids = fopen("pids", "r");
-        lines = 0;
-        for (int letter = 0; pids && (letter = fgetc(pids)) != EOF;)
-            lines += letter == '\n';
-        if (pids)
-            fclose(pids);
-    }
-}
-
 static void late_to_init(void)
 {
     MPI_Comm comm = MPI_COMM_WORLD;

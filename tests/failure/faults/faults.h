@@ -28,12 +28,15 @@ struct scenario {
 };
 /* Each ends with an empty entry. */
 extern const struct scenario mismatch_scenarios[], absence_scenarios[], healthy_scenarios[],
-    device_scenarios[];
+    device_scenarios[], abort_scenarios[];
 
 /* Makes the world and its calls #1, a broadcast, and #2, an allreduce; then sets the deadlines. */
 void start(void);
 void note_fault(void);
 bool variant_is(const char *name);
+int number_in(const char *variable, int otherwise);
+/* Lets the ranks meet without MPI. */
+void await_pids(int size);
 void nap(double seconds);
 _Noreturn void stay_away(void);
 cohort_status sum(cohort_group *group, cohort_when when);

@@ -64,7 +64,7 @@ void start(void)
     note_fault();
 }
 
-static int number_in(const char *variable, int otherwise)
+int number_in(const char *variable, int otherwise)
 {
     const char *value = getenv(variable);
     return value ? (int)strtol(value, NULL, 10) : otherwise;
@@ -80,10 +80,22 @@ static void write_pid(void)
     fclose(pids);
 }
 
+void await_pids(int size)
+{
+    for (int lines = 0; lines < size; nap(0.01)) {
+        FILE *pids = fopen("pids", "r");
+        lines = 0;
+        for (int letter = 0; pids && (letter = fgetc(pids)) != EOF;)
+            lines += letter == '\n';
+        if (pids)
+            fclose(pids);
+    }
+}
+
 static const struct scenario *find_scenario(const char *name)
 {
     const struct scenario *const lists[] = {mismatch_scenarios, absence_scenarios,
-                                            healthy_scenarios, device_scenarios};
+                                            healthy_scenarios, device_scenarios, abort_scenarios};
     for (size_t list = 0; list < sizeof lists / sizeof *lists; list++)
         for (const struct scenario *scenario = lists[list]; scenario->name; scenario++)
             if (strcmp(scenario->name, name) == 0)
