@@ -30,7 +30,7 @@ void error_set_mpi(int code, const char *function)
     error_set("%s failed: %s", function, reason);
 }
 
-cohort_status error_agree(cohort_status status, MPI_Comm comm)
+static cohort_status agree(cohort_status status, MPI_Comm comm, bool names_rank)
 {
     int rank = 0;
     int size = 0;
@@ -42,8 +42,18 @@ cohort_status error_agree(cohort_status status, MPI_Comm comm)
     TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &first, 1, MPI_2INT, MPI_MINLOC, comm);
     if (first.rank == size)
         return COHORT_OK;
-    if (rank == first.rank && rank > 0)
+    if (names_rank && rank == first.rank && rank > 0)
         error_set("on rank %d: %s", rank, latest);
     TRY_MPI(MPI_Bcast, latest, ERROR_CAPACITY, MPI_CHAR, first.rank, comm);
     return (cohort_status)first.status;
+}
+
+cohort_status error_agree(cohort_status status, MPI_Comm comm)
+{
+    return agree(status, comm, true);
+}
+
+cohort_status error_share(cohort_status status, MPI_Comm comm)
+{
+    return agree(status, comm, false);
 }

@@ -36,3 +36,6 @@ static inline cohort_status status_of_mpi(int code, const char *function)
 
 /* Collective: if any rank failed, all get the status and the text of the lowest one that did. */
 cohort_status error_agree(cohort_status status, MPI_Comm comm);
+
+/* The same for an error that names the ranks at fault itself, whichever rank has found it. */
+cohort_status error_share(cohort_status status, MPI_Comm comm);

@@ -54,8 +54,6 @@ cohort_status transfers_add_own_block(struct transfers *list, const struct call 
 
 /* ---- Sorting ---- */
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static inline int by_tag(const struct transfer *a, const struct transfer *b)
 {
     return a->side != b->side ? COMPARE(a->side, b->side)

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold))
 /* For a variable that quick calls use: it is then reached without the table of global offsets. */
@@ -27,4 +28,10 @@ static inline size_t min_size(size_t a, size_t b)
 static inline size_t max_size(size_t a, size_t b)
 {
     return a > b ? a : b;
+}
+
+/* `n` is not 0. */
+static inline int log2_floor(unsigned long long n)
+{
+    return 63 - __builtin_clzll(n);
 }

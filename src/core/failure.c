@@ -65,6 +65,8 @@ cohort_status group_begin_together(cohort_group *group, const struct call *call)
 
 cohort_status group_end_together(cohort_group *group, const struct call *call, cohort_status status)
 {
+    if (group->broken)
+        return group->broken;
     monitor_leave(&group->monitor);
     return status == COHORT_OK ? status : group_fail(group, shape_of(call)->name, status);
 }

@@ -36,7 +36,7 @@ static ALWAYS_INLINE cohort_status group_end_call(cohort_group *group, enum call
 
 /* Around a collective that no route runs, such as a split. The first refuses an unusable group, and
  * waits until every rank has begun the same. At the second all ranks must have the same `status`,
- * so the group stays usable. */
+ * so the group stays usable, unless the call has abandoned it. */
 cohort_status group_begin_together(cohort_group *group, const struct call *call);
 cohort_status group_end_together(cohort_group *group, const struct call *call,
                                  cohort_status status);

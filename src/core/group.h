@@ -71,6 +71,7 @@ struct cohort_group {
     struct senders {
         struct buffer found; /* what cohort_find_senders gave last */
         unsigned rounds;
+        int has_failed; /* on any rank, in this round */
     } senders;
     /* Collectives, messages with cohort's own traffic, and the caller's are kept apart. */
     MPI_Comm collectives, control, user;

@@ -36,3 +36,39 @@ struct pattern {
 };
 
 void pattern_free(struct pattern *pattern);
+
+/* What a field holds at each point. */
+struct point {
+    size_t elements;
+    cohort_type type;
+};
+
+struct mesh {
+    const int64_t *owned, *ghosts;
+    size_t owned_count, ghost_count;
+};
+
+cohort_status point_validate(struct point point);
+
+/* These three are collective, and fail on all ranks or as senders_exchange does. The point is
+ * valid. The pattern starts zeroed, and is the caller's to free even then. */
+cohort_status point_compare(struct point point, const cohort_group *group);
+cohort_status pattern_of_grid(struct pattern *pattern, const cohort_axis *axes, int axis_count,
+                              cohort_stencil stencil, struct point point, cohort_group *group);
+cohort_status pattern_of_mesh(struct pattern *pattern, const struct mesh *mesh, struct point point,
+                              cohort_group *group);
+
+/* ---- For the makers of patterns ---- */
+
+/* Can memory not hold so many points? */
+bool points_overflow(size_t count, struct point point);
+
+/* Makes room for `count` neighbours. */
+cohort_status pattern_reserve(struct pattern *pattern, size_t count);
+
+/* `self` for this rank's own number, and otherwise the next neighbour. */
+struct neighbour *pattern_add(struct pattern *pattern, int rank, const cohort_group *group);
+
+/* Collective: ends the making, where `status` is this rank's verdict. */
+cohort_status pattern_agree(const struct pattern *pattern, cohort_status status, struct point point,
+                            const cohort_group *group);
