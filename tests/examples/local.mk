@@ -8,4 +8,5 @@ tests_examples_misled_bench_SOURCES = tests/examples/faults.c
 tests_examples_misled_bench_LDADD = $(src_tools_bench_cohort_bench_OBJECTS) src/libcohort.la
 tests_examples_misled_bench_DEPENDENCIES = $(tests_examples_misled_bench_LDADD)
 tests_examples_misled_bench_LDFLAGS = \
-    -Wl,--wrap=cohort_allreduce,--wrap=cohort_broadcast,--wrap=cohort_alltoall
+    -Wl,--wrap=cohort_allreduce,--wrap=cohort_broadcast,--wrap=cohort_alltoall \
+    -Wl,--wrap=cohort_halo_grid,--wrap=cohort_plan_run

@@ -24,6 +24,8 @@ const struct collective collective_table[COLLECTIVE_COUNT] = {
     COLLECTIVE(gatherv, EVERYONE, THE_ROOT, .splits_recv = true, .uneven = true),
     COLLECTIVE(scatterv, THE_ROOT, EVERYONE, .splits_send = true, .uneven = true),
     COLLECTIVE(exchange, NEIGHBOURS, NEIGHBOURS, .splits_send = true, .splits_recv = true),
+    COLLECTIVE(halo, NEIGHBOURS, NEIGHBOURS, .splits_send = true, .splits_recv = true),
+    COLLECTIVE(plan, EVERYONE, EVERYONE, .combines = ALL_RANKS),
 };
 
 /* Uneven blocks are alternately a half and one and a half of the average. In an alltoallv the
@@ -55,9 +57,12 @@ struct job job_make(enum kind kind, cohort_type type, cohort_op op, size_t bytes
     job.size = cohort_size(group);
     if (shape->splits_send || shape->splits_recv)
         job.blocks = shape->senders == NEIGHBOURS ? 2 : (size_t)job.size;
+    if (kind == KIND_plan)
+        job.blocks = PLANNED_CALLS;
     if (shape->senders != NOBODY)
         job.count = max_size(1, bytes / type_table[type].size / job.blocks);
-    job.own_count = block_count(&job, 0, (size_t)job.rank);
+    job.own_count =
+        kind == KIND_plan ? job.blocks * job.count : block_count(&job, 0, (size_t)job.rank);
 
     job.counts = allocate(2 * job.blocks * sizeof(size_t));
     job.offsets = job.counts + job.blocks;
@@ -72,8 +77,16 @@ struct job job_make(enum kind kind, cohort_type type, cohort_op op, size_t bytes
     return job;
 }
 
+struct job job_make_halo(int axis, size_t edge, cohort_group *group)
+{
+    struct job job = job_make(KIND_halo, COHORT_F64, COHORT_SUM, two_faces_bytes(edge), group);
+    job.cube = cube_make(axis, edge, group);
+    return job;
+}
+
 void job_free(struct job *job)
 {
+    cube_free(job->cube);
     free(job->counts);
     free(job->int_counts);
 }
@@ -86,7 +99,7 @@ size_t job_bytes(const struct job *job)
 double job_bus_factor(const struct job *job)
 {
     const double remote_share = (double)(job->size - 1) / job->size;
-    if (job->kind == KIND_allreduce)
+    if (job->kind == KIND_allreduce || job->kind == KIND_plan)
         return 2 * remote_share;
     const struct collective *shape = &collective_table[job->kind];
     const bool block_per_rank =

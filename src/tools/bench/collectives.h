@@ -1,7 +1,7 @@
 /* Each collective: who sends which block to whom, and how it is called. */
 #pragma once
 
-#include "cohort.h"
+#include "cube.h"
 
 #include <stdbool.h>
 
@@ -21,10 +21,14 @@
     X(alltoallv)       \
     X(gatherv)         \
     X(scatterv)        \
-    X(exchange)
+    X(exchange)        \
+    X(halo)            \
+    X(plan)
 
 #define AS_KIND(name) KIND_##name,
 enum kind { COLLECTIVES(AS_KIND) COLLECTIVE_COUNT };
+
+enum { PLANNED_CALLS = 4 }; /* allreduces in a plan */
 
 enum party { NOBODY, EVERYONE, THE_ROOT, NEIGHBOURS };
 enum combination { NO_RANKS, ALL_RANKS, RANKS_UP_TO_MINE, RANKS_BELOW_MINE };
@@ -44,21 +48,24 @@ struct job {
     cohort_type type;
     cohort_op op;
     size_t count;     /* in an average block */
-    size_t blocks;    /* in a split buffer; 1 if there is none */
+    size_t blocks;    /* in a split buffer, or in a plan; else 1 */
     size_t own_count; /* in a buffer that is not split */
     size_t *counts;   /* of each block in a split buffer */
     size_t *offsets;
     int *int_counts, *int_offsets; /* the same for MPI */
     MPI_Datatype mpi_type;
     MPI_Op mpi_op;
+    struct cube *cube; /* of a halo, whose two blocks are faces */
     cohort_group *group;
     int rank, size;
     void *stream; /* to enqueue on; NULL to wait for each call */
+    bool later;   /* each call is started and then waited for */
 };
 
 struct call {
     const struct job *job;
     void *send, *recv;
+    cohort_plan *plan;
     int root;
     size_t serial; /* makes each call's data differ from the last one's */
 };
@@ -73,6 +80,7 @@ struct piece {
 /* The larger buffer has about `bytes`, and at least one element in each block. */
 struct job job_make(enum kind kind, cohort_type type, cohort_op op, size_t bytes,
                     cohort_group *group);
+struct job job_make_halo(int axis, size_t edge, cohort_group *group);
 void job_free(struct job *job);
 
 /* Of the larger buffer. */
@@ -91,8 +99,12 @@ typedef void runner(const struct call *call);
 
 runner *runner_cohort(const struct job *job);
 
-/* NULL where MPI has no such type, op or size. */
+/* The committed plan of a call of that kind. Collective. */
+cohort_plan *plan_make(const struct call *call);
+
+/* NULL where MPI has no such type, op or size. It packs a halo by hand. */
 runner *runner_mpi(struct job *job);
+runner run_halo_with_datatypes;
 
 /* In an exchange, block 0 goes to and comes from the previous rank, and block 1 the next. */
 static inline int neighbour(const struct job *job, size_t block)

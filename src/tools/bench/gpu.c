@@ -159,7 +159,8 @@ static runner *runner_nccl(const struct job *job)
     const enum combination combines = collective_table[job->kind].combines;
     const bool can_combine =
         combines == ALL_RANKS && nccl_type(job) != NO_NCCL_TYPE && job->op <= COHORT_AVG;
-    return comm && job->kind != KIND_barrier && (!combines || can_combine) ? run_with_nccl : NULL;
+    const bool has_call = job->kind != KIND_barrier && job->kind != KIND_halo;
+    return comm && has_call && (!combines || can_combine) ? run_with_nccl : NULL;
 }
 
 static void stop(void)
@@ -175,8 +176,7 @@ static bool cohort_uses_nccl(cohort_group *world)
     const int32_t zero = 0;
     void *probe = allocate_on_gpu(sizeof zero);
     copy(probe, &zero, sizeof zero);
-    if (cohort_allreduce(probe, probe, 1, COHORT_I32, COHORT_SUM, world, cohort_now()) != COHORT_OK)
-        fatal("%s", cohort_last_error());
+    require(cohort_allreduce(probe, probe, 1, COHORT_I32, COHORT_SUM, world, cohort_now()));
     release(probe);
     return strcmp(cohort_last_route(world), "nccl") == 0;
 }

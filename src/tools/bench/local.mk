@@ -5,7 +5,8 @@ src_tools_bench_cohort_bench_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_tools_bench_cohort_bench_LDADD = src/libcohort.la
 src_tools_bench_cohort_bench_SOURCES = \
     src/base/clock.c src/base/text.c src/base/types.c src/tools/bench/collectives.c \
-    src/tools/bench/collectives.h src/tools/bench/fatal.c src/tools/bench/fatal.h \
+    src/tools/bench/collectives.h src/tools/bench/cube.c src/tools/bench/cube.h \
+    src/tools/bench/fatal.c src/tools/bench/fatal.h \
     src/tools/bench/gpu.h src/tools/bench/main.c src/tools/bench/measure.c \
     src/tools/bench/measure.h src/tools/bench/options.c src/tools/bench/options.h \
     src/tools/bench/report.c src/tools/bench/report.h src/tools/bench/values.c \

@@ -16,37 +16,72 @@ struct bench {
     uint64_t wrong;
 };
 
+/* The job is one of `sizes`, which share the time. */
+static void run_job(struct bench *bench, struct series *series, struct job *job, int sizes)
+{
+    const struct options *options = &bench->options;
+    const size_t rounds = options->rounds ? options->rounds : MAX_ROUNDS;
+    const double seconds = options->rounds ? INFINITY : options->seconds / sizes;
+    job->later = options->later;
+    job->stream = bench->gpu && !options->blocking && !options->later ? bench->gpu->stream : NULL;
+    const struct measurement measurement = measure(job, bench->gpu, rounds, seconds);
+    bench->wrong += measurement.wrong[SIDE_COHORT];
+    if (bench->prints)
+        report_row(options, series, job, &measurement);
+}
+
 static void run_sizes(struct bench *bench, enum kind kind, cohort_type type, cohort_op op)
 {
     const struct options *options = &bench->options;
     int sizes = 0;
     for (size_t bytes = options->min_bytes; bytes <= options->max_bytes; bytes *= options->factor)
         sizes++;
-    const size_t rounds = options->rounds ? options->rounds : MAX_ROUNDS;
-    const double seconds = options->rounds ? INFINITY : options->seconds / sizes;
 
-    struct series series = {0};
+    struct series series = {.kind = kind, .name = collective_table[kind].name};
     size_t last_count = SIZE_MAX;
     for (size_t bytes = options->min_bytes; bytes <= options->max_bytes; bytes *= options->factor) {
         struct job job = job_make(kind, type, op, bytes, bench->world);
-        job.stream = bench->gpu && !options->blocking ? bench->gpu->stream : NULL;
         /* Several small sizes may round to one element per block. */
-        if (job.count != last_count) {
-            const struct measurement measurement = measure(&job, bench->gpu, rounds, seconds);
-            bench->wrong += measurement.wrong[SIDE_COHORT];
-            if (bench->prints)
-                report_row(options, &series, &job, &measurement);
-        }
+        if (job.count != last_count)
+            run_job(bench, &series, &job, sizes);
         last_count = job.count;
         job_free(&job);
     }
     if (bench->prints)
-        report_series(options, &series, kind);
+        report_series(options, &series);
+}
+
+static void run_halos(struct bench *bench)
+{
+    static const char *const names[AXES] = {"halo_x", "halo_y", "halo_z"};
+    const struct options *options = &bench->options;
+    int sizes = 0;
+    for (size_t edge = 0; (edge = options_next_edge(options, edge));)
+        sizes++;
+
+    struct series all = {.kind = KIND_halo, .name = "halo"};
+    for (int axis = 0; axis < AXES; axis++) {
+        struct series series = {.kind = KIND_halo, .name = names[axis]};
+        for (size_t edge = 0; (edge = options_next_edge(options, edge));) {
+            struct job job = job_make_halo(axis, edge, bench->world);
+            run_job(bench, &series, &job, sizes);
+            job_free(&job);
+        }
+        if (bench->prints)
+            report_series(options, &series);
+        series_merge(&all, &series);
+    }
+    if (bench->prints)
+        report_series(options, &all);
 }
 
 static void run_collective(struct bench *bench, enum kind kind)
 {
     const struct options *options = &bench->options;
+    if (kind == KIND_halo) {
+        run_halos(bench);
+        return;
+    }
     for (cohort_type type = COHORT_I8; type < TYPE_LIMIT; type++) {
         if (!(options->types >> type & 1))
             continue;
@@ -88,7 +123,10 @@ int main(int argc, char **argv)
 {
     struct bench bench = {0};
     const char *error = options_parse(&bench.options, argc, argv);
-    if (cohort_init(MPI_COMM_WORLD, NULL, &bench.world) != COHORT_OK) {
+    /* Only this setting lets a collective on a GPU be deferred. */
+    const char *settings =
+        !error && bench.options.device && bench.options.later ? "memory=device" : NULL;
+    if (cohort_init(MPI_COMM_WORLD, settings, &bench.world) != COHORT_OK) {
         fprintf(stderr, "cohort-bench: %s\n", cohort_last_error());
         return EXIT_TROUBLE;
     }

@@ -15,6 +15,7 @@ enum {
     SIMULATED_CALLS = 3,
     HOST_BATCH_BYTES = 128 << 10, /* stays in the core's own cache, as one call's buffers would */
     DEVICE_BATCH_BYTES = 16 << 20,
+    MAX_BATCH_BYTES = 128 << 20, /* of a halo's fields, where a call touches only the faces */
     ALIGNMENT = 64,
     BATCHES_PER_TURN = 4
 };
@@ -33,13 +34,26 @@ struct batch {
     struct call calls[MAX_CALLS];
 };
 
+static size_t aligned(size_t bytes)
+{
+    return (max_size(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+/* A broadcast and a halo have one buffer, `recv`. */
+static char *inputs(const struct batch *batch, struct buffers buffers)
+{
+    return batch->job->kind == KIND_broadcast || batch->job->cube ? buffers.recv : buffers.send;
+}
+
 static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
 {
     struct batch *batch = allocate(sizeof *batch);
     batch->job = job;
     batch->gpu = gpu;
-    batch->stride = (max_size(job_bytes(job), 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    const size_t fitting = (gpu ? DEVICE_BATCH_BYTES : HOST_BATCH_BYTES) / batch->stride;
+    batch->stride = aligned(job->cube ? job->cube->points * sizeof(double) : job_bytes(job));
+    const size_t fitting =
+        min_size((gpu ? DEVICE_BATCH_BYTES : HOST_BATCH_BYTES) / aligned(job_bytes(job)),
+                 MAX_BATCH_BYTES / batch->stride);
     batch->count =
         min_size(max_size(fitting, 1), gpu && gpu->simulated ? SIMULATED_CALLS : MAX_CALLS);
 
@@ -47,6 +61,12 @@ static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
     batch->used = batch->host = (struct buffers){allocate(bytes), allocate(bytes)};
     if (gpu)
         batch->used = (struct buffers){gpu->allocate(bytes), gpu->allocate(bytes)};
+    for (size_t i = 0; i < batch->count; i++) {
+        struct call *call = &batch->calls[i];
+        *call = (struct call){.job = job,
+                              .send = batch->used.send + i * batch->stride,
+                              .recv = batch->used.recv + i * batch->stride};
+    }
     values_make(&batch->values, job);
     return batch;
 }
@@ -62,23 +82,14 @@ static void batch_free(struct batch *batch)
     free(batch);
 }
 
-/* A broadcast has one buffer, `recv`. */
-static char *inputs(const struct batch *batch, struct buffers buffers)
-{
-    return batch->job->kind == KIND_broadcast ? buffers.recv : buffers.send;
-}
-
 /* `calls_made` counts one side's calls, so that both sides meet the same roots. */
 static void write_inputs(struct batch *batch, size_t calls_made)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        const size_t offset = i * batch->stride;
-        batch->calls[i] = (struct call){.job = batch->job,
-                                        .send = batch->used.send + offset,
-                                        .recv = batch->used.recv + offset,
-                                        .root = (int)((calls_made + i) % (size_t)batch->job->size),
-                                        .serial = batch->serial++};
-        values_write(&batch->values, &batch->calls[i], inputs(batch, batch->host) + offset);
+        struct call *call = &batch->calls[i];
+        call->root = (int)((calls_made + i) % (size_t)batch->job->size);
+        call->serial = batch->serial++;
+        values_write(&batch->values, call, inputs(batch, batch->host) + i * batch->stride);
     }
     if (batch->gpu)
         batch->gpu->copy(inputs(batch, batch->used), inputs(batch, batch->host),
@@ -113,17 +124,21 @@ static size_t count_wrong(const struct batch *batch)
 /* What one side has run so far. */
 struct timing {
     runner *run;
+    struct batch *batch;
+    const char *route;
     double *samples;
     size_t batches;
     uint64_t wrong;
 };
 
-static void take_turn(struct timing *timing, struct batch *batch, size_t batches)
+static void take_turn(struct timing *timing, size_t batches)
 {
+    struct batch *batch = timing->batch;
     for (size_t i = 0; i < batches && timing->run; i++) {
         write_inputs(batch, timing->batches * batch->count);
         timing->samples[timing->batches++] = time_calls(batch, timing->run);
         timing->wrong += count_wrong(batch);
+        timing->route = cohort_last_route(batch->job->group);
     }
 }
 
@@ -151,32 +166,63 @@ static bool is_past(double deadline)
     return past;
 }
 
-struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds)
+static struct measurement time_in_turns(struct timing *timings, size_t rounds, double deadline)
 {
-    const double deadline = clock_seconds() + seconds;
-    struct batch *batch = batch_make(job, gpu);
-    struct timing timings[SIDE_COUNT] = {
-        [SIDE_COHORT] = {.run = runner_cohort(job)},
-        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job)},
-    };
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    const size_t sides = timings[SIDE_DATATYPES].run ? SIDE_COUNT : SIDE_DATATYPES;
+    for (size_t side = 0; side < sides; side++) {
         timings[side].samples = allocate((1 + rounds * BATCHES_PER_TURN) * sizeof(double));
-        take_turn(&timings[side], batch, 1);
+        take_turn(&timings[side], 1);
     }
+    for (size_t round = 0; round < rounds && (round == 0 || !is_past(deadline)); round++)
+        for (size_t turn = 0; turn < sides; turn++)
+            take_turn(&timings[(round + turn) % sides], BATCHES_PER_TURN);
 
-    /* The simulator stops here, with its results checked and no time to report. */
-    const bool timed = !gpu || !gpu->simulated;
-    for (size_t round = 0; timed && round < rounds && (round == 0 || !is_past(deadline)); round++)
-        for (size_t turn = 0; turn < SIDE_COUNT; turn++)
-            take_turn(&timings[(round + turn) % SIDE_COUNT], batch, BATCHES_PER_TURN);
-
-    struct measurement measurement = {.route = cohort_last_route(job->group)};
+    struct measurement measurement = {.route = timings[SIDE_COHORT].route};
     for (int side = 0; side < SIDE_COUNT; side++) {
         measurement.seconds[side] = median_of_slowest(&timings[side]);
         MPI_Allreduce(&timings[side].wrong, &measurement.wrong[side], 1, MPI_UINT64_T, MPI_SUM,
                       MPI_COMM_WORLD);
         free(timings[side].samples);
     }
+    return measurement;
+}
+
+static struct measurement time_beside_one_call(struct timing *timings, size_t rounds,
+                                               double deadline)
+{
+    const struct batch *planned = timings[SIDE_COHORT].batch;
+    const struct job *plan = planned->job;
+    struct job one = job_make(KIND_allreduce, plan->type, plan->op, job_bytes(plan) / PLANNED_CALLS,
+                              plan->group);
+    one.stream = plan->stream;
+    one.later = plan->later;
+    timings[SIDE_PEER] =
+        (struct timing){.run = runner_cohort(&one), .batch = batch_make(&one, planned->gpu)};
+    struct measurement measurement = time_in_turns(timings, rounds, deadline);
+    batch_free(timings[SIDE_PEER].batch);
+    job_free(&one);
+    /* Both sides are cohort's. */
+    measurement.wrong[SIDE_COHORT] += measurement.wrong[SIDE_PEER];
+    measurement.wrong[SIDE_PEER] = 0;
+    return measurement;
+}
+
+struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds)
+{
+    const double deadline = clock_seconds() + seconds;
+    /* The simulator stops after the first batch, with its results checked and no time to report. */
+    if (gpu && gpu->simulated)
+        rounds = 0;
+    struct batch *batch = batch_make(job, gpu);
+    struct timing timings[SIDE_COUNT] = {
+        [SIDE_COHORT] = {.run = runner_cohort(job), .batch = batch},
+        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job), .batch = batch},
+        [SIDE_DATATYPES] = {.run = job->cube && !gpu ? run_halo_with_datatypes : NULL,
+                            .batch = batch},
+    };
+    const struct measurement measurement = job->kind == KIND_plan
+                                               ? time_beside_one_call(timings, rounds, deadline)
+                                               : time_in_turns(timings, rounds, deadline);
     batch_free(batch);
     return measurement;
 }

@@ -4,10 +4,13 @@
 #include "collectives.h"
 #include "gpu.h"
 
-enum side { SIDE_COHORT, SIDE_PEER, SIDE_COUNT };
+/* The peer is plain MPI or NCCL, or for a plan just one of its calls. A halo's peer packs by hand,
+ * and has a rival in MPI's datatypes. */
+enum side { SIDE_COHORT, SIDE_PEER, SIDE_DATATYPES, SIDE_COUNT };
 
 struct measurement {
-    double seconds[SIDE_COUNT]; /* for one call; NAN if there is no peer, or on the simulator */
+    double
+        seconds[SIDE_COUNT]; /* for one call; NAN if there is no such side, or on the simulator */
     uint64_t wrong[SIDE_COUNT]; /* elements, over all calls and ranks */
     const char *route;
 };

@@ -25,22 +25,25 @@ static const char usage[] =
     "  -n, --rounds N         for each size, instead of a time; 1 is a quick check\n"
     "  -g, --device           use GPU buffers, and compare with NCCL\n"
     "  -z, --blocking         with --device: wait for each call, not for each batch\n"
+    "  -l, --later            start each call and then wait, beside MPI_Iallreduce etc.\n"
     "      --csv              print comma-separated values\n"
     "  -h, --help             print this and exit\n"
     "  -V, --version          print the version and exit\n"
     "\n"
-    "The default collective is allreduce. Give several names with commas, or `all`.\n";
+    "The default collective is allreduce. Give several names with commas, or `all`,\n"
+    "which leaves out halo (two faces of a cube) and plan (four allreduces as one).\n";
 
 /* A list of names, where a name's index is its bit in a set. NULL marks an unused index. */
 struct names {
     const char *what;
     int count;
     const char *(*name)(int index);
+    unsigned only_by_name; /* `all` leaves these out */
 };
 
 static const char *name_of_collective(int index)
 {
-    return collective_table[index].name;
+    return index == KIND_plan ? NULL : collective_table[index].name;
 }
 
 static const char *name_of_type(int index)
@@ -53,9 +56,10 @@ static const char *name_of_op(int index)
     return op_name((cohort_op)(COHORT_SUM + index));
 }
 
-static const struct names collectives = {"collective", COLLECTIVE_COUNT, name_of_collective};
-static const struct names types = {"type", TYPE_LIMIT, name_of_type};
-static const struct names ops = {"op", OP_COUNT, name_of_op};
+static const struct names collectives = {"collective", COLLECTIVE_COUNT, name_of_collective,
+                                         1U << KIND_halo | 1U << KIND_plan};
+static const struct names types = {"type", TYPE_LIMIT, name_of_type, 0};
+static const struct names ops = {"op", OP_COUNT, name_of_op, 0};
 
 static void add_names(struct text *text, const struct names *names)
 {
@@ -111,7 +115,7 @@ static void read_names(const char *list, const struct names *names, unsigned *se
             text_add(error, "unknown %s \"%.*s\"; it can be all", names->what, (int)length, word);
             add_names(error, names);
         }
-        *set |= found;
+        *set |= spells(word, length, "all") ? found & ~names->only_by_name : found;
         word = word[length] ? word + length + 1 : NULL;
     }
 }
@@ -172,6 +176,9 @@ static void read_option(struct options *options, int letter, char **argv, struct
     case 'z':
         options->blocking = true;
         break;
+    case 'l':
+        options->later = true;
+        break;
     case 'C':
         options->csv = true;
         break;
@@ -200,6 +207,14 @@ static bool any_op_suits(const struct options *options)
     return false;
 }
 
+size_t options_next_edge(const struct options *options, size_t edge)
+{
+    size_t next = MIN_EDGE;
+    while (next <= edge || two_faces_bytes(next) < options->min_bytes)
+        next *= 2;
+    return next <= MAX_EDGE && two_faces_bytes(next) <= options->max_bytes ? next : 0;
+}
+
 static void check_together(const struct options *options, struct text *error)
 {
     if (options->min_bytes > options->max_bytes) {
@@ -207,6 +222,10 @@ static void check_together(const struct options *options, struct text *error)
                  options->max_bytes);
         return;
     }
+    if (options->collectives >> KIND_halo & 1 && !options_next_edge(options, 0))
+        text_add(error,
+                 "halo has no size from %zu to %zu bytes; its sizes are 1K, 4K, 16K, 64K and 256K",
+                 options->min_bytes, options->max_bytes);
     for (int i = 0; i < COLLECTIVE_COUNT && !error->length; i++)
         if (options->collectives >> i & 1 && collective_table[i].combines && !any_op_suits(options))
             text_add(error, "%s cannot combine %s with %s", collective_table[i].name,
@@ -226,6 +245,7 @@ const char *options_parse(struct options *options, int argc, char **argv)
         {"rounds", required_argument, NULL, 'n'},
         {"device", no_argument, NULL, 'g'},
         {"blocking", no_argument, NULL, 'z'},
+        {"later", no_argument, NULL, 'l'},
         {"csv", no_argument, NULL, 'C'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
@@ -237,7 +257,7 @@ const char *options_parse(struct options *options, int argc, char **argv)
 
     int letter = 0;
     while (!error.length &&
-           (letter = getopt_long(argc, argv, ":b:e:f:d:o:t:n:gzhV", long_options, NULL)) != -1)
+           (letter = getopt_long(argc, argv, ":b:e:f:d:o:t:n:gzlhV", long_options, NULL)) != -1)
         read_option(options, letter, argv, &error);
     for (int i = optind; i < argc; i++)
         read_names(argv[i], &collectives, &options->collectives, &error);

@@ -136,11 +136,15 @@ void values_write(const struct values *values, const struct call *call, void *se
 {
     const size_t size = type_size(call->job->type);
     const size_t count = call_send_count(call);
+    const struct cube *cube = call->job->cube;
+    char *blocks = cube ? (void *)cube->outgoing : send;
     for (size_t done = 0, run = 0; done < count; done += run) {
         const size_t start = phase(call, call->job->rank, done);
         run = min_size(count - done, PERIOD - start);
-        memcpy((char *)send + done * size, values->sent + start * size, run * size);
+        memcpy(blocks + done * size, values->sent + start * size, run * size);
     }
+    if (cube)
+        cube_unpack(cube, cube->own, send, cube->outgoing);
 }
 
 /* Routes round an average differently. Floats of one sign are ordered as their bits are. */
@@ -179,6 +183,11 @@ static size_t count_wrong(const struct job *job, const unsigned char *actual,
 size_t values_count_wrong(const struct values *values, const struct call *call, const void *recv)
 {
     const size_t size = type_size(call->job->type);
+    const struct cube *cube = call->job->cube;
+    if (cube) {
+        cube_pack(cube, cube->ghosts, recv, cube->incoming);
+        recv = cube->incoming;
+    }
     size_t wrong = 0;
     for (size_t i = 0; i < call_piece_count(call); i++) {
         const struct piece piece = call_piece(call, i);

@@ -14,6 +14,7 @@ struct values {
 
 void values_make(struct values *values, const struct job *job);
 
-/* Both work on host memory, which stands in for the call's own buffer where that is on a GPU. */
+/* Both work on host memory, which stands in for the call's own buffer where that is on a GPU.
+ * A halo's buffer is its field. */
 void values_write(const struct values *values, const struct call *call, void *send);
 size_t values_count_wrong(const struct values *values, const struct call *call, const void *recv);

@@ -2,23 +2,28 @@
 #include "collectives.h"
 #include "fatal.h"
 
-/* Defines run_NAME, which passes these arguments and then the group and `when` to cohort_NAME. */
-#define RUN(name, ...)                                              \
-    static void run_##name(const struct call *call)                 \
-    {                                                               \
-        const struct job *job = call->job;                          \
-        require(cohort_##name(__VA_ARGS__, job->group, when(job))); \
+/* Makes a call with these arguments and then the job's `when`, and waits if that defers it. */
+#define CALL(function, ...)                                        \
+    do {                                                           \
+        cohort_request *request = NULL;                            \
+        require(function(__VA_ARGS__, when(call->job, &request))); \
+        if (request)                                               \
+            require(cohort_wait(&request));                        \
+    } while (0)
+
+/* Defines run_NAME, which passes these arguments and then the group to cohort_NAME. */
+#define RUN(name, ...)                                \
+    static void run_##name(const struct call *call)   \
+    {                                                 \
+        const struct job *job = call->job;            \
+        CALL(cohort_##name, __VA_ARGS__, job->group); \
     }
 
-static cohort_when when(const struct job *job)
+static cohort_when when(const struct job *job, cohort_request **request)
 {
+    if (job->later)
+        return cohort_later(request);
     return job->stream ? cohort_on_stream(job->stream) : cohort_now();
-}
-
-static void require(cohort_status status)
-{
-    if (status != COHORT_OK)
-        fatal("%s", cohort_last_error());
 }
 
 RUN(broadcast, call->recv, job->count, job->type, call->root)
@@ -41,7 +46,7 @@ RUN(scatterv, call->send, job->counts, job->offsets, call->recv, job->own_count,
 
 static void run_barrier(const struct call *call)
 {
-    require(cohort_barrier(call->job->group, when(call->job)));
+    CALL(cohort_barrier, call->job->group);
 }
 
 static void run_exchange(const struct call *call)
@@ -52,8 +57,15 @@ static void run_exchange(const struct call *call)
                                      {(char *)call->send + half, job->count, neighbour(job, 1), 1}};
     const cohort_incoming recvs[] = {{call->recv, job->count, neighbour(job, 0), 1},
                                      {(char *)call->recv + half, job->count, neighbour(job, 1), 0}};
-    require(cohort_exchange(sends, 2, recvs, 2, job->type, job->group, when(job)));
+    CALL(cohort_exchange, sends, 2, recvs, 2, job->type, job->group);
 }
+
+static void run_halo(const struct call *call)
+{
+    CALL(cohort_halo_update, &call->recv, 1, call->job->cube->halo);
+}
+
+#define run_plan NULL
 
 runner *runner_cohort(const struct job *job)
 {

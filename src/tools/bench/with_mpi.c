@@ -3,52 +3,92 @@
 
 #include <limits.h>
 
-/* Defines run_NAME, which passes these arguments and then the communicator to an MPI function. */
-#define RUN(name, function, ...)                    \
+/* Passes these arguments to one of two MPI functions, and waits if it is the nonblocking one. */
+#define CALL(blocking, nonblocking, ...)           \
+    do {                                           \
+        MPI_Request request;                       \
+        if (call->job->later) {                    \
+            nonblocking(__VA_ARGS__, &request);    \
+            MPI_Wait(&request, MPI_STATUS_IGNORE); \
+        } else {                                   \
+            blocking(__VA_ARGS__);                 \
+        }                                          \
+    } while (0)
+
+/* Defines run_NAME, whose call has these arguments and then the communicator. */
+#define RUN(name, ...)                              \
     static void run_##name(const struct call *call) \
     {                                               \
         const struct job *job = call->job;          \
-        function(__VA_ARGS__, MPI_COMM_WORLD);      \
+        CALL(__VA_ARGS__, MPI_COMM_WORLD);          \
     }
 #define OPERANDS call->send, call->recv, (int)job->count, job->mpi_type, job->mpi_op
 #define BLOCK(buffer) call->buffer, (int)job->own_count, job->mpi_type
 #define UNEVEN(buffer) call->buffer, job->int_counts, job->int_offsets, job->mpi_type
 
-RUN(broadcast, MPI_Bcast, BLOCK(recv), call->root)
-RUN(allreduce, MPI_Allreduce, OPERANDS)
-RUN(reduce, MPI_Reduce, OPERANDS, call->root)
-RUN(reduce_scatter, MPI_Reduce_scatter_block, OPERANDS)
-RUN(scan, MPI_Scan, OPERANDS)
-RUN(exscan, MPI_Exscan, OPERANDS)
-RUN(allgather, MPI_Allgather, BLOCK(send), BLOCK(recv))
-RUN(alltoall, MPI_Alltoall, BLOCK(send), BLOCK(recv))
-RUN(gather, MPI_Gather, BLOCK(send), BLOCK(recv), call->root)
-RUN(scatter, MPI_Scatter, BLOCK(send), BLOCK(recv), call->root)
-RUN(allgatherv, MPI_Allgatherv, BLOCK(send), UNEVEN(recv))
-RUN(alltoallv, MPI_Alltoallv, UNEVEN(send), UNEVEN(recv))
-RUN(gatherv, MPI_Gatherv, BLOCK(send), UNEVEN(recv), call->root)
-RUN(scatterv, MPI_Scatterv, UNEVEN(send), BLOCK(recv), call->root)
+RUN(broadcast, MPI_Bcast, MPI_Ibcast, BLOCK(recv), call->root)
+RUN(allreduce, MPI_Allreduce, MPI_Iallreduce, OPERANDS)
+RUN(reduce, MPI_Reduce, MPI_Ireduce, OPERANDS, call->root)
+RUN(reduce_scatter, MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, OPERANDS)
+RUN(scan, MPI_Scan, MPI_Iscan, OPERANDS)
+RUN(exscan, MPI_Exscan, MPI_Iexscan, OPERANDS)
+RUN(allgather, MPI_Allgather, MPI_Iallgather, BLOCK(send), BLOCK(recv))
+RUN(alltoall, MPI_Alltoall, MPI_Ialltoall, BLOCK(send), BLOCK(recv))
+RUN(gather, MPI_Gather, MPI_Igather, BLOCK(send), BLOCK(recv), call->root)
+RUN(scatter, MPI_Scatter, MPI_Iscatter, BLOCK(send), BLOCK(recv), call->root)
+RUN(allgatherv, MPI_Allgatherv, MPI_Iallgatherv, BLOCK(send), UNEVEN(recv))
+RUN(alltoallv, MPI_Alltoallv, MPI_Ialltoallv, UNEVEN(send), UNEVEN(recv))
+RUN(gatherv, MPI_Gatherv, MPI_Igatherv, BLOCK(send), UNEVEN(recv), call->root)
+RUN(scatterv, MPI_Scatterv, MPI_Iscatterv, UNEVEN(send), BLOCK(recv), call->root)
 
 static void run_barrier(const struct call *call)
 {
-    (void)call;
-    MPI_Barrier(MPI_COMM_WORLD);
+    CALL(MPI_Barrier, MPI_Ibarrier, MPI_COMM_WORLD);
+}
+
+/* Each array has the message of the previous rank, and then that of the next. */
+static ALWAYS_INLINE void exchange(const struct job *job, void *const sends[2],
+                                   void *const recvs[2], size_t count, MPI_Datatype type)
+{
+    MPI_Request requests[4];
+    MPI_Status statuses[4];
+    for (size_t side = 0; side < 2; side++)
+        MPI_Irecv(recvs[side], (int)count, type, neighbour(job, side), 1 - (int)side,
+                  MPI_COMM_WORLD, &requests[side]);
+    for (size_t side = 0; side < 2; side++)
+        MPI_Isend(sends[side], (int)count, type, neighbour(job, side), (int)side, MPI_COMM_WORLD,
+                  &requests[2 + side]);
+    MPI_Waitall(4, requests, statuses);
 }
 
 static void run_exchange(const struct call *call)
 {
     const struct job *job = call->job;
     const size_t half = job->count * type_size(job->type);
-    MPI_Request requests[4];
-    MPI_Status statuses[4];
-    for (size_t side = 0; side < 2; side++)
-        MPI_Irecv((char *)call->recv + side * half, (int)job->count, job->mpi_type,
-                  neighbour(job, side), 1 - (int)side, MPI_COMM_WORLD, &requests[side]);
-    for (size_t side = 0; side < 2; side++)
-        MPI_Isend((char *)call->send + side * half, (int)job->count, job->mpi_type,
-                  neighbour(job, side), (int)side, MPI_COMM_WORLD, &requests[2 + side]);
-    MPI_Waitall(4, requests, statuses);
+    void *const sends[] = {call->send, (char *)call->send + half};
+    void *const recvs[] = {call->recv, (char *)call->recv + half};
+    exchange(job, sends, recvs, job->count, job->mpi_type);
 }
+
+static void run_halo(const struct call *call)
+{
+    const struct cube *cube = call->job->cube;
+    cube_pack(cube, cube->own, call->recv, cube->outgoing);
+    run_exchange(&(struct call){.job = call->job, .send = cube->outgoing, .recv = cube->incoming});
+    cube_unpack(cube, cube->ghosts, call->recv, cube->incoming);
+}
+
+void run_halo_with_datatypes(const struct call *call)
+{
+    const struct cube *cube = call->job->cube;
+    double *field = call->recv;
+    void *const sends[] = {field + cube->own[0], field + cube->own[1]};
+    void *const recvs[] = {field + cube->ghosts[0], field + cube->ghosts[1]};
+    exchange(call->job, sends, recvs, 1, cube->face);
+}
+
+/* A plan is timed against cohort's own allreduce instead. */
+#define run_plan NULL
 
 runner *runner_mpi(struct job *job)
 {
