@@ -24,4 +24,5 @@ EXTRA_DIST = docs quickstart
 
 include src/local.mk
 include examples/local.mk
+include benchmarks/local.mk
 include tests/local.mk

@@ -1,30 +1,84 @@
 /* Solves Poisson's equation, -laplace(u) = f, on the unit cube by conjugate gradients.
  *
- *     mpirun -np 4 ./poisson [--points N] [--exact]
+ *     mpirun -np 4 ./poisson [--points N] [--exact] [--repeat N]
  *
- * The grid of N x N x N points is cut into one box per rank. An iteration communicates three times:
- * one halo exchange and two dot products. With --exact those use cohort_sum_exact, and then every
- * residual has the same bits on any number of ranks. */
-#include <cohort.h>
+ * The grid of N x N x N points is cut into one box per rank. An iteration communicates twice: one
+ * halo update, and one sum for both dot products. With --exact that is cohort_sum_exact, and then
+ * every residual has the same bits on any number of ranks. --repeat times more solves. */
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { X, Y, Z, AXES, FACES = 2 * AXES };
-enum { MAX_POINTS = 40000 };
+/* ---- Communication. benchmarks/poisson_mpi.c has this section in plain MPI. ---- */
+#ifndef POISSON_IN_PLAIN_MPI
+#include <cohort.h>
 
-/* This rank's box. A field on it is an array of `length` values: the box inside one layer of ghost
- * points, which mirror the neighbours' faces or hold the boundary value, zero. */
-struct box {
+enum { X, Y, Z, AXES };
+
+struct job {
+    int rank, size, nodes;
     cohort_group *world;
+    cohort_halo *halo;
+};
+
+static void start_job(struct job *job)
+{
+    cohort_init(MPI_COMM_WORLD, NULL, &job->world);
+    job->rank = cohort_rank(job->world);
+    job->size = cohort_size(job->world);
+    job->nodes = cohort_node_count(job->world);
+}
+
+static void end_job(struct job *job)
+{
+    cohort_finalize(&job->world); /* frees the halo too */
+}
+
+/* A rank says only what it owns; cohort finds its neighbours. */
+static void make_halo(struct job *job, const int first[AXES], const int points[AXES])
+{
+    cohort_axis axes[AXES];
+    for (int axis = X; axis < AXES; axis++)
+        axes[axis] = (cohort_axis){(size_t)first[axis], (size_t)points[axis], .ghosts = 1};
+    cohort_halo_grid(axes, AXES, COHORT_STAR, 1, COHORT_F64, job->world, &job->halo);
+}
+
+static void update_ghosts(const struct job *job, void *field)
+{
+    cohort_halo_update(&field, 1, job->halo, cohort_now());
+}
+
+static void add_up(const struct job *job, double sums[2])
+{
+    cohort_allreduce(sums, sums, 2, COHORT_F64, COHORT_SUM, job->world, cohort_now());
+}
+
+static void add_up_exactly(const struct job *job, const double *terms, size_t count, double sums[2])
+{
+    cohort_sum_exact(terms, count, count, 2, sums, job->world, cohort_now());
+}
+
+static double largest(const struct job *job, double value)
+{
+    cohort_allreduce(&value, &value, 1, COHORT_F64, COHORT_MAX, job->world, cohort_now());
+    return value;
+}
+#endif
+
+/* ---- This rank's box ---- */
+
+/* A field is an array of `length` values: the box inside one layer of ghost points, which mirror
+ * the neighbours' faces or hold the boundary value, zero. */
+struct box {
+    const struct job *job;
     double spacing;
     int first[AXES], points[AXES]; /* where it lies in the whole grid */
-    int neighbour[FACES];          /* below and above on X, then on Y, then on Z */
     long stride[AXES], length;
-    double *outgoing[FACES], *incoming[FACES];
-    double *terms; /* room for an exact dot product, or NULL */
+    double *u, *residual, *direction;
+    double *of_residual, *of_direction; /* the operator applied to those two */
+    double *terms;                      /* room for two exact dot products, or NULL */
 };
 
 static double *zeros(long count)
@@ -42,148 +96,98 @@ static long at(const struct box *box, int x, int y, int z)
     return (x + 1) + (y + 1) * box->stride[Y] + (z + 1) * box->stride[Z];
 }
 
-static long face_size(const struct box *box, int face)
+static struct box make_box(struct job *job, const int boxes[AXES], int points, bool exact)
 {
-    return (long)box->points[X] * box->points[Y] * box->points[Z] / box->points[face / 2];
-}
-
-static struct box make_box(cohort_group *world, const int boxes[AXES], int points, bool exact)
-{
-    struct box box = {.world = world, .spacing = 1.0 / (points + 1), .length = 1};
-    const int rank = cohort_rank(world);
+    struct box box = {.job = job, .spacing = 1.0 / (points + 1), .length = 1};
     for (int axis = X, step = 1; axis < AXES; step *= boxes[axis++]) {
-        const int place = rank / step % boxes[axis];
+        const int place = job->rank / step % boxes[axis];
         box.first[axis] = points * place / boxes[axis];
         box.points[axis] = points * (place + 1) / boxes[axis] - box.first[axis];
-        box.neighbour[2 * axis] = place > 0 ? rank - step : COHORT_NO_PEER;
-        box.neighbour[2 * axis + 1] = place + 1 < boxes[axis] ? rank + step : COHORT_NO_PEER;
         box.stride[axis] = box.length;
         box.length *= box.points[axis] + 2;
     }
-    for (int face = 0; face < FACES; face++) {
-        box.outgoing[face] = zeros(face_size(&box, face));
-        box.incoming[face] = zeros(face_size(&box, face));
-    }
-    box.terms = exact ? zeros(box.length) : NULL;
+    make_halo(job, box.first, box.points);
+    box.u = zeros((exact ? 7 : 5) * box.length); /* all fields in one block */
+    box.residual = box.u + box.length;
+    box.direction = box.u + 2 * box.length;
+    box.of_residual = box.u + 3 * box.length;
+    box.of_direction = box.u + 4 * box.length;
+    box.terms = exact ? box.u + 5 * box.length : NULL;
     return box;
 }
 
-static void free_box(struct box *box)
+/* ---- The solver: Chronopoulos and Gear's form, which needs both dot products at once ---- */
+
+/* Applies -laplace, with the seven-point stencil, to the residual r. Gives r.r and r.Ar. */
+static void apply_operator(const struct box *box, double dots[2])
 {
-    for (int face = 0; face < FACES; face++) {
-        free(box->outgoing[face]);
-        free(box->incoming[face]);
-    }
-    free(box->terms);
-}
-
-/* ---- Communication ---- */
-
-enum direction { PACK, UNPACK };
-
-/* Packs the layer just inside a face into `outgoing`, or fills the ghosts from `incoming`. */
-static void copy_face(const struct box *box, double *field, int face, enum direction direction)
-{
-    if (box->neighbour[face] == COHORT_NO_PEER)
-        return;
-    const int axis = face / 2;
-    const int across = axis == X ? Y : X;
-    const int along = axis == Z ? Y : Z;
-    const long outwards = face % 2 ? box->stride[axis] : -box->stride[axis];
-    double *layer = field + at(box, 0, 0, 0) + (face % 2 ? (box->points[axis] - 1) * outwards : 0);
-
-    long next = 0;
-    for (int j = 0; j < box->points[along]; j++)
-        for (int i = 0; i < box->points[across]; i++) {
-            double *point = layer + i * box->stride[across] + j * box->stride[along];
-            if (direction == PACK)
-                box->outgoing[face][next++] = *point;
-            else
-                point[outwards] = box->incoming[face][next++];
-        }
-}
-
-static void update_ghosts(const struct box *box, double *field)
-{
-    cohort_outgoing sends[FACES];
-    cohort_incoming recvs[FACES];
-    for (int face = 0; face < FACES; face++) {
-        copy_face(box, field, face, PACK);
-        /* The tag is the face that a message leaves by; it arrives at the opposite one. */
-        const size_t count = (size_t)face_size(box, face);
-        sends[face] = (cohort_outgoing){box->outgoing[face], count, box->neighbour[face], face};
-        recvs[face] = (cohort_incoming){box->incoming[face], count, box->neighbour[face], face ^ 1};
-    }
-    cohort_exchange(sends, FACES, recvs, FACES, COHORT_F64, box->world, cohort_now());
-    for (int face = 0; face < FACES; face++)
-        copy_face(box, field, face, UNPACK);
-}
-
-/* The ghosts of `a` or of `b` must be zero. */
-static double dot(const struct box *box, const double *a, const double *b)
-{
-    double sum = 0;
-    if (box->terms) {
-        const size_t count = (size_t)box->length;
-        for (size_t i = 0; i < count; i++)
-            box->terms[i] = a[i] * b[i];
-        cohort_sum_exact(box->terms, count, count, 1, &sum, box->world, cohort_now());
-    } else {
-        for (long i = 0; i < box->length; i++)
-            sum += a[i] * b[i];
-        cohort_allreduce(&sum, &sum, 1, COHORT_F64, COHORT_SUM, box->world, cohort_now());
-    }
-    return sum;
-}
-
-/* ---- The solver ---- */
-
-/* result = -laplace(field), with the seven-point stencil. */
-static void apply_operator(const struct box *box, double *field, double *result)
-{
-    update_ghosts(box, field);
+    update_ghosts(box->job, box->residual);
+    const double *r = box->residual;
     const double scale = 1 / (box->spacing * box->spacing);
-    const long dy = box->stride[Y];
-    const long dz = box->stride[Z];
+    const long dy = box->stride[Y], dz = box->stride[Z];
+    const size_t count = (size_t)box->points[X] * (size_t)box->points[Y] * (size_t)box->points[Z];
+    double *term = box->terms;
+    double square = 0, product = 0;
+    for (int z = 0; z < box->points[Z]; z++)
+        for (int y = 0; y < box->points[Y]; y++) {
+            const long begin = at(box, 0, y, z), end = begin + box->points[X];
+            for (long i = begin; i < end; i++) {
+                const double around =
+                    (r[i - 1] + r[i + 1]) + (r[i - dy] + r[i + dy]) + (r[i - dz] + r[i + dz]);
+                const double image = scale * (6 * r[i] - around);
+                square += r[i] * r[i];
+                product += r[i] * image;
+                box->of_residual[i] = image;
+            }
+            for (long i = begin; term && i < end; i++, term++) {
+                term[0] = r[i] * r[i];
+                term[count] = r[i] * box->of_residual[i];
+            }
+        }
+    dots[0] = square;
+    dots[1] = product;
+    if (box->terms)
+        add_up_exactly(box->job, box->terms, count, dots);
+    else
+        add_up(box->job, dots);
+}
+
+static void take_step(const struct box *box, double alpha, double beta)
+{
     for (int z = 0; z < box->points[Z]; z++)
         for (int y = 0; y < box->points[Y]; y++)
-            for (long i = at(box, 0, y, z); i < at(box, box->points[X], y, z); i++)
-                result[i] = scale * (6 * field[i] - field[i - 1] - field[i + 1] - field[i - dy] -
-                                     field[i + dy] - field[i - dz] - field[i + dz]);
+            for (long i = at(box, 0, y, z); i < at(box, box->points[X], y, z); i++) {
+                const double direction = box->residual[i] + beta * box->direction[i];
+                const double image = box->of_residual[i] + beta * box->of_direction[i];
+                box->direction[i] = direction;
+                box->of_direction[i] = image;
+                box->u[i] += alpha * direction;
+                box->residual[i] -= alpha * image;
+            }
 }
 
 /* Takes u = 0 and residual = f. Returns the number of iterations, or 0 if it does not converge. */
-static int conjugate_gradients(const struct box *box, double *u, double *residual, int limit)
+static int conjugate_gradients(const struct box *box, int limit, bool prints)
 {
-    double *direction = zeros(box->length);
-    double *image = zeros(box->length);
-    const double initial = dot(box, residual, residual);
-    double current = initial;
-    double beta = 0;
-    bool converged = false;
-    int iteration = 0;
+    double dots[2];
+    apply_operator(box, dots);
+    const double initial = dots[0];
+    double alpha = dots[0] / dots[1], beta = 0;
+    for (int iteration = 1; iteration <= limit; iteration++) {
+        const double previous = dots[0];
+        take_step(box, alpha, beta);
+        apply_operator(box, dots);
 
-    while (!converged && iteration++ < limit) {
-        for (long i = 0; i < box->length; i++)
-            direction[i] = residual[i] + beta * direction[i];
-        apply_operator(box, direction, image);
-        const double alpha = current / dot(box, direction, image);
-        for (long i = 0; i < box->length; i++) {
-            u[i] += alpha * direction[i];
-            residual[i] -= alpha * image[i];
-        }
-        const double previous = current;
-        current = dot(box, residual, residual);
-        beta = current / previous;
-
-        const double relative = sqrt(current / initial);
-        converged = relative < 1e-10;
-        if (cohort_rank(box->world) == 0 && (converged || iteration % 25 == 0))
+        const double relative = sqrt(dots[0] / initial);
+        const bool converged = relative < 1e-10;
+        if (prints && (converged || iteration % 25 == 0))
             printf("iteration %4d  residual %.*e\n", iteration, box->terms ? 16 : 3, relative);
+        if (converged)
+            return iteration;
+        beta = dots[0] / previous;
+        alpha = dots[0] / (dots[1] - beta * dots[0] / alpha);
     }
-    free(direction);
-    free(image);
-    return converged ? iteration : 0;
+    return 0;
 }
 
 /* ---- A problem with a known answer: u = g(x) g(y) g(z), where g(t) = t (1 - t) exp(t) ---- */
@@ -198,71 +202,89 @@ static double source(double x, double y, double z)
     return solution(x, y, z) * ((x + 3) / (1 - x) + (y + 3) / (1 - y) + (z + 3) / (1 - z));
 }
 
-static double *sample(const struct box *box, double function(double, double, double))
+static void sample(const struct box *box, double function(double, double, double), double *field)
 {
-    double *field = zeros(box->length);
     for (int z = 0; z < box->points[Z]; z++)
         for (int y = 0; y < box->points[Y]; y++)
             for (int x = 0; x < box->points[X]; x++)
                 field[at(box, x, y, z)] = function((box->first[X] + x + 1) * box->spacing,
                                                    (box->first[Y] + y + 1) * box->spacing,
                                                    (box->first[Z] + z + 1) * box->spacing);
-    return field;
 }
 
-static double largest_error(const struct box *box, const double *u)
+static double largest_error(const struct box *box)
 {
-    double *expected = sample(box, solution);
+    double *expected = zeros(box->length);
+    sample(box, solution, expected);
     double error = 0;
-    for (int z = 0; z < box->points[Z]; z++)
-        for (int y = 0; y < box->points[Y]; y++)
-            for (long i = at(box, 0, y, z); i < at(box, box->points[X], y, z); i++)
-                error = fmax(error, fabs(u[i] - expected[i]));
+    for (long i = 0; i < box->length; i++)
+        error = fmax(error, fabs(box->u[i] - expected[i]));
     free(expected);
-    cohort_allreduce(&error, &error, 1, COHORT_F64, COHORT_MAX, box->world, cohort_now());
-    return error;
+    return largest(box->job, error);
 }
 
-static bool solve(cohort_group *world, const int boxes[AXES], int points, bool exact)
+/* Returns the seconds that the slowest rank spent in the solver. */
+static double solve(const struct box *box, int limit, bool prints, int *iterations)
 {
-    if (cohort_rank(world) == 0)
-        printf("Poisson's equation on %d^3 points in %d x %d x %d boxes (ranks: %d, nodes: %d)\n",
-               points, boxes[X], boxes[Y], boxes[Z], cohort_size(world), cohort_node_count(world));
-    struct box box = make_box(world, boxes, points, exact);
-    double *u = zeros(box.length);
-    double *residual = sample(&box, source);
-
-    cohort_barrier(world, cohort_now());
+    memset(box->u, 0, (size_t)box->length * sizeof *box->u);
+    sample(box, source, box->residual);
+    largest(box->job, 0); /* so that all start together */
     const double start = MPI_Wtime();
-    const int iterations = conjugate_gradients(&box, u, residual, 20 * points);
-    const double seconds = MPI_Wtime() - start;
+    *iterations = conjugate_gradients(box, limit, prints);
+    return largest(box->job, MPI_Wtime() - start);
+}
 
-    const double error = largest_error(&box, u);
-    if (cohort_rank(world) == 0) {
+/* ---- The program ---- */
+
+enum { MAX_POINTS = 40000, MAX_REPEATS = 1000000 };
+
+struct options {
+    int points, repeats;
+    bool exact;
+};
+
+static bool run(struct job *job, const int boxes[AXES], struct options options)
+{
+    const bool prints = job->rank == 0;
+    if (prints)
+        printf("Poisson's equation on %d^3 points in %d x %d x %d boxes (ranks: %d, nodes: %d)\n",
+               options.points, boxes[X], boxes[Y], boxes[Z], job->size, job->nodes);
+    const struct box box = make_box(job, boxes, options.points, options.exact);
+    int iterations;
+    const double seconds = solve(&box, 20 * options.points, prints, &iterations);
+    double total = 0;
+    for (int i = 0; i < options.repeats && iterations; i++)
+        total += solve(&box, iterations, false, &iterations);
+
+    const double error = largest_error(&box);
+    if (prints) {
         if (iterations)
             printf("converged in %d iterations and %.3f s\n", iterations, seconds);
         else
             printf("did not converge\n");
+        if (iterations && options.repeats)
+            printf("%d more solves took %.3f us an iteration\n", options.repeats,
+                   1e6 * total / options.repeats / iterations);
         printf("largest error against the analytic solution: %.6e\n", error);
     }
-    free(u);
-    free(residual);
-    free_box(&box);
+    free(box.u);
     return iterations > 0;
 }
 
 /* Returns the argument at fault, or NULL. */
-static const char *read_arguments(char **argv, int least_points, int *points, bool *exact)
+static const char *read_arguments(char **argv, int least_points, struct options *options)
 {
     while (*++argv) {
+        const bool is_points = strcmp(*argv, "--points") == 0;
         if (strcmp(*argv, "--exact") == 0) {
-            *exact = true;
-        } else if (strcmp(*argv, "--points") == 0 && argv[1]) {
+            options->exact = true;
+        } else if ((is_points || strcmp(*argv, "--repeat") == 0) && argv[1]) {
             char *end;
             const long number = strtol(*++argv, &end, 10);
-            if (*end || number < least_points || number > MAX_POINTS)
+            if (*end || number < (is_points ? least_points : 1) ||
+                number > (is_points ? MAX_POINTS : MAX_REPEATS))
                 return *argv;
-            *points = (int)number;
+            *(is_points ? &options->points : &options->repeats) = (int)number;
         } else {
             return *argv;
         }
@@ -273,19 +295,22 @@ static const char *read_arguments(char **argv, int least_points, int *points, bo
 int main(int argc, char **argv)
 {
     (void)argc;
-    cohort_group *world;
-    cohort_init(MPI_COMM_WORLD, NULL, &world);
+    struct job job = {0};
+    start_job(&job);
 
-    int boxes[AXES] = {0, 0, 0}; /* the most will be along X */
-    MPI_Dims_create(cohort_size(world), AXES, boxes);
-    int points = boxes[X] > 64 ? boxes[X] : 64;
-    bool exact = false;
-    const char *fault = read_arguments(argv, boxes[X], &points, &exact);
-    if (fault && cohort_rank(world) == 0)
-        fprintf(stderr, "poisson: cannot use \"%s\"\nusage: poisson [--points %d..%d] [--exact]\n",
-                fault, boxes[X], MAX_POINTS);
+    /* Cutting Z the most keeps the lines along X long. */
+    int cuts[AXES] = {0, 0, 0};
+    MPI_Dims_create(job.size, AXES, cuts);
+    const int boxes[AXES] = {cuts[2], cuts[1], cuts[0]};
+    struct options options = {.points = boxes[Z] > 64 ? boxes[Z] : 64};
+    const char *fault = read_arguments(argv, boxes[Z], &options);
+    if (fault && job.rank == 0)
+        fprintf(stderr,
+                "poisson: cannot use \"%s\"\nusage: poisson [--points %d..%d] [--exact] [--repeat "
+                "1..%d]\n",
+                fault, boxes[Z], MAX_POINTS, MAX_REPEATS);
 
-    const bool solved = !fault && solve(world, boxes, points, exact);
-    cohort_finalize(&world);
+    const bool solved = !fault && run(&job, boxes, options);
+    end_job(&job);
     return solved ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -3,7 +3,7 @@
  *     nvcc -ccbin mpicxx stencil.cu $(pkg-config --cflags --libs cohort) -o stencil
  *     mpirun -np 4 ./stencil
  *
- * Halo exchanges and kernels go into one stream, so the host never waits between steps. A pair of
+ * Halo updates and kernels go into one stream, so the host never waits between steps. A pair of
  * steps is captured as a CUDA graph and replayed, which needs a GPU for each rank. */
 #include <cmath>
 #include <cohort.h>
@@ -76,28 +76,36 @@ __global__ static void add_squared_error(const double *heat, Wave wave, double h
 
 /* ---- The host enqueues ---- */
 
-static void step(double *heat, double *next, cohort_group *world, cudaStream_t stream)
+/* Columns wrap within the kernel, so only the rows have ghosts. */
+static cohort_halo *make_halo(cohort_group *world)
 {
-    /* The tags keep the two messages apart when `above` and `below` are the same rank. */
-    enum { UPWARDS, DOWNWARDS };
-    const int above = (cohort_rank(world) + cohort_size(world) - 1) % cohort_size(world);
-    const int below = (cohort_rank(world) + 1) % cohort_size(world);
-    const cohort_outgoing edges[] = {{heat + WIDTH, WIDTH, above, UPWARDS},
-                                     {heat + ROWS * WIDTH, WIDTH, below, DOWNWARDS}};
-    const cohort_incoming ghosts[] = {{heat, WIDTH, above, DOWNWARDS},
-                                      {heat + (ROWS + 1) * WIDTH, WIDTH, below, UPWARDS}};
-    cohort_exchange(edges, 2, ghosts, 2, COHORT_F64, world, cohort_on_stream(stream));
+    cohort_axis axes[2] = {};
+    axes[0].count = WIDTH;
+    axes[1].first = ROWS * cohort_rank(world);
+    axes[1].count = ROWS;
+    axes[1].ghosts = 1;
+    axes[1].periodic = 1;
+    cohort_halo *halo;
+    cohort_halo_grid(axes, 2, COHORT_STAR, 1, COHORT_F64, world, &halo);
+    return halo;
+}
+
+static void step(double *heat, double *next, cohort_halo *halo, cudaStream_t stream)
+{
+    void *const fields[] = {heat};
+    cohort_halo_update(fields, 1, halo, cohort_on_stream(stream));
     diffuse<<<blocks, THREADS, 0, stream>>>(heat, next);
     check(cudaGetLastError());
 }
 
 static void run(double *heat, double *spare, cohort_group *world, cudaStream_t stream)
 {
+    cohort_halo *halo = make_halo(world);
     const auto two_steps = [&] {
-        step(heat, spare, world, stream);
-        step(spare, heat, world, stream);
+        step(heat, spare, halo, stream);
+        step(spare, heat, halo, stream);
     };
-    two_steps(); /* NCCL connects to its peers on first use; do that before the capture */
+    two_steps(); /* a first update allocates and connects; do that before the capture */
 
     cudaGraph_t graph;
     cudaGraphExec_t replay;
@@ -109,9 +117,10 @@ static void run(double *heat, double *spare, cohort_group *world, cudaStream_t s
         check(cudaGraphLaunch(replay, stream));
     check(cudaStreamSynchronize(stream));
 
-    /* A graph must be destroyed before the group that it uses. */
+    /* A graph must be destroyed before the halo that it uses. */
     check(cudaGraphExecDestroy(replay));
     check(cudaGraphDestroy(graph));
+    cohort_halo_free(&halo);
 }
 
 int main()

@@ -1,0 +1,2 @@
+noinst_PROGRAMS += benchmarks/poisson_mpi
+EXTRA_DIST += benchmarks/time_poisson.py
