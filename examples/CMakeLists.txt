@@ -12,7 +12,7 @@ endif()
 
 find_package(cohort 0.1 REQUIRED)
 
-foreach(example hello poisson training transpose)
+foreach(example hello particles poisson sparse training transpose)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE cohort::cohort m)
 endforeach()

@@ -1,6 +1,9 @@
-noinst_PROGRAMS += examples/hello examples/poisson examples/training examples/transpose
+noinst_PROGRAMS += examples/hello examples/particles examples/poisson examples/sparse \
+    examples/training examples/transpose
 examples_hello_LDADD = src/libcohort.la
+examples_particles_LDADD = src/libcohort.la
 examples_poisson_LDADD = src/libcohort.la
+examples_sparse_LDADD = src/libcohort.la
 examples_training_LDADD = src/libcohort.la
 examples_transpose_LDADD = src/libcohort.la
 
