@@ -21,6 +21,7 @@ include tests/shm/local.mk
 include tests/scale/local.mk
 include tests/collectives/local.mk
 include tests/messages/local.mk
+include tests/halo/local.mk
 include tests/nccl/local.mk
 include tests/exact/local.mk
 include tests/place/local.mk

@@ -1,0 +1,21 @@
+EXTRA_DIST += tests/halo/host.test
+
+if HAVE_CUNIT
+TESTS += tests/halo/host.test
+
+check_LTLIBRARIES += tests/halo/libfields.la
+tests_halo_libfields_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_libfields_la_SOURCES = tests/halo/decomposition.c tests/halo/decomposition.h \
+    tests/halo/fields.c tests/halo/fields.h
+HALO_LIBS = tests/halo/libfields.la $(TRIAL_LIBS)
+
+check_PROGRAMS += tests/halo/errors tests/halo/results tests/halo/senders tests/halo/timing
+tests_halo_errors_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_errors_LDADD = $(HALO_LIBS)
+tests_halo_results_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_results_LDADD = $(HALO_LIBS)
+tests_halo_senders_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_senders_LDADD = $(TRIAL_LIBS)
+tests_halo_timing_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_timing_LDADD = $(HALO_LIBS)
+endif
