@@ -26,7 +26,7 @@ void device_restore(int previous);
 bool device_has_shut_down(void);
 
 /* The ordinal of the GPU that holds the memory, or one of these. The last sets the error. */
-enum { HOST_MEMORY = -2, MANAGED_MEMORY = -3, UNKNOWN_MEMORY = -4 };
+enum { HOST_MEMORY = -2, PINNED_MEMORY = -3, MANAGED_MEMORY = -4, UNKNOWN_MEMORY = -5 };
 int device_holding(const void *data);
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing);

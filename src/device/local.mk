@@ -12,7 +12,8 @@ src_device_libdevice_la_SOURCES += \
     src/device/cuda/gpus.c src/device/cuda/pointers.c src/device/cuda/stream.c \
     src/device/cuda/stream.h src/device/nccl/enqueue.c src/device/nccl/launch.c \
     src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
-    src/device/nccl/state.h
+    src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/state.h \
+    src/device/nccl/tickets.c
 else
 src_device_libdevice_la_SOURCES += src/device/none/absent.c
 endif

@@ -51,13 +51,48 @@ static ALWAYS_INLINE bool nccl_serves(enum call_kind kind, cohort_type type, coh
            (op <= COHORT_AVG && !((op == COHORT_PROD ? lacked | in_parts : lacked) >> type & 1));
 }
 
-/* Launches NCCL's own call, or else `transfers` and a collective's own block: on the call's stream,
- * where nccl_poll gives `label` back, or on the route's, for nccl_wait. */
-cohort_status nccl_start_on_stream(struct nccl_route *route, const struct call *call,
-                                   const struct transfers *transfers, uint64_t label);
-cohort_status nccl_start(struct nccl_route *route, const struct call *call,
-                         const struct transfers *transfers);
-cohort_status nccl_wait(const struct nccl_route *route);
+/* ---- Launches. Those of a process reach the GPU in the order in which they were started. ---- */
+
+/* NCCL's own call; or, if there are `transfers`, those and the own block of a collective `call`.
+ * Transfers need no `call`. */
+struct nccl_part {
+    const struct call *call;
+    const struct transfers *transfers;
+};
+
+/* Enqueues work on a cudaStream_t, with the group's GPU current, and waits for nothing. */
+typedef cohort_status nccl_step(void *context, void *stream);
+
+/* One launch: a step, then all parts in one NCCL group, then another step. Any may be missing. The
+ * parts must not depend on each other. */
+struct nccl_batch {
+    const struct nccl_part *parts;
+    int part_count;
+    nccl_step *before, *after;
+    void *context;
+};
+
+/* On the caller's stream, which may be capturing. nccl_poll gives `label` back. */
+cohort_status nccl_start_on_stream(struct nccl_route *route, const struct nccl_batch *batch,
+                                   void *stream, uint64_t label);
+
+/* The same, compiled for one part on its call's stream. */
+cohort_status nccl_start_call_on_stream(struct nccl_route *route, const struct call *call,
+                                        const struct transfers *transfers, uint64_t label);
+
+/* On the route's stream, after the legacy default stream. It waits for no peer: a first use, and
+ * whatever follows one, is left to a helper thread. The batch and its parts are free on return, but
+ * the steps may run on that thread, and need their context until the ticket is done. */
+struct nccl_ticket;
+cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batch,
+                         struct nccl_ticket **ticket);
+
+/* Tickets are tested in any order. One that is done goes back to its route, which frees all. */
+cohort_status nccl_test(struct nccl_ticket *ticket, bool *done);
+cohort_status nccl_wait(struct nccl_ticket *ticket);
+
+/* Gives NCCL's asynchronous error, if there is one. It does not wait. */
+cohort_status nccl_look_for_error(const struct nccl_route *route);
 
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {

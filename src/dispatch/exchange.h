@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dispatch/locate.h"
+#include "dispatch/on_nccl.h"
 
 /* ---- Planning ---- */
 
@@ -44,30 +45,12 @@ static ALWAYS_INLINE cohort_status exchange_plan_blocks(struct plan *plan)
 
 /* ---- Starting ---- */
 
-/* NCCL's own call, or `transfers`. A mismatch would hang there, so the node looks for one first. */
-static ALWAYS_INLINE cohort_status start_on_nccl(const struct plan *plan,
-                                                 const struct transfers *transfers)
-{
-    struct monitor *monitor = &plan->group->monitor;
-    const bool on_stream = plan->when == WHEN_ON_STREAM;
-    if (!plan->shape->is_message)
-        TRY(on_stream && !plan->shape->is_uneven ? monitor_compare_quickly(monitor)
-                                                 : monitor_compare(monitor, NEARBY_PEERS));
-    else if (monitor->checks.follows_refusal) /* NCCL would pair it with a peer's gather */
-        TRY(monitor_compare(monitor, ALL_PEERS));
-    if (!on_stream)
-        return nccl_start(plan->group->device.nccl, plan->call, transfers);
-    TRY(nccl_start_on_stream(plan->group->device.nccl, plan->call, transfers, plan->label));
-    watch_note_stream_call(&monitor->watch);
-    return COHORT_OK;
-}
-
 /* For the transfers that MPI and NCCL do not take, and a collective's own block. */
 cohort_status exchange_run_rest(cohort_group *group, const struct call *call, enum route route,
                                 const enum memory_kind kinds[2], const struct host_plan *host);
 
 /* MPI's transfers go first, so that they move while the others do. A call on a stream has none. */
-static ALWAYS_INLINE cohort_status exchange_start(const struct plan *plan)
+static ALWAYS_INLINE cohort_status exchange_start(struct plan *plan)
 {
     cohort_group *group = plan->group;
     const bool is_message = plan->shape->is_message;

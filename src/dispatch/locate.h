@@ -8,20 +8,31 @@ COLD cohort_status explain_memory(const cohort_group *group, const struct call *
                                   enum side side, const void *data, enum memory_kind kind,
                                   int holder);
 
+/* The ranks of a deferred collective cannot wait to agree on the kind of memory. */
+static ALWAYS_INLINE bool plan_takes_only_host_memory(const struct plan *plan)
+{
+    return plan->when == WHEN_LATER && !plan->shape->is_message && !plan->shape->is_halo &&
+           plan->group->settings.memory != MEMORY_DEVICE;
+}
+
+/* Pinned memory is device memory to a call on a stream, and host memory to any other. */
 static ALWAYS_INLINE cohort_status locate_buffer(const struct plan *plan, enum side side,
                                                  const void *data, enum memory_kind *kind)
 {
     const struct device_routes *routes = &plan->group->device;
+    const bool on_stream = plan->when == WHEN_ON_STREAM;
     enum memory_kind found = routes->assumed;
     int holder = UNKNOWN_MEMORY;
     if (!found) {
         holder = device_holding(data);
         found = holder == routes->gpu || UNLIKELY(holder == MANAGED_MEMORY) ? IN_DEVICE
-                : holder == HOST_MEMORY                                     ? IN_HOST
-                                                                            : 0;
+                : holder == PINNED_MEMORY ? (on_stream ? IN_DEVICE : IN_HOST)
+                : holder == HOST_MEMORY   ? IN_HOST
+                                          : 0;
     }
-    *kind = plan->when == WHEN_NOW ? found : plan->when == WHEN_LATER ? IN_HOST : IN_DEVICE;
-    if (plan->when == WHEN_NOW ? !found : found != *kind)
+    *kind = on_stream ? IN_DEVICE : found;
+    if (on_stream ? found != IN_DEVICE
+                  : !found || (found == IN_DEVICE && plan_takes_only_host_memory(plan)))
         return known_failure(explain_memory(plan->group, plan->call, side, data, found, holder));
     return COHORT_OK;
 }

@@ -34,11 +34,12 @@ struct plan {
     /* Decided. */
     enum method method;
     enum route route;
-    enum memory_kind kinds[2]; /* of each side; of messages, IN_DEVICE if any is */
-    size_t bytes;              /* about how much it moves, for its deadline */
-    int previous_device;       /* to make current again after the call, or -1 */
-    uint64_t label;            /* once the call has begun */
-    struct halo_run *halo_run; /* of METHOD_HALO, from its start until it is done */
+    enum memory_kind kinds[2];  /* of each side; of messages, IN_DEVICE if any is */
+    size_t bytes;               /* about how much it moves, for its deadline */
+    int previous_device;        /* to make current again after the call, or -1 */
+    uint64_t label;             /* once the call has begun */
+    struct halo_run *halo_run;  /* of METHOD_HALO, from its start until it is done */
+    struct nccl_ticket *ticket; /* of a launch on NCCL's own stream, until it is done */
 };
 
 /* Field by field, since a copy of the whole would force the plan into memory. */
@@ -57,6 +58,7 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->route = ROUTE_NONE;
     plan->kinds[SEND] = plan->kinds[RECV] = 0;
     plan->previous_device = -1;
+    plan->ticket = NULL;
 }
 
 static ALWAYS_INLINE bool plan_has_device_memory(const struct plan *plan)

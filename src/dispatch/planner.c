@@ -8,13 +8,12 @@ cohort_status explain_memory(const cohort_group *group, const struct call *call,
 {
     const char *name = buffer_name(call->kind, side);
     if (kind == IN_DEVICE)
-        return REFUSE(
-            "%s (%p) is device memory, but cohort_later takes host memory; use cohort_now "
-            "or cohort_on_stream",
-            name, data);
+        return REFUSE("%s (%p) is device memory, which a collective takes with cohort_later only "
+                      "under memory=device; set that, or use cohort_now or cohort_on_stream",
+                      name, data);
     if (kind == IN_HOST)
-        return REFUSE("%s (%p) is host memory%s, but cohort_on_stream takes device memory; use "
-                      "cohort_now or cohort_later",
+        return REFUSE("%s (%p) is host memory%s, but cohort_on_stream takes device, managed or "
+                      "pinned memory; use cohort_now or cohort_later",
                       name, data,
                       group->settings.memory == MEMORY_HOST ? " under memory=host"
                       : group->device.gpu < 0               ? ", as this rank has no GPU"

@@ -144,9 +144,9 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
         TRY(locate_sides(plan, data));
     if (!data[SEND] && !data[RECV])
         TRY(plan_check_gpus(plan));
-    if (plan->when == WHEN_LATER || (plan->when == WHEN_NOW && call_is_empty(call)))
+    if (plan_takes_only_host_memory(plan) || (plan->when != WHEN_ON_STREAM && call_is_empty(call)))
         return plan_on_host(plan);
-    if (plan->when == WHEN_ON_STREAM)
+    if (plan->when == WHEN_ON_STREAM || plan->when == WHEN_LATER)
         return plan_on_device(plan, false);
     plan->method = METHOD_AGREE_ON_MEMORY;
     return COHORT_OK;

@@ -20,6 +20,9 @@ cohort_status plan_test(struct plan *plan, bool *done)
     struct host *host = &plan->group->host;
     if (plan->method == METHOD_HALO)
         return halo_test(plan, done);
+    TRY(poll_on_nccl(plan, false, done));
+    if (!*done)
+        return COHORT_OK;
     TRY(plan->method == METHOD_HOST
             ? host_test(host, plan->call, plan->host, &plan->in_flight->pending, done)
             : host_exchange_test(plan->in_flight, host, done));

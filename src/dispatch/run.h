@@ -51,8 +51,8 @@ static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan)
         return halo_wait(plan);
     if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
         return COHORT_OK;
-    if (plan->route == ROUTE_NCCL)
-        TRY(nccl_wait(plan->group->device.nccl));
+    bool done = false;
+    TRY(poll_on_nccl(plan, true, &done));
     if (plan->method == METHOD_EXCHANGE)
         TRY(host_exchange_wait(plan->in_flight, &plan->group->host));
     return plan_finish(plan);

@@ -129,6 +129,12 @@ bool device_has_shut_down(void)
     return code == cudaErrorCudartUnloading;
 }
 
+/* Some GPUs see registered memory at another address, which NCCL would not look up. */
+static bool is_mapped(const struct cudaPointerAttributes *attributes, const void *data)
+{
+    return attributes->type == cudaMemoryTypeHost && attributes->devicePointer == data;
+}
+
 int device_holding(const void *data)
 {
     /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
@@ -139,7 +145,9 @@ int device_holding(const void *data)
     if (CALL_CUDA(cudaPointerGetAttributes, &found.attributes, data) != COHORT_OK)
         return UNKNOWN_MEMORY;
     if (UNLIKELY(found.attributes.type != cudaMemoryTypeDevice))
-        return found.attributes.type == cudaMemoryTypeManaged ? MANAGED_MEMORY : HOST_MEMORY;
+        return found.attributes.type == cudaMemoryTypeManaged ? MANAGED_MEMORY
+               : is_mapped(&found.attributes, data)           ? PINNED_MEMORY
+                                                              : HOST_MEMORY;
     return found.attributes.device;
 }
 

@@ -70,25 +70,7 @@ const struct nccl_call nccl_calls[] = {
 };
 /* clang-format on */
 
-/* ---- Sends and receives ---- */
-
-cohort_status nccl_enqueue_transfers(ncclComm_t comm, const struct transfers *transfers,
-                                     cudaStream_t stream)
-{
-    if (transfers->count == 0)
-        return COHORT_OK;
-    TRY(status_of_nccl(nccl.ncclGroupStart(), "ncclGroupStart"));
-    cohort_status status = COHORT_OK;
-    const struct transfer *const end = transfers->items + transfers->count;
-    for (const struct transfer *t = transfers->items; t < end && status == COHORT_OK; t++) {
-        status = t->side == SEND
-                     ? CALL_NCCL(ncclSend, t->data, t->bytes, ncclUint8, t->peer, comm, stream)
-                     : CALL_NCCL(ncclRecv, t->data, t->bytes, ncclUint8, t->peer, comm, stream);
-    }
-    /* Even after an error, or the thread's later calls would join the open group. */
-    const ncclResult_t ended = nccl.ncclGroupEnd();
-    return status != COHORT_OK ? status : status_of_nccl(ended, "ncclGroupEnd");
-}
+/* ---- Beside sends and receives ---- */
 
 cohort_status nccl_enqueue_own_block(const struct call *call, int rank, cudaStream_t stream)
 {

@@ -27,9 +27,9 @@ static cohort_status prove(void *argument)
     TRY(nccl_enter_thread(route));
     TRY(nccl_enqueue(route, &barrier, route->stream.handle));
     TRY(nccl_check_error(route));
-    TRY_CUDA(cudaEventRecord, route->done, route->stream.handle);
+    TRY_CUDA(cudaEventRecord, route->stream.followed, route->stream.handle);
     for (bool done = false; !done && !atomic_load(&route->cancelled); clock_sleep(0.00005)) {
-        TRY(event_is_done(route->done, &done));
+        TRY(event_is_done(route->stream.followed, &done));
         TRY(nccl_check_error(route));
     }
     return COHORT_OK;
@@ -58,7 +58,7 @@ static cohort_status destroy(void *argument)
         if (route->scratch)
             cuda.cudaFree(route->scratch);
         stream_destroy(&route->stream);
-        events_destroy(&route->done, 1);
+        nccl_free_tickets(route);
         events_destroy(route->events, TRACKED_CALLS);
     }
     free(route->used_peers);
@@ -77,8 +77,8 @@ static cohort_status prepare(struct nccl_route *route)
     route->used_peers = allocate((size_t)route->size, 1);
     if (!route->used_peers)
         return COHORT_ERR_MEMORY;
+    nccl_queue_await(route->waiter);
     TRY(stream_create(&route->stream));
-    TRY(events_create(&route->done, 1));
     TRY(events_create(route->events, TRACKED_CALLS));
     TRY_CUDA(cudaMalloc, &route->scratch, 1);
     TRY_CUDA(cudaMemsetAsync, route->scratch, 0, 1, route->stream.handle);
@@ -177,6 +177,11 @@ static bool program_may_be_waiting(struct nccl_route *route)
 
 void nccl_abort(struct nccl_route *route)
 {
+    route->is_in_doubt = true;
+    /* A launch that waits for a peer keeps the lock. Closing tries again. */
+    for (const double end = clock_seconds() + teardown_seconds; launches.queued; clock_sleep(0.001))
+        if (clock_seconds() > end)
+            return;
     pthread_mutex_lock(&launches.lock);
     struct aborted *aborted =
         route->comm && !program_may_be_waiting(route) ? malloc(sizeof *aborted) : NULL;
@@ -186,7 +191,6 @@ void nccl_abort(struct nccl_route *route)
         if (launches.latest == route)
             launches.latest = NULL;
     }
-    route->is_in_doubt = true;
     pthread_mutex_unlock(&launches.lock);
     if (aborted)
         helper_try(abort_comm, aborted, teardown_seconds);
@@ -213,6 +217,7 @@ void nccl_abort_all(void)
 
 bool nccl_close(struct nccl_route *route)
 {
+    nccl_queue_await(route->waiter);
     pthread_mutex_lock(&launches.lock);
     struct nccl_route **link = &launches.routes;
     while (*link != route)

@@ -17,12 +17,13 @@ struct nccl_route {
     int ordinal, rank, size;
     bool is_nonblocking; /* NCCL_COMM_BLOCKING=0 has overridden the mode */
     struct waiter *waiter;
-    struct stream stream; /* for cohort_now */
-    cudaEvent_t done;
-    void *scratch; /* device memory for the proof and for barriers */
+    struct stream stream; /* for cohort_now and cohort_later */
+    void *scratch;        /* device memory for the proof and for barriers */
+    struct nccl_ticket *tickets, *spare_tickets;
 
     /* What has been used before, and so is connected. */
     uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
+    uint64_t used_joint_sizes;
     unsigned char *used_peers; /* a bit per side */
 
     ncclUniqueId id;
@@ -32,8 +33,22 @@ struct nccl_route {
     cudaEvent_t events[TRACKED_CALLS];
     uint64_t labels[TRACKED_CALLS];
     uint64_t launched, completed;
-    bool was_captured, is_in_doubt; /* either may keep NCCL from letting go */
+    bool was_captured;
+
+    /* Of a queued launch, after which the order is lost. The status publishes the text. */
+    _Atomic cohort_status failure;
+    char failure_text[512];
+
+    _Atomic bool is_in_doubt; /* a call has failed, so NCCL may not let go */
     struct nccl_route *next;
+};
+
+struct nccl_ticket {
+    struct nccl_route *route;
+    cudaEvent_t event; /* first of the work that the launch follows, and then of its end */
+    unsigned tests;
+    _Atomic bool is_queued; /* its release publishes the record of the event */
+    struct nccl_ticket *older, *next_spare;
 };
 
 /* NCCL allows one launch at a time on a device, and one order of communicators. */
@@ -43,7 +58,24 @@ HIDDEN extern struct launches {
     const struct nccl_route *latest;
     cudaStream_t latest_stream;
     cudaEvent_t latest_event;
+    _Atomic int queued;       /* launches that must come before any other; see queue.c */
+    _Atomic bool queue_holds; /* the lock, perhaps until a peer comes */
 } launches;
+
+/* Under the launch lock. */
+cohort_status nccl_launch_ticket(const struct nccl_batch *batch, const struct nccl_ticket *ticket);
+
+/* Leaves the launch of a copy of the batch to the helper thread. */
+cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket *ticket);
+
+/* Drives MPI until nothing is queued. Only the watchdog can cut that short. */
+COLD void nccl_queue_await(struct waiter *waiter);
+
+void nccl_free_tickets(const struct nccl_route *route);
+
+/* Has the event come, and not through an error or an abort? It does not wait. */
+cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event, unsigned *tests,
+                              bool *done);
 
 /* Prepares a thread of cohort's own for CUDA and NCCL calls. */
 cohort_status nccl_enter_thread(const struct nccl_route *route);
@@ -68,8 +100,24 @@ static inline cohort_status nccl_enqueue(const struct nccl_route *route, const s
     return result == ncclSuccess ? COHORT_OK : status_of_nccl(result, nccl_calls[call->kind].name);
 }
 
-/* Any other call is one group of sends and receives, and a copy of a collective's own block.
- * Messages have no `recv`, and so no such block. */
-cohort_status nccl_enqueue_transfers(ncclComm_t comm, const struct transfers *transfers,
-                                     cudaStream_t stream);
+/* Any other call is sends and receives, in a group that the caller has started, and a copy of a
+ * collective's own block. */
+static ALWAYS_INLINE cohort_status nccl_enqueue_transfers(ncclComm_t comm,
+                                                          const struct transfers *transfers,
+                                                          cudaStream_t stream)
+{
+    const struct transfer *t = transfers->items;
+    for (int left = transfers->count; left > 0; left--, t++)
+        TRY(t->side == SEND
+                ? CALL_NCCL(ncclSend, t->data, t->bytes, ncclUint8, t->peer, comm, stream)
+                : CALL_NCCL(ncclRecv, t->data, t->bytes, ncclUint8, t->peer, comm, stream));
+    return COHORT_OK;
+}
+
 cohort_status nccl_enqueue_own_block(const struct call *call, int rank, cudaStream_t stream);
+
+/* Messages have no `recv`, and so no such block. */
+static inline bool nccl_may_have_own_block(const struct nccl_part *part)
+{
+    return part->transfers && part->call && part->call->recv;
+}

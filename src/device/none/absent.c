@@ -44,9 +44,12 @@ void device_range_end(void) {}
 cohort_status nccl_load(int *version) FAILS
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
 cohort_status nccl_drain(struct nccl_route *route) FAILS
-cohort_status nccl_start_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
-cohort_status nccl_start(struct nccl_route *route, const struct call *call, const struct transfers *transfers) FAILS
-cohort_status nccl_wait(const struct nccl_route *route) FAILS
+cohort_status nccl_start_on_stream(struct nccl_route *route, const struct nccl_batch *batch, void *stream, uint64_t label) FAILS
+cohort_status nccl_start_call_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS
+cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batch, struct nccl_ticket **ticket) FAILS
+cohort_status nccl_test(struct nccl_ticket *ticket, bool *done) FAILS
+cohort_status nccl_wait(struct nccl_ticket *ticket) FAILS
+cohort_status nccl_look_for_error(const struct nccl_route *route) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FAILS
 struct nccl_abilities nccl_abilities(const struct nccl_route *route) GIVES((struct nccl_abilities){0})

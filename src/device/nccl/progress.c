@@ -1,0 +1,116 @@
+/* Follows launches to their end, and finds NCCL's errors on the way. */
+#include "device/device.h"
+#include "device/nccl/state.h"
+
+#include <sched.h>
+
+cohort_status nccl_check_error(const struct nccl_route *route)
+{
+    if (route->failure != COHORT_OK)
+        return FAIL(route->failure, "%s", route->failure_text);
+    for (; !atomic_load(&route->cancelled); sched_yield()) {
+        ncclResult_t state = ncclSuccess;
+        TRY_NCCL(ncclCommGetAsyncError, route->comm, &state);
+        if (state != ncclInProgress)
+            return status_of_nccl(state, "NCCL's work in the background");
+    }
+    return FAIL(COHORT_ERR_DEVICE, "the NCCL communicator has been given up");
+}
+
+cohort_status nccl_retire_finished(struct nccl_route *route)
+{
+    for (bool done = true; done && route->completed < route->launched; route->completed += done)
+        TRY(event_is_done(route->events[route->completed % TRACKED_CALLS], &done));
+    return COHORT_OK;
+}
+
+static cohort_status look_for_error(const struct nccl_route *route, bool *has_looked)
+{
+    *has_looked = pthread_mutex_trylock(&launches.lock) == 0;
+    if (!*has_looked)
+        return COHORT_OK;
+    const cohort_status status = nccl_check_error(route);
+    pthread_mutex_unlock(&launches.lock);
+    return status;
+}
+
+cohort_status nccl_look_for_error(const struct nccl_route *route)
+{
+    bool has_looked = false;
+    return look_for_error(route, &has_looked);
+}
+
+cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event, unsigned *tests,
+                              bool *done)
+{
+    enum { TESTS_PER_LOOK = 256 };
+    TRY(event_is_done(event, done));
+    if (!*done)
+        return ++*tests % TESTS_PER_LOOK ? COHORT_OK : nccl_look_for_error(route);
+    /* An aborted kernel completes its event too, but the abort keeps the lock for good. */
+    TRY(look_for_error(route, done));
+    *done = *done || atomic_load(&launches.queue_holds);
+    return COHORT_OK;
+}
+
+static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
+{
+    unsigned tests = 0;
+    for (struct wait wait = {.yields = true};;) {
+        bool done = false;
+        TRY(nccl_test_event(route, event, &tests, &done));
+        if (done)
+            return COHORT_OK;
+        TRY(waiter_pause(route->waiter, &wait));
+    }
+}
+
+bool nccl_has_stream_calls(struct nccl_route *route)
+{
+    nccl_queue_await(route->waiter);
+    pthread_mutex_lock(&launches.lock);
+    const bool has_calls = route->completed < route->launched;
+    pthread_mutex_unlock(&launches.lock);
+    return has_calls;
+}
+
+cohort_status nccl_drain(struct nccl_route *route)
+{
+    /* Only this thread changes `launched`. */
+    if (!route->comm || route->launched == 0)
+        return COHORT_OK;
+    nccl_queue_await(route->waiter);
+    for (size_t i = 0; i < TRACKED_CALLS && i < route->launched; i++)
+        TRY(await(route, route->events[i]));
+    pthread_mutex_lock(&launches.lock);
+    route->completed = route->launched;
+    pthread_mutex_unlock(&launches.lock);
+    return COHORT_OK;
+}
+
+static cohort_status poll_locked(struct nccl_route *route)
+{
+    const bool has_calls = route->completed < route->launched;
+    if (!route->comm || (!has_calls && !route->was_captured))
+        return COHORT_OK;
+    if (has_calls) {
+        TRY(nccl_enter_thread(route));
+        TRY(nccl_retire_finished(route));
+    }
+    return nccl_check_error(route);
+}
+
+cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
+{
+    pthread_mutex_lock(&launches.lock);
+    cohort_status status = poll_locked(route);
+    if (status != COHORT_OK && device_has_shut_down()) {
+        route->completed = route->launched;
+        status = COHORT_OK;
+    }
+    *progress = (struct stream_progress){route->launched, route->completed,
+                                         route->labels[route->completed % TRACKED_CALLS],
+                                         route->was_captured};
+    pthread_mutex_unlock(&launches.lock);
+    return status;
+}
