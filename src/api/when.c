@@ -1,5 +1,6 @@
 #include "core/failure.h"
 #include "dispatch/requests.h"
+#include "dispatch/wait_stream.h"
 
 cohort_when cohort_now(void)
 {
@@ -32,4 +33,19 @@ cohort_status cohort_test(cohort_request **request, int *done)
     const cohort_status status = request_poll(request, false, &is_done);
     *done = is_done;
     return status;
+}
+
+cohort_status cohort_wait_all(cohort_request **requests, int count)
+{
+    return requests_wait_all(requests, count);
+}
+
+cohort_status cohort_wait_any(cohort_request **requests, int count, int *index)
+{
+    return index ? requests_wait_any(requests, count, index) : refuse_null("wait_any", "index");
+}
+
+cohort_status cohort_wait_stream(void *cuda_stream, cohort_group *group)
+{
+    return wait_stream(group, cuda_stream);
 }

@@ -31,6 +31,9 @@ int device_holding(const void *data);
 
 cohort_status device_is_capturing(cohort_when when, bool *capturing);
 
+/* Has all the work on a stream finished? It must not be capturing. */
+cohort_status device_is_idle(void *stream, bool *is_idle);
+
 /* Pinned memory of the size given to device_open. */
 char *device_staging(const struct device *device);
 

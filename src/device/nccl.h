@@ -91,15 +91,16 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
 cohort_status nccl_test(struct nccl_ticket *ticket, bool *done);
 cohort_status nccl_wait(struct nccl_ticket *ticket);
 
-/* Gives NCCL's asynchronous error, if there is one. It does not wait. */
-cohort_status nccl_look_for_error(const struct nccl_route *route);
-
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {
     uint64_t launched, completed;
     uint64_t label;  /* of the oldest that is unfinished */
     bool has_graphs; /* whose replays cannot be seen, but can fail */
 };
+
+/* Gives NCCL's asynchronous error, and the count of those calls that are over. It does neither if
+ * it would have to wait. */
+cohort_status nccl_look(struct nccl_route *route, uint64_t *completed);
 
 /* For a thread of cohort's own. It can block. */
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress);

@@ -7,7 +7,7 @@ enum { TESTS_PER_INSPECTION = 256 };
 
 /* ---- Testing and waiting ---- */
 
-static cohort_status advance(cohort_request *request)
+static ALWAYS_INLINE cohort_status advance(cohort_request *request)
 {
     cohort_group *group = request->plan.group;
     bool done = true;
@@ -16,19 +16,38 @@ static cohort_status advance(cohort_request *request)
     return done ? plan_test(&request->plan, &request->is_done) : COHORT_OK;
 }
 
+static cohort_status advance_on_gpu(cohort_request *request, int gpu)
+{
+    int previous = -1;
+    TRY(device_select(gpu, &previous));
+    const cohort_status status = advance(request);
+    device_restore(previous);
+    return status;
+}
+
+cohort_status request_advance(cohort_request *request)
+{
+    const int gpu = request->plan.group->device.gpu;
+    return gpu >= 0 && request_needs_gpu(request) ? advance_on_gpu(request, gpu) : advance(request);
+}
+
 static cohort_status wait_for(cohort_request *request)
 {
-    for (struct wait wait = {0};;) {
-        TRY(advance(request));
-        if (request->is_done)
-            return COHORT_OK;
-        TRY(waiter_pause_in_mpi(&request->plan.group->waiter, &wait));
+    struct waiter *waiter = &request->plan.group->waiter;
+    TRY(request_advance(request));
+    if (request->is_done)
+        return COHORT_OK;
+    for (struct wait wait = {.yields = request_needs_gpu(request)}; !request->is_done;) {
+        TRY(request_tests_in_mpi(request) ? waiter_pause_in_mpi(waiter, &wait)
+                                          : waiter_pause(waiter, &wait));
+        TRY(request_advance(request));
     }
+    return COHORT_OK;
 }
 
 static cohort_status test(cohort_request *request)
 {
-    TRY(advance(request));
+    TRY(request_advance(request));
     if (request->is_done || ++request->tests % TESTS_PER_INSPECTION != 0)
         return COHORT_OK;
     return monitor_inspect(&request->plan.group->monitor);
@@ -40,14 +59,14 @@ static cohort_status resume(cohort_request *request, bool waits)
     const enum call_kind kind = request->call.kind;
     if (group->broken)
         return group_fail(group, call_shapes[kind].name, group_explain_unusable(group));
-    monitor_start_clock(&group->monitor);
-    monitor_enter(&group->monitor, request->plan.label, request->plan.bytes);
+    request_enter(request);
     const cohort_status status = waits ? wait_for(request) : test(request);
     group->waiter.peer = -1;
     if (status == COHORT_OK)
         waiter_keep_mpi_moving(&group->waiter);
     TRY(group_end_call(group, kind, status));
-    monitor_count_wait(&group->monitor, kind, request->plan.route);
+    if (UNLIKELY(group->monitor.is_timed))
+        monitor_count_wait(&group->monitor, kind, request->plan.route);
     return COHORT_OK;
 }
 
@@ -69,16 +88,22 @@ static cohort_status complete_all(cohort_group *group, int attachment)
     return COHORT_OK;
 }
 
+static void free_parts(cohort_request *request)
+{
+    host_exchange_free(&request->in_flight);
+    transfers_trim(&request->on_nccl, 0);
+}
+
 static void release_all(cohort_group *group)
 {
     for (cohort_request *request = group->requests.pending; request; request = request->next) {
-        host_exchange_free(&request->in_flight);
+        free_parts(request);
         request->status = request->is_done ? COHORT_OK : group->broken;
         request->plan.group = NULL;
     }
     for (cohort_request *request = group->requests.spare, *next = NULL; request; request = next) {
         next = request->next;
-        host_exchange_free(&request->in_flight);
+        free_parts(request);
         free(request);
     }
     group->requests = (struct requests){0};
@@ -93,6 +118,7 @@ cohort_request *request_take(cohort_group *group, const struct call *call)
     cohort_request *const spare = request->next;
     request->call = *call;
     request->is_done = false;
+    request->on_nccl.count = 0;
     request->previous = NULL;
     if ((request->next = all->pending))
         request->next->previous = request;
@@ -110,8 +136,18 @@ static void give_back(cohort_request *request)
     all->spare = request;
 }
 
+/* Without the memory for it, a report only lacks the names. */
+static void note_peers_on_nccl(cohort_request *request)
+{
+    const struct transfers *list = &request->plan.group->scratch.by_device;
+    for (int i = 0; i < list->count; i++)
+        (void)transfers_add(&request->on_nccl, list->items[i]);
+}
+
 void request_hand_over(cohort_request *request, cohort_status status)
 {
+    if (status == COHORT_OK && request->plan.ticket && request->plan.shape->is_message)
+        note_peers_on_nccl(request);
     *(cohort_request **)request->call.when.target = status == COHORT_OK ? request : NULL;
     if (status != COHORT_OK)
         give_back(request);
@@ -135,5 +171,15 @@ cohort_status request_poll(cohort_request **handle, bool waits, bool *done)
         give_back(request);
         *handle = NULL;
     }
+    return status;
+}
+
+cohort_status request_abandon(cohort_request **handle, cohort_status status)
+{
+    cohort_request *request = *handle;
+    request_enter(request);
+    status = group_abandon(request->plan.group, request->call.kind, status);
+    give_back(request);
+    *handle = NULL;
     return status;
 }

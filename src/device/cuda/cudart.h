@@ -31,6 +31,7 @@
     X(cudaStreamCreateWithFlags) \
     X(cudaStreamDestroy)         \
     X(cudaStreamIsCapturing)     \
+    X(cudaStreamQuery)           \
     X(cudaStreamSynchronize)     \
     X(cudaStreamWaitEvent)       \
     X(cudaThreadExchangeStreamCaptureMode)

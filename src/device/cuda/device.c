@@ -157,6 +157,11 @@ cohort_status device_is_capturing(cohort_when when, bool *capturing)
     return when.kind == WHEN_ON_STREAM ? stream_is_capturing(when.target, capturing) : COHORT_OK;
 }
 
+cohort_status device_is_idle(void *stream, bool *is_idle)
+{
+    return stream_is_idle(stream, is_idle);
+}
+
 char *device_staging(const struct device *device)
 {
     return device->staging;

@@ -45,11 +45,24 @@ void capture_restore(enum cudaStreamCaptureMode mode)
     cuda_disregard(cuda.cudaThreadExchangeStreamCaptureMode(&mode));
 }
 
+static cohort_status status_of_query(cudaError_t code, bool *done)
+{
+    *done = code == cudaSuccess;
+    return code == cudaErrorNotReady ? COHORT_OK : status_of_cuda(code, "the GPU's work");
+}
+
 cohort_status event_is_done(cudaEvent_t event, bool *done)
 {
     const enum cudaStreamCaptureMode mode = capture_relax();
     const cudaError_t code = cuda.cudaEventQuery(event);
     capture_restore(mode);
-    *done = code == cudaSuccess;
-    return code == cudaErrorNotReady ? COHORT_OK : status_of_cuda(code, "the GPU's work");
+    return status_of_query(code, done);
+}
+
+cohort_status stream_is_idle(cudaStream_t stream, bool *is_idle)
+{
+    const enum cudaStreamCaptureMode mode = capture_relax();
+    const cudaError_t code = cuda.cudaStreamQuery(stream);
+    capture_restore(mode);
+    return status_of_query(code, is_idle);
 }

@@ -30,3 +30,4 @@ enum cudaStreamCaptureMode capture_relax(void);
 void capture_restore(enum cudaStreamCaptureMode mode);
 
 cohort_status event_is_done(cudaEvent_t event, bool *done);
+cohort_status stream_is_idle(cudaStream_t stream, bool *is_idle);

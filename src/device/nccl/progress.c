@@ -34,10 +34,16 @@ static cohort_status look_for_error(const struct nccl_route *route, bool *has_lo
     return status;
 }
 
-cohort_status nccl_look_for_error(const struct nccl_route *route)
+cohort_status nccl_look(struct nccl_route *route, uint64_t *completed)
 {
-    bool has_looked = false;
-    return look_for_error(route, &has_looked);
+    if (pthread_mutex_trylock(&launches.lock) != 0)
+        return COHORT_OK;
+    cohort_status status = nccl_retire_finished(route);
+    if (status == COHORT_OK)
+        status = nccl_check_error(route);
+    *completed = route->completed;
+    pthread_mutex_unlock(&launches.lock);
+    return status;
 }
 
 cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event, unsigned *tests,
@@ -45,11 +51,12 @@ cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event,
 {
     enum { TESTS_PER_LOOK = 256 };
     TRY(event_is_done(event, done));
-    if (!*done)
-        return ++*tests % TESTS_PER_LOOK ? COHORT_OK : nccl_look_for_error(route);
+    if (!*done && ++*tests % TESTS_PER_LOOK)
+        return COHORT_OK;
+    bool has_looked = false;
+    TRY(look_for_error(route, &has_looked));
     /* An aborted kernel completes its event too, but the abort keeps the lock for good. */
-    TRY(look_for_error(route, done));
-    *done = *done || atomic_load(&launches.queue_holds);
+    *done = *done && (has_looked || atomic_load(&launches.queue_holds));
     return COHORT_OK;
 }
 

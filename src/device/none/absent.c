@@ -29,6 +29,7 @@ cohort_status device_select(int ordinal, int *previous) FAILS
 int device_current(void) GIVES(-1)
 int device_holding(const void *data) GIVES(HOST_MEMORY)
 cohort_status device_is_capturing(cohort_when when, bool *capturing) FAILS
+cohort_status device_is_idle(void *stream, bool *is_idle) FAILS
 cohort_status device_follow(struct device *device, cohort_when when) FAILS
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes) FAILS
 cohort_status device_mark(struct device *device, int mark) FAILS
@@ -49,7 +50,7 @@ cohort_status nccl_start_call_on_stream(struct nccl_route *route, const struct c
 cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batch, struct nccl_ticket **ticket) FAILS
 cohort_status nccl_test(struct nccl_ticket *ticket, bool *done) FAILS
 cohort_status nccl_wait(struct nccl_ticket *ticket) FAILS
-cohort_status nccl_look_for_error(const struct nccl_route *route) FAILS
+cohort_status nccl_look(struct nccl_route *route, uint64_t *completed) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FAILS
 struct nccl_abilities nccl_abilities(const struct nccl_route *route) GIVES((struct nccl_abilities){0})
