@@ -57,6 +57,7 @@ static void outlast_streams(cohort_group *group, uint64_t label)
 static cohort_status finish_with_peers(cohort_group *group)
 {
     TRY(monitor_check_last_call(&group->monitor));
+    TRY(posts_drain(&group->host.posts));
     TRY(drain_streams(&group->device));
     return monitor_conclude(&group->monitor);
 }

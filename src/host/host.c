@@ -13,7 +13,19 @@ static void drop_shm(struct host *host)
     links_close(&host->links);
     hierarchy_close(&host->hierarchy);
     shm_close_route(&host->shm);
+    posts_close(&host->posts);
     window_close(&host->window);
+}
+
+/* A rank's part of the window has its mailbox, its outbox, and its table of links. */
+static size_t outbox_bytes(const struct layout *layout)
+{
+    return layout->node_count == 1 ? sizeof(struct outbox_memory) : 0;
+}
+
+static size_t links_offset(const struct layout *layout)
+{
+    return sizeof(struct mailbox) + outbox_bytes(layout);
 }
 
 static cohort_status open_shm(struct host *host, const struct identity *directory)
@@ -28,7 +40,11 @@ static cohort_status open_shm(struct host *host, const struct identity *director
     const cohort_status status =
         shm_open_route(&host->shm, &host->window, layout->local_rank, localities, host->mpi.waiter);
     free(localities);
-    return status;
+    if (status != COHORT_OK || !outbox_bytes(layout))
+        return status;
+    struct window outboxes = host->window;
+    outboxes.base += sizeof(struct mailbox);
+    return posts_open(&host->posts, outboxes, host->mpi.comm, host->mpi.waiter);
 }
 
 static uint64_t number_mask(void)
@@ -39,11 +55,10 @@ static uint64_t number_mask(void)
     return UINT32_MAX >> (__builtin_clz((unsigned)numbers) + 1);
 }
 
-/* The links' table lies behind each mailbox. */
 static void open_links(struct host *host, struct pool *pool)
 {
     host->links = (struct links){pool, host->layout, host->window, NULL};
-    host->links.regions.base += sizeof(struct mailbox);
+    host->links.regions.base += links_offset(host->layout);
     host->messages.number_mask = number_mask();
 }
 
@@ -51,7 +66,7 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
                            const struct identity *directory, struct pool *pool,
                            struct comm_source source)
 {
-    TRY(window_open(&host->window, sizeof(struct mailbox) + links_table_bytes(host->layout), site));
+    TRY(window_open(&host->window, links_offset(host->layout) + links_table_bytes(host->layout), site));
     cohort_status status = COHORT_OK;
     if (host->layout->node_count > 1)
         status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source);

@@ -3,6 +3,7 @@
 
 #include "host/autotuner.h"
 #include "host/hierarchy.h"
+#include "host/posts.h"
 #include "host/shm/links.h"
 
 /* For host/exchange.h. */
@@ -21,6 +22,7 @@ struct host {
     bool is_oversubscribed; /* on any rank, so that all ranks agree */
     struct shm shm;
     struct window window;
+    struct posts posts;
     struct mpi_route mpi;
     struct hierarchy hierarchy;
     struct links links;

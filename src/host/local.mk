@@ -2,6 +2,7 @@ src_libcore_la_SOURCES += \
     src/host/autotuner.c src/host/autotuner.h src/host/hierarchy.c src/host/hierarchy.h \
     src/host/exchange.c src/host/exchange.h src/host/shm/link.c \
     src/host/shm/link.h src/host/shm/links.c src/host/shm/links.h \
+    src/host/posts.c src/host/posts.h src/host/shm/outbox.h \
     src/host/host.c src/host/host.h src/host/mpi/collectives.c src/host/mpi/collectives.h \
     src/host/mpi/ops.c src/host/mpi/pending.c src/host/mpi/pending.h src/host/plan.c \
     src/host/plan.h src/host/reduce/exact_accumulator.c src/host/reduce/exact_accumulator.h \

@@ -8,6 +8,7 @@ enum host_algorithm {
     HOST_HIERARCHY,
     HOST_MPI,
     HOST_AUTOTUNED, /* shm or mpi, whichever has lately been faster */
+    HOST_POSTED,    /* a deferred call in shared memory */
     /* The caller deals with these two. */
     HOST_PAIRWISE, /* blocks of at most `shm.step` bytes take shared memory, and others MPI */
     HOST_UNDECIDED /* until host_agree */
@@ -21,6 +22,8 @@ struct host_plan {
     bool widens; /* F16 and BF16 are reduced as F32, so that they are rounded once */
     struct shm_plan shm;
     struct reduction reduction;
+    struct post post;
+    struct segment segment;
 };
 
 static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct host *host,
@@ -54,6 +57,14 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
 void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
                                     const struct call *call);
 
+static ALWAYS_INLINE bool host_can_post(const struct host *host, enum call_kind kind, size_t bytes)
+{
+    if (kind == CALL_BARRIER)
+        return host->posts.capacity > 0;
+    return (kind == CALL_ALLREDUCE || kind == CALL_REDUCE) && bytes > 0 &&
+           bytes <= host->posts.capacity;
+}
+
 static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host *host,
                                       const struct call *call)
 {
@@ -67,9 +78,19 @@ static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host 
     } else if (has_shm && hierarchy_suits(&host->hierarchy, call->kind, block)) {
         plan->algorithm = HOST_HIERARCHY;
         plan->route = ROUTE_SHM;
+    } else if (call->when.kind == WHEN_LATER && host_can_post(host, call->kind, block)) {
+        plan->algorithm = HOST_POSTED;
+        plan->route = ROUTE_SHM;
     } else {
         host_choose_mpi(plan, host, call);
     }
+}
+
+static ALWAYS_INLINE bool host_combines_at_once(const struct host_plan *plan,
+                                                const struct host *host, const struct call *call)
+{
+    return plan->algorithm == HOST_POSTED ||
+           (plan->algorithm == HOST_SHM && shm_combines_at_once(&host->shm, call));
 }
 
 /* A call that reduces then points at the plan's reduction. */
@@ -78,14 +99,14 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
 {
     host_choose(plan, host, call);
     plan->widens = shape_of(call)->reduces && type_is_half(call->type) &&
-                   !(plan->algorithm == HOST_SHM && call->op != COHORT_AVG &&
-                     shm_combines_at_once(&host->shm, call));
+                   (call->op == COHORT_AVG || !host_combines_at_once(plan, host, call));
     if (!shape_of(call)->reduces)
         return;
     call->reduction = &plan->reduction;
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,
                       host->kernels);
-    if (plan->algorithm != HOST_SHM)
+    /* Widened data may be too long for a post. */
+    if (plan->algorithm != HOST_SHM && (plan->algorithm != HOST_POSTED || plan->widens))
         mpi_resolve_reduction(&plan->reduction, call->op,
                               call->when.kind != WHEN_LATER && !host->mpi.polls);
 }

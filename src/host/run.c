@@ -32,6 +32,19 @@ cohort_status host_start_autotuned(struct host *host, const struct call *call,
     return COHORT_OK;
 }
 
+cohort_status host_start_posted(struct host *host, const struct call *call, struct host_plan *plan)
+{
+    const bool gets_result = call->count && plan->reduction.inputs;
+    if (gets_result)
+        plan->segment = (struct segment){plan->reduction.combine, 0, call->count};
+    plan->post = (struct post){.send = call->send,
+                               .recv = call->recv,
+                               .bytes = call->count * type_size(call->type),
+                               .segments = &plan->segment,
+                               .segment_count = gets_result};
+    return posts_start(&host->posts, &plan->post, host->shm.channel.signature);
+}
+
 /* ---- F16 and BF16 as F32. The wide buffer holds the result, and then the blocks to send. ---- */
 
 static void narrow(const struct call *call, size_t first, size_t count, float *wide)

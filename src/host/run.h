@@ -7,6 +7,7 @@ cohort_status host_start_autotuned(struct host *host, const struct call *call,
                                    struct host_plan *plan);
 cohort_status host_start_widened(struct host *host, const struct call *call, struct host_plan *plan,
                                  struct pending *pending);
+cohort_status host_start_posted(struct host *host, const struct call *call, struct host_plan *plan);
 void host_finish_widened(const struct call *call, struct pending *pending);
 
 static ALWAYS_INLINE cohort_status host_start_algorithm(struct host *host, const struct call *call,
@@ -19,6 +20,8 @@ static ALWAYS_INLINE cohort_status host_start_algorithm(struct host *host, const
         return hierarchy_run(&host->hierarchy, call);
     if (plan->algorithm == HOST_AUTOTUNED)
         return host_start_autotuned(host, call, plan);
+    if (plan->algorithm == HOST_POSTED)
+        return host_start_posted(host, call, plan);
     return call->when.kind == WHEN_LATER ? mpi_route_start(&host->mpi, call, pending)
                                          : mpi_route_run(&host->mpi, call);
 }
@@ -35,8 +38,9 @@ static ALWAYS_INLINE cohort_status host_start(struct host *host, const struct ca
 static inline cohort_status host_test(struct host *host, const struct call *call,
                                       struct host_plan *plan, struct pending *pending, bool *done)
 {
-    (void)call, (void)plan;
-    return pending_test(pending, host->mpi.waiter, done);
+    (void)call;
+    return plan->algorithm == HOST_POSTED ? posts_test(&host->posts, &plan->post, done)
+                                          : pending_test(pending, host->mpi.waiter, done);
 }
 
 /* The last step of a reduction, once `pending` is done. */

@@ -123,6 +123,13 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     /* That depends on each message's size and peer; tests/messages checks it. */
     if (plan->collective == EXCHANGE && team->shm)
         return NULL;
+    const size_t bytes = plan->count * plan->type->size;
+    const bool is_posted =
+        plan->collective == BARRIER || ((plan->collective == ALLREDUCE || plan->collective == REDUCE) &&
+                                        bytes <= 4 << 10 && bytes * (size_t)team->size <= 32 << 10);
+    /* An average of halves travels as F32, at twice the size. */
+    if (plan->timing == LATER && team->shm && !team->spans_nodes && is_posted)
+        return plan->op == COHORT_AVG && plan->type->size == 2 ? NULL : "shm";
     if (plan->timing != NOW || !team->shm)
         return "mpi";
     /* For the other collectives, going through node leaders pays only at some sizes. */
@@ -130,7 +137,6 @@ const char *plan_route(const struct plan *plan, const struct team *team)
                                                             plan->count * plan->type->size <= 1024);
     if (team->spans_nodes)
         return leaders_pay ? "shm" : NULL;
-    const size_t bytes = plan->count * plan->type->size;
     /* For these it depends on the cores; oversubscription.c checks each case. */
     const bool may_leave =
         bytes >= 64 << 10 && (plan->collective == ALLTOALL || plan->collective == SCATTER ||
