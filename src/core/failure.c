@@ -36,7 +36,7 @@ cohort_status group_refuse(cohort_group *group, const struct call *call, cohort_
     if (call->when.kind == WHEN_LATER && call->when.target)
         *(cohort_request **)call->when.target = NULL;
     group_fail(group, shape_of(call)->name, status);
-    if (group_is_usable(group) && !shape_of(call)->is_message)
+    if (group_is_usable(group) && !shape_of(call)->is_message && call->when.kind != WHEN_PLANNED)
         monitor_note_refusal(&group->monitor, call->kind);
     return status;
 }

@@ -8,3 +8,4 @@ src_libcore_la_SOURCES += \
     src/dispatch/wait_stream.c src/dispatch/wait_stream.h
 
 include src/dispatch/halo/local.mk
+include src/dispatch/persistent/local.mk

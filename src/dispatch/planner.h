@@ -3,6 +3,7 @@
 
 #include "dispatch/exchange.h"
 #include "dispatch/halo/halo.h"
+#include "dispatch/persistent/persistent.h"
 #include "dispatch/validate.h"
 
 /* ---- Choosing ---- */
@@ -158,6 +159,8 @@ static ALWAYS_INLINE cohort_status plan_make(struct plan *plan, const enum memor
 {
     if (plan->shape->is_halo)
         return halo_plan(plan);
+    if (plan->kind == CALL_PLAN_RUN)
+        return persistent_plan(plan);
     const bool may_use_gpus = plan->when == WHEN_ON_STREAM || plan->group->device.are_open;
     return plan->shape->is_message ? plan_messages(plan, may_use_gpus)
                                    : plan_collective(plan, may_use_gpus, kinds);

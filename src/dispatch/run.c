@@ -20,6 +20,8 @@ cohort_status plan_test(struct plan *plan, bool *done)
     struct host *host = &plan->group->host;
     if (plan->method == METHOD_HALO)
         return halo_test(plan, done);
+    if (plan->method == METHOD_PERSISTENT)
+        return persistent_test(plan, done);
     TRY(poll_on_nccl(plan, false, done));
     if (!*done)
         return COHORT_OK;
@@ -33,6 +35,8 @@ cohort_status dispatch_any(cohort_group *group, struct call *call, const enum me
 {
     if (!group_is_usable(group))
         return group_refuse(group, call, group_explain_unusable(group));
+    if (call->when.kind == WHEN_PLANNED)
+        return persistent_add(group, call);
     if (!when_is_valid(call->when))
         return group_refuse(group, call, explain_when(call->when));
     cohort_request *request = NULL;

@@ -9,6 +9,8 @@ static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 {
     if (plan->shape->is_halo)
         return halo_start(plan);
+    if (plan->kind == CALL_PLAN_RUN)
+        return persistent_start(plan);
     if (plan->method == METHOD_AGREE_ON_SIZE)
         TRY(plan_agree_on_size(plan));
     if (plan->method == METHOD_NCCL)
@@ -49,6 +51,8 @@ static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan)
 {
     if (plan->shape->is_halo)
         return halo_wait(plan);
+    if (plan->kind == CALL_PLAN_RUN)
+        return persistent_wait(plan);
     if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
         return COHORT_OK;
     bool done = false;

@@ -66,7 +66,8 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
                            const struct identity *directory, struct pool *pool,
                            struct comm_source source)
 {
-    TRY(window_open(&host->window, links_offset(host->layout) + links_table_bytes(host->layout), site));
+    TRY(window_open(&host->window, links_offset(host->layout) + links_table_bytes(host->layout),
+                    site));
     cohort_status status = COHORT_OK;
     if (host->layout->node_count > 1)
         status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source);

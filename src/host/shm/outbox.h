@@ -1,8 +1,8 @@
 /* The protocol under small deferred reductions, in which no rank ever waits.
  *
  * Each rank writes posts to its outbox, a ring, and reads all other ranks' posts in order. All
- * ranks' posts have the same sizes, and so the same places. A rank whose outbox is full sends its post
- * some other way, and shows that it has bypassed the outbox.
+ * ranks' posts have the same sizes, and so the same places. A rank whose outbox is full sends its
+ * post some other way, and shows that it has bypassed the outbox.
  *
  *     place = outbox_next(o, signature, n);
  *     outbox_write(o, place, data, n);
@@ -45,7 +45,8 @@ static inline _Atomic uint64_t *outbox_stamp(const struct outbox *outbox, int ra
     return &outbox_memory(outbox, rank)->words[start % OUTBOX_BYTES / STAMP_BYTES];
 }
 
-static inline char *outbox_data(const struct outbox *outbox, int rank, const struct outbox_place *place)
+static inline char *outbox_data(const struct outbox *outbox, int rank,
+                                const struct outbox_place *place)
 {
     return (char *)outbox_memory(outbox, rank) + place->start % OUTBOX_BYTES + STAMP_BYTES;
 }
@@ -59,7 +60,8 @@ static inline uint64_t outbox_start_after(uint64_t end, uint64_t length)
 
 /* `signature` is part of the stamp, so that ranks in different calls never take each other's data.
  */
-static inline struct outbox_place outbox_next(struct outbox *outbox, uint64_t signature, size_t bytes)
+static inline struct outbox_place outbox_next(struct outbox *outbox, uint64_t signature,
+                                              size_t bytes)
 {
     const uint64_t length = (STAMP_BYTES + bytes + LINE_PAIR - 1) / LINE_PAIR * LINE_PAIR;
     const uint64_t start = outbox_start_after(outbox->end, length);
@@ -93,8 +95,8 @@ static inline void outbox_prepare(const struct outbox *outbox, uint64_t length, 
 }
 
 /* False if the post has to bypass the outbox. */
-static inline bool outbox_write(struct outbox *outbox, const struct outbox_place *place, const void *data,
-                              size_t bytes)
+static inline bool outbox_write(struct outbox *outbox, const struct outbox_place *place,
+                                const void *data, size_t bytes)
 {
     if (!outbox_has_room(outbox, place)) {
         /* Release: a reader that sees this sees the stamps of all earlier posts. */
@@ -115,10 +117,10 @@ enum outbox_news { OUTBOX_ABSENT, OUTBOX_POSTED, OUTBOX_BYPASSED };
 
 /* For the first post that this rank has not finished. */
 static inline enum outbox_news outbox_look(const struct outbox *outbox, int peer,
-                                       const struct outbox_place *place)
+                                           const struct outbox_place *place)
 {
-    /* Acquire, both: they pair with outbox_write. The stamp comes second, since it may be a later post
-     * that has bypassed the outbox. */
+    /* Acquire, both: they pair with outbox_write. The stamp comes second, since it may be a later
+     * post that has bypassed the outbox. */
     const uint64_t bypassed =
         atomic_load_explicit(&outbox_memory(outbox, peer)->bypassed, memory_order_acquire);
     if (atomic_load_explicit(outbox_stamp(outbox, peer, place->start), memory_order_acquire) ==
