@@ -115,7 +115,7 @@ static void run(double *heat, double *spare, cohort_group *world, cudaStream_t s
     check(cudaGraphInstantiate(&replay, graph, 0));
     for (int done = 2; done < STEPS; done += 2)
         check(cudaGraphLaunch(replay, stream));
-    check(cudaStreamSynchronize(stream));
+    cohort_wait_stream(stream, world); /* has a deadline, unlike cudaStreamSynchronize */
 
     /* A graph must be destroyed before the halo that it uses. */
     check(cudaGraphExecDestroy(replay));

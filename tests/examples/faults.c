@@ -44,3 +44,10 @@ cohort_status __wrap_cohort_halo_grid(const cohort_axis *axes, int axis_count,
     walled[1].periodic = 0;
     return __real_cohort_halo_grid(walled, axis_count, stencil, count, type, group, halo);
 }
+
+/* Skips the first run. */
+cohort_status __wrap_cohort_plan_run(cohort_plan *plan, cohort_when when)
+{
+    static int calls;
+    return calls++ ? __real_cohort_plan_run(plan, when) : COHORT_OK;
+}

@@ -66,6 +66,7 @@ static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
         *call = (struct call){.job = job,
                               .send = batch->used.send + i * batch->stride,
                               .recv = batch->used.recv + i * batch->stride};
+        call->plan = job->kind == KIND_plan ? plan_make(call) : NULL;
     }
     values_make(&batch->values, job);
     return batch;
@@ -73,6 +74,8 @@ static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
 
 static void batch_free(struct batch *batch)
 {
+    for (size_t i = 0; i < batch->count; i++)
+        require(cohort_plan_free(&batch->calls[i].plan));
     if (batch->gpu) {
         batch->gpu->release(batch->used.send);
         batch->gpu->release(batch->used.recv);

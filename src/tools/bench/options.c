@@ -43,7 +43,7 @@ struct names {
 
 static const char *name_of_collective(int index)
 {
-    return index == KIND_plan ? NULL : collective_table[index].name;
+    return collective_table[index].name;
 }
 
 static const char *name_of_type(int index)

@@ -65,7 +65,23 @@ static void run_halo(const struct call *call)
     CALL(cohort_halo_update, &call->recv, 1, call->job->cube->halo);
 }
 
-#define run_plan NULL
+static void run_plan(const struct call *call)
+{
+    CALL(cohort_plan_run, call->plan);
+}
+
+cohort_plan *plan_make(const struct call *call)
+{
+    const struct job *job = call->job;
+    cohort_plan *plan = NULL;
+    for (size_t block = 0; block < job->blocks; block++) {
+        const size_t at = job->offsets[block] * type_size(job->type);
+        require(cohort_allreduce((char *)call->send + at, (char *)call->recv + at, job->count,
+                                 job->type, job->op, job->group, cohort_planned(&plan)));
+    }
+    require(cohort_plan_commit(plan));
+    return plan;
+}
 
 runner *runner_cohort(const struct job *job)
 {
