@@ -23,8 +23,10 @@ struct swarm {
 static void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);
-    if (!memory)
-        cohort_abort(EXIT_FAILURE, "particles: out of memory", NULL);
+    if (!memory) {
+        perror("particles");
+        exit(EXIT_FAILURE);
+    }
     return memory;
 }
 
