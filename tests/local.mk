@@ -22,6 +22,7 @@ include tests/scale/local.mk
 include tests/collectives/local.mk
 include tests/messages/local.mk
 include tests/halo/local.mk
+include tests/plans/local.mk
 include tests/nccl/local.mk
 include tests/exact/local.mk
 include tests/place/local.mk

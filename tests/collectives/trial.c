@@ -189,7 +189,7 @@ cohort_status trial_call(struct trial *trial)
     const cohort_when whens[] = {[NOW] = cohort_now(),
                                  [LATER] = cohort_later(&trial->request),
                                  [ON_STREAM] = cohort_on_stream(trial->stream)};
-    const cohort_when when = whens[plan->timing];
+    const cohort_when when = trial->planned ? cohort_planned(trial->planned) : whens[plan->timing];
     const void *send = trial->arguments[SEND].pointer;
     void *recv = trial->arguments[RECV].pointer;
     const cohort_type type = plan->type->id;

@@ -23,6 +23,7 @@ struct trial {
     struct argument arguments[2];
     void *stream;
     cohort_request *request;
+    cohort_plan **planned; /* if set, the call is added to this plan */
 };
 
 void trial_prepare(struct trial *trial, const struct team *team, const struct plan *plan);

@@ -16,7 +16,7 @@ cohort_status persistent_plan(struct plan *plan)
                     "the plan's call %d is an exact sum, which cannot be deferred",
                     persistent->exact_sum->place);
     if (plan->when == WHEN_ON_STREAM)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "plans take host memory");
+        return REFUSE("plans take host memory, not cohort_on_stream");
     plan->method = METHOD_PERSISTENT;
     plan->route = persistent->schedules[plan->when].route;
     plan->bytes = persistent->bytes;
