@@ -41,6 +41,7 @@ cohort $PACKAGE_VERSION
   Fortran    $fortran_summary
   CUDA       $cuda_summary
   NCCL       $nccl_summary
+  kernels    $kernels_summary
   PMIx       $have_pmix
   CUnit      $have_cunit
   prefix     $prefix

@@ -20,6 +20,28 @@ AC_SUBST([$1_LIBDIR])
 AC_DEFINE_UNQUOTED([$1_LIBDIR], ["$$1_LIBDIR"], [Searched after the loader's own path.])
 ])
 
+# _COHORT_NVCC: sets NVCC to a compiler that can build the kernels, or to "no".
+AC_DEFUN([_COHORT_NVCC], [
+AC_ARG_VAR([NVCC], [CUDA compiler; with NVCC=no the driver compiles the kernels from PTX])
+AC_ARG_VAR([NVCCFLAGS], [its flags; -arch=all-major by default])
+: "${NVCCFLAGS=-arch=all-major}"
+cohort_given_nvcc=$NVCC
+AS_IF([test "$have_cuda" = no], [NVCC=no], [test -n "$NVCC"], [],
+    [NVCC=$(PATH=$cuda_home/bin:$PATH; command -v nvcc || echo no)])
+AS_IF([test "$NVCC" != no], [
+    AC_MSG_CHECKING([whether $NVCC works])
+    echo '__global__ void kernel(const __grid_constant__ int n) {}' >conftest.cu
+    AS_IF([$NVCC $NVCCFLAGS --fatbin -o conftest.fatbin conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+        [AC_MSG_RESULT([yes])],
+        [test -n "$cohort_given_nvcc"], [AC_MSG_ERROR([$NVCC $NVCCFLAGS fails; see config.log])],
+        [AC_MSG_RESULT([no]); NVCC=no])
+    rm -f conftest.cu conftest.fatbin])
+AS_CASE([$have_cuda:$NVCC], [no:*], [kernels_summary=no],
+    [yes:no], [kernels_summary="PTX only, which the driver compiles"],
+    [kernels_summary="$NVCC $NVCCFLAGS, and PTX"])
+AM_CONDITIONAL([HAVE_NVCC], [test "$NVCC" != no])
+])
+
 AC_DEFUN([COHORT_CUDA], [
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
     [the CUDA toolkit, 12 or later; --without-cuda builds host-only])], [], [with_cuda=auto])
@@ -64,6 +86,7 @@ AS_IF([test "$have_cuda" = yes],
     [AS_CASE([$with_cuda:$with_nccl], [no:*|*:no|auto:auto], [], [AC_MSG_ERROR([$cohort_reason])])
      cuda_summary="no, so this build is host-only: $cohort_reason"
      nccl_summary=no])
+_COHORT_NVCC
 AC_SUBST([have_cuda])
 AC_SUBST([CUDA_MAJOR])
 AC_SUBST([CUDA_LIBS])

@@ -40,6 +40,7 @@ char *device_staging(const struct device *device);
 /* Copies run in order on the group's own stream. They follow the caller's stream for
  * cohort_on_stream, and else the legacy default stream. */
 cohort_status device_follow(struct device *device, cohort_when when);
+void *device_stream(const struct device *device);
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes);
 cohort_status device_mark(struct device *device, int mark);
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter);

@@ -4,7 +4,7 @@ src_libcore_la_LIBADD += src/device/libdevice.la
 src_device_libdevice_la_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_device_libdevice_la_SOURCES = \
     src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl.h \
-    src/device/pointers.h
+    src/device/kernels.h src/device/pointers.h
 
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
@@ -14,6 +14,10 @@ src_device_libdevice_la_SOURCES += \
     src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
     src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/state.h \
     src/device/nccl/tickets.c
+src_device_libdevice_la_SOURCES += \
+    src/device/cuda/module.c src/device/cuda/module.h src/device/cuda/workspace.c
 else
 src_device_libdevice_la_SOURCES += src/device/none/absent.c
 endif
+
+include src/device/kernels/local.mk

@@ -1,4 +1,4 @@
-/* libcuda.so.1: only what tells which devices and contexts exist, and where memory lies. */
+/* libcuda.so.1: which devices and contexts exist, and where memory lies. */
 #include "gpusim/cuda/gpus.h"
 #include "gpusim/cuda/memory.h"
 

@@ -21,10 +21,17 @@ static inline long gpusim_calls(const char *prefix)
 }
 
 /* How many objects exist of kind "allocation", "stream", "event", "graph", "executable",
- * "communicator" or "group" (open NCCL groups); of every kind for "". */
+ * "communicator", "group" (open NCCL groups), "module" or "kernel"; of every kind for "". */
 static inline long gpusim_live(const char *kind)
 {
     return gpusim_ask("sim_live", kind);
+}
+
+/* The bytes that copies have been asked to move so far from a GPU to the "host", or from there to
+ * a "device". */
+static inline long gpusim_copied(const char *destination)
+{
+    return gpusim_ask("sim_copied", destination);
 }
 
 /* Arms faults in this process, written as in GPUSIM_FAULT and counted from now. */

@@ -12,6 +12,7 @@ GPUSIM_CUDA_FILES = \
     tests/gpusim/cuda/process.c tests/gpusim/cuda/process.h \
     tests/gpusim/cuda/queue.c tests/gpusim/cuda/queue.h \
     tests/gpusim/cuda/streams.c tests/gpusim/cuda/streams.h
+GPUSIM_DRIVER_FILES = tests/gpusim/driver.c tests/gpusim/kernels.c
 GPUSIM_NCCL_FILES = \
     tests/gpusim/nccl/segment.c \
     tests/gpusim/nccl/calls.c tests/gpusim/nccl/calls.h \
@@ -21,7 +22,7 @@ GPUSIM_NCCL_FILES = \
     tests/gpusim/nccl/kernel.c \
     tests/gpusim/nccl/launch.c \
     tests/gpusim/nccl/reduce.c
-EXTRA_DIST += $(GPUSIM_CUDA_FILES) $(GPUSIM_NCCL_FILES) tests/gpusim/driver.c \
+EXTRA_DIST += $(GPUSIM_CUDA_FILES) $(GPUSIM_NCCL_FILES) $(GPUSIM_DRIVER_FILES) \
     tests/gpusim/gpusim.h tests/gpusim/gpusim.in tests/gpusim/link-stand-in \
     tests/gpusim/README.md tests/support/on-real-gpus
 
@@ -40,7 +41,7 @@ $(GPUSIM_CUDART): $(GPUSIM_CUDA_FILES) tests/gpusim/link-stand-in
 	$(GPUSIM_LINK) $(CUDA_LIBDIR)/$(@F) $(GPUSIM_COMPILE)
 tests/gpusim/lib/libnccl.so.2: $(GPUSIM_NCCL_FILES) $(GPUSIM_CUDART)
 	$(GPUSIM_LINK) $(NCCL_LIBDIR)/$(@F) $(GPUSIM_COMPILE)
-tests/gpusim/lib/libcuda.so.1: tests/gpusim/driver.c $(GPUSIM_CUDART)
+tests/gpusim/lib/libcuda.so.1: $(GPUSIM_DRIVER_FILES) $(KERNEL_FILES) $(GPUSIM_CUDART)
 	$(GPUSIM_LINK) /dev/null $(GPUSIM_COMPILE)
 tests/gpusim/gpusim: tests/gpusim/gpusim.in $(GPUSIM_STAND_INS)
 	$(AM_V_GEN)sed 's/[@]CUDA_MAJOR@/$(CUDA_MAJOR)/' $(srcdir)/tests/gpusim/gpusim.in >$@ && chmod +x $@

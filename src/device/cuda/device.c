@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "device/cuda/stream.h"
 #include "device/gpus.h"
+#include "device/kernels.h"
 
 #include <pthread.h>
 #ifdef HAVE_NVTX3_NVTOOLSEXT_H
@@ -93,6 +94,7 @@ void device_free_closed(void)
 {
     for (struct device *device = NULL; (device = take_closed(-1));)
         destroy(device);
+    workspace_free_closed();
 }
 
 int device_current(void)
@@ -171,6 +173,11 @@ cohort_status device_follow(struct device *device, cohort_when when)
 {
     return stream_follow(&device->stream,
                          when.kind == WHEN_ON_STREAM ? when.target : cudaStreamLegacy);
+}
+
+void *device_stream(const struct device *device)
+{
+    return device->stream.handle;
 }
 
 cohort_status device_copy(struct device *device, void *to, const void *from, size_t bytes)

@@ -1,6 +1,7 @@
 /* A host-only build has no GPUs, so no device or communicator is ever opened. */
 #include "device/device.h"
 #include "device/gpus.h"
+#include "device/kernels.h"
 #include "device/nccl.h"
 #include "device/pointers.h"
 
@@ -41,6 +42,15 @@ void device_free_closed(void) {}
 void device_restore(int previous) {}
 void device_range_begin(const char *name) {}
 void device_range_end(void) {}
+void *device_stream(const struct device *device) GIVES(NULL)
+
+cohort_status workspace_open(struct workspace **workspace, int ordinal, struct waiter *waiter) FAILS
+cohort_status workspace_reserve(struct workspace *workspace, struct room *room, size_t bytes, bool is_pinned, struct waiter *waiter) FAILS
+cohort_status workspace_enter(struct workspace *workspace, void *stream) FAILS
+cohort_status workspace_leave(struct workspace *workspace, void *stream) FAILS
+cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle) FAILS
+cohort_status workspace_launch(const struct workspace *workspace, enum kernel kernel, const struct kernel_job *job, void *stream) FAILS
+void workspace_close(struct workspace *workspace, bool has_failed) {}
 
 cohort_status nccl_load(int *version) FAILS
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS

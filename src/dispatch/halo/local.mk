@@ -7,3 +7,7 @@ src_libcore_la_SOURCES += \
 src_libcore_la_SOURCES += \
     src/dispatch/halo/grid.c src/dispatch/halo/grid.h src/dispatch/halo/grid_boxes.c \
     src/dispatch/halo/grid_search.c src/dispatch/halo/mesh.c
+
+src_libcore_la_SOURCES += \
+    src/dispatch/halo/device_jobs.c src/dispatch/halo/device_lists.c \
+    src/dispatch/halo/on_device.h src/dispatch/halo/staged.c

@@ -69,7 +69,8 @@ static void serve_self(const struct halo_run *run, char *field)
     combine(run, &self->own, field, packed);
 }
 
-cohort_status halo_start_on_host(struct halo_run *run, const struct plan *plan)
+cohort_status halo_start_messages(struct halo_run *run, const struct plan *plan,
+                                  struct packer packer)
 {
     size_t bytes = 0;
     TRY(halo_list_transfers(run, sizeof run->header, &bytes));
@@ -77,12 +78,16 @@ cohort_status halo_start_on_host(struct halo_run *run, const struct plan *plan)
     char *room = run->packed.data;
     for (int i = 0; i < run->transfers.count; room += run->transfers.items[i++].bytes)
         run->transfers.items[i].data = room;
+    run->packer = packer;
+    return host_exchange_start(&run->exchange, &plan->group->host, &run->transfers,
+                               CONTEXT_COLLECTIVES, &run->packer, plan->when == WHEN_LATER);
+}
+
+cohort_status halo_start_on_host(struct halo_run *run, const struct plan *plan)
+{
     if (plan->kind == CALL_HALO_REDUCE)
         TRY(reserve_spare(run));
-
-    run->packer = (struct packer){pack, unpack};
-    TRY(host_exchange_start(&run->exchange, &plan->group->host, &run->transfers,
-                            CONTEXT_COLLECTIVES, &run->packer, plan->when == WHEN_LATER));
+    TRY(halo_start_messages(run, plan, (struct packer){pack, unpack}));
     for (int i = 0; i < run->header.field_count && run->halo->pattern.self.own.count; i++)
         serve_self(run, field_at(run, i));
     return COHORT_OK;

@@ -112,6 +112,9 @@ cohort_status halo_check_header(const struct halo_run *run, int peer, const char
     const bool is_same = memcmp(&theirs, &run->header, sizeof theirs) == 0;
     if (is_same && is_whole)
         return COHORT_OK;
+    if (theirs.halo == run->header.halo &&
+        theirs.memory == (run->header.memory ^ (IN_HOST | IN_DEVICE)))
+        return halo_explain_memory(run, peer);
     /* MPI need not deliver any of a message that is too long. */
     if (is_same)
         theirs.kind = CALL_NONE;
@@ -125,7 +128,7 @@ cohort_status halo_check_header(const struct halo_run *run, int peer, const char
 
 /* ---- Running ---- */
 
-static struct halo_run *take_run(cohort_halo *halo)
+static struct halo_run *find_idle_run(cohort_halo *halo)
 {
     struct halo_run *run = halo->runs;
     while (run && run->is_busy)
@@ -137,21 +140,30 @@ static struct halo_run *take_run(cohort_halo *halo)
     return run;
 }
 
-cohort_status halo_start(struct plan *plan)
+struct halo_run *halo_take_run(const struct plan *plan)
 {
     const struct call *call = plan->call;
-    struct halo_run *run = plan->halo_run = take_run(call->fields->halo);
-    if (!run)
-        return COHORT_ERR_MEMORY;
-    TRY(buffer_reserve(&run->fields, call->count * sizeof(void *)));
+    struct halo_run *run = find_idle_run(call->fields->halo);
+    if (!run || buffer_reserve(&run->fields, call->count * sizeof(void *)) != COHORT_OK)
+        return NULL;
     for (size_t i = 0; i < call->count; i++)
         ((void **)run->fields.data)[i] = call->fields->data[i];
-    run->header =
-        (struct halo_header){(int32_t)call->kind, (int32_t)call->op, call->root, (int)call->count};
-    run->memory = plan_has_device_memory(plan) ? IN_DEVICE : IN_HOST;
+    run->header = (struct halo_header){(int16_t)call->kind,
+                                       plan_has_device_memory(plan) ? IN_DEVICE : IN_HOST,
+                                       (int32_t)call->op, call->root, (int)call->count};
     run->is_busy = true;
-    return run->memory == IN_DEVICE ? halo_start_on_device(run, plan)
-                                    : halo_start_on_host(run, plan);
+    return run;
+}
+
+cohort_status halo_start(struct plan *plan)
+{
+    struct halo_run *run = plan->halo_run = halo_take_run(plan);
+    if (!run)
+        return COHORT_ERR_MEMORY;
+    if (plan->group->device.nccl)
+        TRY(halo_compare_memory(run, plan));
+    return run->header.memory == IN_DEVICE ? halo_start_on_device(run, plan)
+                                           : halo_start_on_host(run, plan);
 }
 
 static cohort_status poll(struct plan *plan, bool waits, bool *done)
@@ -159,9 +171,9 @@ static cohort_status poll(struct plan *plan, bool waits, bool *done)
     struct halo_run *run = plan->halo_run;
     struct host *host = &plan->group->host;
     *done = true;
-    TRY(run->memory == IN_DEVICE ? halo_poll_on_device(run, plan, waits, done)
-        : waits                  ? host_exchange_wait(&run->exchange, host)
-                                 : host_exchange_test(&run->exchange, host, done));
+    TRY(run->header.memory == IN_DEVICE ? halo_poll_on_device(run, plan, waits, done)
+        : waits                         ? host_exchange_wait(&run->exchange, host)
+                                        : host_exchange_test(&run->exchange, host, done));
     run->is_busy = !*done;
     return COHORT_OK;
 }

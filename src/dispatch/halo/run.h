@@ -6,7 +6,8 @@
 /* Starts each message that the host carries, so that its receiver can tell what the sender meant.
  */
 struct halo_header {
-    int32_t kind, op, halo, field_count;
+    int16_t kind, memory;
+    int32_t op, halo, field_count;
 };
 
 struct halo_run {
@@ -14,7 +15,6 @@ struct halo_run {
     cohort_halo *halo;
     struct halo_header header;
     bool is_busy;
-    enum memory_kind memory;
     struct buffer fields;
     /* The sends and then the receives, by rising rank. An `index` is that of the neighbour. */
     struct transfers transfers;
@@ -23,6 +23,10 @@ struct halo_run {
     struct device_run *on_device;
     struct halo_run *next;
 };
+
+/* For a planned call: a run that has its fields and its header, and stays the caller's while it
+ * `is_busy`. NULL if there is no memory. */
+struct halo_run *halo_take_run(const struct plan *plan);
 
 /* Lists the run's messages, each `header_bytes` longer than its points, without their `data`.
  * `*bytes` is their sum. */
@@ -36,11 +40,20 @@ cohort_status halo_check_header(const struct halo_run *run, int peer, const char
 
 cohort_status halo_start_on_host(struct halo_run *run, const struct plan *plan);
 
+/* Starts the run's `exchange`, with a header in each message. */
+cohort_status halo_start_messages(struct halo_run *run, const struct plan *plan,
+                                  struct packer packer);
+
 /* ---- on_device.c ---- */
 
 /* Local, for a halo on a rank with a GPU. */
 cohort_status halo_device_open(cohort_halo *halo);
 void halo_device_close(cohort_halo *halo);
+
+/* Fails if a neighbour on this node has been seen to pass the other kind of memory to this call.
+ * Under NCCL the two would wait for each other on different routes. */
+cohort_status halo_compare_memory(const struct halo_run *run, const struct plan *plan);
+COLD cohort_status halo_explain_memory(const struct halo_run *run, int peer);
 
 /* Sets the route of a call on device memory, or refuses it. */
 cohort_status halo_plan_on_device(struct plan *plan);

@@ -55,6 +55,9 @@ struct recorder_page {
     _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
     _Atomic int hook; /* this rank's hook_state, on the world's recorder */
     _Alignas(128) _Atomic uint64_t records[RECORDER_HISTORY][4];
+    /* Of a halo's calls: the sequence, above the kind of memory. That is no part of a record, since
+     * a rank without points has none. */
+    _Atomic uint32_t memory[RECORDER_HISTORY];
     struct notice notices[NOTICE_COUNT];
 };
 
@@ -105,6 +108,21 @@ static inline bool recorder_next_may_differ(const struct recorder *recorder, uin
     return is_kept &&
            atomic_load_explicit(&recorder->own->records[index][3], memory_order_relaxed) !=
                atomic_load_explicit(&recorder->next->records[index][3], memory_order_relaxed);
+}
+
+/* Both are sequentially consistent, so that of two ranks that call at once, one sees the other. */
+static inline void recorder_show_memory(const struct recorder *recorder, uint64_t sequence,
+                                        enum memory_kind kind)
+{
+    recorder->own->memory[sequence % RECORDER_HISTORY] = (uint32_t)sequence << 2 | kind;
+}
+
+/* 0 if the rank has not shown any for that call. */
+static inline enum memory_kind recorder_memory(const struct recorder *recorder, int rank,
+                                               uint64_t sequence)
+{
+    const uint32_t shown = recorder_page(recorder, rank)->memory[sequence % RECORDER_HISTORY];
+    return (shown & ~3U) == (uint32_t)sequence << 2 ? shown & 3 : 0;
 }
 
 static inline void recorder_show_external(const struct recorder *recorder, uint64_t label)

@@ -214,18 +214,21 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
     return sim_fail(error);
 }
 
+cudaError_t sim_capture_of(cudaStream_t stream, enum cudaStreamCaptureStatus *status, uint64_t *id)
+{
+    const struct stream *asked = sim_stream_of(stream, sim_thread()->device);
+    REQUIRE(!implicit_capture(asked), cudaErrorStreamCaptureImplicit);
+    *id = asked->capture ? asked->capture->id : 0;
+    *status = !asked->capture          ? cudaStreamCaptureStatusNone
+              : asked->capture->broken ? cudaStreamCaptureStatusInvalidated
+                                       : cudaStreamCaptureStatusActive;
+    return cudaSuccess;
+}
+
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)
 {
     CUDA_CALL(NEEDS_CONTEXT);
-    const struct stream *asked = sim_stream_of(stream, sim_thread()->device);
-    REQUIRE(!implicit_capture(asked), cudaErrorStreamCaptureImplicit);
-    if (!asked->capture)
-        *pCaptureStatus = cudaStreamCaptureStatusNone;
-    else if (asked->capture->broken)
-        *pCaptureStatus = cudaStreamCaptureStatusInvalidated;
-    else
-        *pCaptureStatus = cudaStreamCaptureStatusActive;
-    return cudaSuccess;
+    return sim_capture_of(stream, pCaptureStatus, &(uint64_t){0});
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)

@@ -13,6 +13,15 @@ struct transfer {
     void *staged; /* a private copy of pageable memory */
 };
 
+/* Between the host and a GPU, by whether they go to the GPU. */
+static long copied_bytes[2];
+
+long sim_copied(const char *destination)
+{
+    LOCKED;
+    return copied_bytes[strcmp(destination, "device") == 0];
+}
+
 static void run_transfer(struct work *work)
 {
     const struct transfer *transfer = (const struct transfer *)work;
@@ -78,6 +87,8 @@ static cudaError_t copy(void *to, const void *from, size_t size, enum cudaMemcpy
     if (to != from && ranges_overlap(to, size, from, size))
         sim_violation("%s was given ranges that overlap: %zu bytes from %p to %p",
                       sim_current_call(), size, from, to);
+    if ((target.type == cudaMemoryTypeDevice) != (source.type == cudaMemoryTypeDevice))
+        copied_bytes[target.type == cudaMemoryTypeDevice] += (long)size;
     if (stream->capture)
         return sim_copy(to, from, size, stream);
     if (source.type == cudaMemoryTypeUnregistered && target.type == cudaMemoryTypeDevice)

@@ -45,6 +45,8 @@ enum fault {
     FAULT_CONNECT,
     FAULT_ABORT,
     FAULT_QUERY,
+    FAULT_IMAGE,
+    FAULT_FATBIN,
     FAULT_COUNT
 };
 /* Counts one chance for the fault, and says whether it strikes. */
@@ -58,6 +60,8 @@ enum kind {
     KIND_EXECUTABLE,
     KIND_COMMUNICATOR,
     KIND_GROUP,
+    KIND_MODULE,
+    KIND_KERNEL,
     KIND_BUILT_IN,
     KIND_COUNT
 };
@@ -74,4 +78,5 @@ const char *sim_current_call(void);
 /* Behind gpusim.h. */
 long sim_calls(const char *prefix);
 long sim_live(const char *kind);
+long sim_copied(const char *destination);
 long sim_inject(const char *list);

@@ -19,6 +19,7 @@ struct stream *sim_stream(cudaStream_t handle);
 cudaError_t sim_submit(struct stream *stream, struct work *work);
 cudaError_t sim_mark(struct stream *stream, struct mark *mark);
 cudaError_t sim_follow(struct stream *stream, const struct mark *mark);
+cudaError_t sim_capture_of(cudaStream_t stream, enum cudaStreamCaptureStatus *status, uint64_t *id);
 
 /* Each of these fails, and breaks the captures concerned, if a capture forbids the action. */
 cudaError_t sim_allow_unsafe_call(void);

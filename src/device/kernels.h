@@ -1,0 +1,39 @@
+/* cohort's own kernels, and the memory that they work in. The GPU must be current in the calling
+ * thread, and a `stream` is a cudaStream_t. */
+#pragma once
+
+#include "base/wait.h"
+#include "device/kernels/job.h"
+
+/* The memory of one halo. All of it stays in place until the workspace is closed, since a graph may
+ * refer to it. */
+struct workspace;
+
+struct room {
+    char *data;
+    size_t bytes;
+};
+
+/* Loads the kernels, which a first launch would otherwise do, and wait there for NCCL's kernels. */
+cohort_status workspace_open(struct workspace **workspace, int ordinal, struct waiter *waiter);
+
+/* Freeing waits for every kernel on the GPU. So the memory serves later workspaces, once the work
+ * in this one is done, until workspace_free_closed. Any GPU may be current for these two. */
+void workspace_close(struct workspace *workspace, bool has_failed);
+void workspace_free_closed(void);
+
+/* Replaces a room that is too small, without its contents. That may wait for every kernel on the
+ * GPU; it drives MPI meanwhile, unless `waiter` is NULL. It is allowed during a capture. */
+cohort_status workspace_reserve(struct workspace *workspace, struct room *room, size_t bytes,
+                                bool is_pinned, struct waiter *waiter);
+
+/* Work on a stream stands between these two. They keep its memory from the next workspace, and put
+ * the branches of a graph in order. Other streams are for the caller to order. */
+cohort_status workspace_enter(struct workspace *workspace, void *stream);
+cohort_status workspace_leave(struct workspace *workspace, void *stream);
+
+/* Has the latest work outside graphs finished? */
+cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle);
+
+cohort_status workspace_launch(const struct workspace *workspace, enum kernel kernel,
+                               const struct kernel_job *job, void *stream);

@@ -1,0 +1,21 @@
+KERNEL_FILES = src/device/kernels/kernels.cu src/device/kernels/bodies.h src/device/kernels/job.h
+EXTRA_DIST += $(KERNEL_FILES) src/device/kernels/kernels.ptx src/device/kernels/embed \
+    src/device/kernels/portable-ptx
+
+if HAVE_CUDA
+if HAVE_NVCC
+KERNEL_MACHINE_CODE = src/device/kernels/kernels.fatbin
+endif
+nodist_src_device_libdevice_la_SOURCES = src/device/kernels/images.c
+CLEANFILES += src/device/kernels/images.c $(KERNEL_MACHINE_CODE)
+
+# Not compressed, so that the simulator can read the kernels' names and parameters in it.
+src/device/kernels/kernels.fatbin: $(KERNEL_FILES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --fatbin --no-compress -o $@ $<
+src/device/kernels/images.c: $(KERNEL_MACHINE_CODE) src/device/kernels/kernels.ptx
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && bash $(srcdir)/src/device/kernels/embed $^ >$@.new && mv $@.new $@
+endif
+
+.PHONY: update-ptx
+update-ptx:
+	cd $(srcdir)/src/device/kernels && bash portable-ptx $(NVCC) >new.ptx && mv new.ptx kernels.ptx
