@@ -33,6 +33,8 @@ static void count_points(cohort_halo *halo)
     for (int i = 0; i < halo->pattern.neighbour_count; i++) {
         const struct neighbour *neighbour = &halo->pattern.neighbours[i];
         halo->moved_points += neighbour->own.count + neighbour->ghosts.count;
+        halo->longest_list =
+            max_size(halo->longest_list, max_size(neighbour->own.count, neighbour->ghosts.count));
         has_near = has_near || layout->node_of[neighbour->rank] == layout->node;
     }
     halo->route = has_near && halo->group->host.uses_shm ? ROUTE_SHM : ROUTE_MPI;

@@ -14,6 +14,7 @@ struct cohort_halo {
     size_t elements, point_bytes; /* of each point */
     struct pattern pattern;
     size_t moved_points;           /* to and from other ranks, in one field */
+    size_t longest_list;           /* of those, to or from one rank */
     enum route route;              /* of host memory */
     struct halo_run *runs;         /* as many as were ever under way at once */
     struct halo_device *on_device; /* NULL on a rank without a GPU */

@@ -69,12 +69,20 @@ static void serve_self(const struct halo_run *run, char *field)
     combine(run, &self->own, field, packed);
 }
 
+/* Open MPI 4 reports a message that is too long, but may first write all of it. Room after the last
+ * receive lets this rank live to name a peer with more fields. Nothing else touches those pages. */
+static size_t room_for_overrun(const cohort_halo *halo)
+{
+    enum { FIELDS = 64 };
+    return FIELDS * min_size(halo->longest_list * halo->point_bytes, MPI_PIECE_BYTES / FIELDS);
+}
+
 cohort_status halo_start_messages(struct halo_run *run, const struct plan *plan,
                                   struct packer packer)
 {
     size_t bytes = 0;
     TRY(halo_list_transfers(run, sizeof run->header, &bytes));
-    TRY(buffer_reserve(&run->packed, bytes));
+    TRY(buffer_reserve(&run->packed, bytes + room_for_overrun(run->halo)));
     char *room = run->packed.data;
     for (int i = 0; i < run->transfers.count; room += run->transfers.items[i++].bytes)
         run->transfers.items[i].data = room;
