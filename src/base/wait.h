@@ -32,6 +32,7 @@ struct waiter {
     bool mpi_yields;     /* MPI gives up the core itself when it finds nothing to do */
     bool flushes;        /* see host/mpi/pending.h */
     int peer;            /* whom a transfer is waiting for, or -1 */
+    bool awaits_thread;  /* during `inspect`: the wait `yields`, and so is not for that peer */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
     void *context;
     _Atomic uint64_t progress; /* relaxed: the watchdog only asks whether it has changed */

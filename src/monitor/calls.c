@@ -3,6 +3,8 @@
 #include "monitor/report/report.h"
 #include "monitor/watchdog/fatal.h"
 
+#include <math.h>
+
 /* ---- Comparing ---- */
 
 cohort_status monitor_compare(struct monitor *monitor, int peers)
@@ -21,19 +23,48 @@ static cohort_status heed_failure(const struct monitor *monitor)
     return FAIL(notice->status, "%s", notice->report);
 }
 
+/* A wait goes on for as long as its call, its peer and its progress stay the same. So a loop around
+ * cohort_test, where each turn counts as progress, never waits for any length of time. */
+static void show_wait(struct monitor *monitor, int peer)
+{
+    /* After a longer gap the rank may not yet have seen what came meanwhile. */
+    static const double longest_gap = 0.05;
+    const struct awaited *before = &monitor->awaited;
+    const uint64_t progress =
+        atomic_load_explicit(&monitor->waiter->progress, memory_order_relaxed);
+    const double now = clock_seconds();
+    int threads = MPI_THREAD_SINGLE;
+    PMPI_Query_thread(&threads);
+    struct awaited awaited = {.rank = layout_world_rank(monitor->layout, peer),
+                              .has_threads = threads == MPI_THREAD_MULTIPLE,
+                              .label = watch_label(&monitor->watch),
+                              .group = text_hash(monitor->settings->name),
+                              .bytes = monitor->watch.bytes,
+                              .since = now,
+                              .seen_at = now};
+    if (awaited.rank == before->rank && awaited.label == before->label &&
+        progress == monitor->awaited_progress)
+        awaited.since = before->since + fmax(0, now - before->seen_at - longest_gap);
+    monitor->awaited = awaited;
+    monitor->awaited_progress = progress;
+    presence_show_wait(monitor->presence, awaited);
+}
+
 cohort_status monitor_inspect(void *context)
 {
     struct monitor *monitor = context;
     if (!monitor->presence || monitor->watch.has_failed)
         return COHORT_OK;
     const int peer = monitor->waiter->peer;
-    if (peer >= 0) {
+    if (peer >= 0)
         watch_await_peer(&monitor->watch, peer);
-        atomic_store_explicit(&monitor->presence->awaited,
-                              layout_world_rank(monitor->layout, peer) + 1, memory_order_relaxed);
-    } else {
+    else
         watch_doubt_peers(&monitor->watch);
-    }
+    if (peer >= 0 && !monitor->waiter->awaits_thread &&
+        label_has_peers(watch_label(&monitor->watch)))
+        show_wait(monitor, peer);
+    else
+        monitor->awaited.label = 0;
     /* There the cross-node check finds a mismatch, with all nodes' calls to tell the odd one by. */
     TRY(monitor->settings->check == CHECK_ALL ? straggler_query_poll(monitor)
                                               : monitor_compare(monitor, ALL_PEERS));
@@ -63,9 +94,12 @@ void monitor_count_call(struct monitor *monitor, const struct call *call, enum r
 {
     const struct layout *layout = monitor->layout;
     const double seconds = clock_seconds() - monitor->call_start;
+    /* Only its plan knows the size of a halo or of a cohort_plan. */
+    const size_t bytes = shape_of(call)->is_halo || call->kind == CALL_PLAN_RUN
+                             ? monitor->watch.bytes
+                             : call_bytes(call, layout->rank, layout->size);
     if (monitor->stats)
-        stats_add(monitor->stats, call->kind, route,
-                  (struct tally){1, (double)call_bytes(call, layout->rank, layout->size), seconds});
+        stats_add(monitor->stats, call->kind, route, (struct tally){1, (double)bytes, seconds});
     if (monitor->settings->log < LOG_DEBUG)
         return;
     struct record record = record_make(call, layout->size);
@@ -112,6 +146,7 @@ cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status
 
 cohort_status monitor_check_last_call(struct monitor *monitor)
 {
+    monitor_start_clock(monitor);
     /* Orders this rank's record before its look at the others', so that of two ranks that leave at
      * once, one sees the other. */
     atomic_fetch_add(&monitor->recorder.own->published, 0);

@@ -37,6 +37,8 @@ struct monitor {
 
     uint64_t sequence, signature; /* of the latest collective */
     struct presence *presence;    /* NULL until the monitor is open */
+    struct awaited awaited;       /* what the presence was last told */
+    uint64_t awaited_progress;    /* the waiter's, at that time */
     bool is_timed;                /* for stats or a debug log */
     struct recorder recorder;
     struct watch watch;

@@ -15,6 +15,21 @@ void label_describe(struct text *text, uint64_t label)
         text_add(text, " #%" PRIu64, label_sequence(label));
 }
 
+/* "halo" or "plan" for a call that has the number of one for a root; else NULL. */
+static const char *attachment_name(enum call_kind kind)
+{
+    if (call_shapes[kind].is_halo || kind == CALL_HALO_FREE)
+        return "halo";
+    return kind == CALL_PLAN_RUN || kind == CALL_PLAN_FREE ? "plan" : NULL;
+}
+
+static const char *count_name(enum call_kind kind)
+{
+    return kind == CALL_ALLGATHERV                               ? "total"
+           : kind == CALL_SUM_EXACT || call_shapes[kind].is_halo ? "fields"
+                                                                 : "count";
+}
+
 void record_describe(struct text *text, const struct record *record)
 {
     static const char *const whens[] = {"", "now", "later", "on_stream"};
@@ -29,16 +44,20 @@ void record_describe(struct text *text, const struct record *record)
         text_add(text, " (left to MPI, for its op, type or counts)");
         return;
     }
-    if (!shape->has_data && kind != CALL_BARRIER)
+    const char *when = whens[record->label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK];
+    const char *attachment = attachment_name(kind);
+    const int root = (int)(uint32_t)record->type_and_root;
+    if (!shape->has_data && kind != CALL_BARRIER && kind != CALL_PLAN_RUN) {
+        if (attachment)
+            text_add(text, " (%s=%d)", attachment, root);
         return;
+    }
 
     text_add(text, " (");
+    if (attachment)
+        text_add(text, "%s=%d, ", attachment, root);
     if (shape->has_data && !shape->is_message && (!shape->is_uneven || kind == CALL_ALLGATHERV))
-        text_add(text, "%s=%" PRIu64 ", ",
-                 kind == CALL_ALLGATHERV  ? "total"
-                 : kind == CALL_SUM_EXACT ? "fields"
-                                          : "count",
-                 record->count);
+        text_add(text, "%s=%" PRIu64 ", ", count_name(kind), record->count);
     if (shape->has_data)
         text_add(text, "type=%s, ", type_name((cohort_type)(record->type_and_root >> 32)).text);
     if (shape->reduces)
@@ -46,8 +65,8 @@ void record_describe(struct text *text, const struct record *record)
             text, "op=%s, ",
             op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & LABEL_OP_MASK))));
     if (shape->is_rooted)
-        text_add(text, "root=%d, ", (int)(uint32_t)record->type_and_root);
-    text_add(text, "when=%s)", whens[record->label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK]);
+        text_add(text, "root=%d, ", root);
+    text_add(text, "when=%s)", when);
 }
 
 const char *record_difference(const struct record *a, const struct record *b)
@@ -60,8 +79,16 @@ const char *record_difference(const struct record *a, const struct record *b)
         return "some ranks left it while others still use it";
     if (!label_kind(labels) && label_is_external(a->label) != label_is_external(b->label))
         return "the ranks differ in op, type or count";
-    return label_kind(labels)                         ? "the ranks called different collectives"
-           : types_and_roots >> 32                    ? "the ranks differ in type"
+    if (label_kind(labels))
+        return "the ranks called different collectives";
+    const enum call_kind kind = label_kind(a->label);
+    if (attachment_name(kind) && (uint32_t)types_and_roots)
+        return call_shapes[kind].is_halo || kind == CALL_HALO_FREE
+                   ? "the ranks passed different halos"
+                   : "the ranks passed different plans";
+    if (call_shapes[kind].is_halo && a->count != b->count)
+        return "the ranks differ in fields";
+    return types_and_roots >> 32                      ? "the ranks differ in type"
            : a->count != b->count                     ? "the ranks differ in count"
            : labels >> LABEL_OP_SHIFT & LABEL_OP_MASK ? "the ranks differ in op"
            : types_and_roots                          ? "the ranks differ in root"

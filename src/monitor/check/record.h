@@ -47,6 +47,14 @@ static inline bool label_is_message(uint64_t label)
     return call_shapes[label_kind(label)].is_message;
 }
 
+/* Can the call wait for one rank, rather than for all? */
+static inline bool label_has_peers(uint64_t label)
+{
+    const enum call_kind kind = label_kind(label);
+    return kind != CALL_WAIT_STREAM &&
+           (call_shapes[kind].is_message || call_shapes[kind].is_halo || kind == CALL_PLAN_RUN);
+}
+
 static inline bool label_is_leaving(uint64_t label)
 {
     return label_kind(label) == CALL_FREE || label_kind(label) == CALL_FINALIZE;

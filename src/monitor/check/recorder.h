@@ -3,22 +3,14 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/settings.h"
 #include "base/window.h"
+#include "monitor/check/presence.h"
 #include "monitor/check/record.h"
 
 #include <stdatomic.h>
 
 /* More than a root can run ahead in shared memory. */
 enum { RECORDER_HISTORY = 128 };
-
-/* What a process is doing in any group; only on the world's recorder. Relaxed throughout: it serves
- * reports alone, and is at rest by the time one is written. */
-struct presence {
-    _Atomic uint64_t label;
-    _Atomic int awaited; /* the world rank that a message is waiting for, plus 1 */
-    _Atomic char group_name[NAME_CAPACITY];
-};
 
 /* Jobs that one rank does for the whole node. */
 enum claim {
@@ -51,7 +43,7 @@ struct recorder_page {
     /* The label of a call that the rank has left to MPI, and will publish if MPI takes it. Relaxed:
      * it refers to nothing else. */
     _Atomic uint64_t external;
-    struct presence presence;
+    struct presence presence; /* only on the world's recorder */
     _Alignas(128) _Atomic uint64_t claims[CLAIM_COUNT];
     _Atomic int hook; /* this rank's hook_state, on the world's recorder */
     _Alignas(128) _Atomic uint64_t records[RECORDER_HISTORY][4];

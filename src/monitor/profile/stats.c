@@ -5,20 +5,28 @@
 
 enum { TALLY_NUMBERS = CALL_KIND_COUNT * ROUTE_COUNT * (sizeof(struct tally) / sizeof(double)) };
 
-static double seconds_in_collectives(const struct stats *stats)
+/* Halos and plans need not hold all ranks in step, so one that hardly waits in them may just have
+ * few neighbours. Such a rank waits in the group's last call instead, which then counts too. */
+static double seconds_in_collectives(const struct monitor *monitor)
 {
     double seconds = 0;
-    for (int kind = 0; kind < CALL_KIND_COUNT; kind++)
-        for (int route = 0; route < ROUTE_COUNT && !call_shapes[kind].is_message; route++)
-            seconds += stats->tallies[kind][route].seconds;
-    return seconds;
+    bool may_run_ahead = false;
+    for (enum call_kind kind = 0; kind < CALL_KIND_COUNT; kind++) {
+        for (int route = 0; route < ROUTE_COUNT && !call_shapes[kind].is_message; route++) {
+            const struct tally *tally = &monitor->stats->tallies[kind][route];
+            seconds += tally->seconds;
+            may_run_ahead =
+                may_run_ahead || (tally->calls > 0 && label_has_peers(label_make(kind, 0)));
+        }
+    }
+    return seconds + (may_run_ahead ? clock_seconds() - monitor->call_start : 0);
 }
 
 cohort_status stats_collect(struct monitor *monitor)
 {
     /* The rank that comes last to the collectives spends the least time inside them. */
     const int size = monitor->layout->size;
-    const double own = seconds_in_collectives(monitor->stats);
+    const double own = seconds_in_collectives(monitor);
     double all = 0;
     TRY_MPI(MPI_Allreduce, &own, &all, 1, MPI_DOUBLE, MPI_SUM, monitor->comm);
     const double lead = size > 1 ? (all - own) / (size - 1) - own : 0;

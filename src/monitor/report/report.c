@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { RECENT_CALLS = 4, LONGEST_CHAIN = 4 };
+enum { RECENT_CALLS = 4 };
 
 bool report_can_see(const struct monitor *monitor, int rank)
 {
@@ -15,7 +15,7 @@ bool report_can_see(const struct monitor *monitor, int rank)
            (layout->node_of[rank] == layout->node && monitor->recorder.size == layout->local_size);
 }
 
-static int page_of(const struct monitor *monitor, int rank)
+int report_page_of(const struct monitor *monitor, int rank)
 {
     return rank == monitor->layout->rank ? monitor->recorder.rank
                                          : layout_local_rank(monitor->layout, rank);
@@ -31,25 +31,24 @@ enum process_state report_state_of(const struct monitor *monitor, int rank)
     return process_state(other->pid);
 }
 
-/* NULL if it cannot be seen from here. */
-static const struct presence *presence_of(const struct monitor *world, int rank)
+struct presence *report_presence_of(const struct monitor *world, int rank)
 {
     return report_can_see(world, rank)
-               ? &recorder_page(&world->recorder, page_of(world, rank))->presence
+               ? &recorder_page(&world->recorder, report_page_of(world, rank))->presence
                : NULL;
 }
 
 bool report_is_inside(const struct monitor *monitor, int rank, uint64_t label)
 {
     const struct presence *presence =
-        presence_of(monitor->instance->world, layout_world_rank(monitor->layout, rank));
+        report_presence_of(monitor->instance->world, layout_world_rank(monitor->layout, rank));
     return presence && presence->label == (label | LABEL_INSIDE);
 }
 
 bool report_is_away(const struct monitor *monitor, int rank)
 {
     const struct presence *presence =
-        presence_of(monitor->instance->world, layout_world_rank(monitor->layout, rank));
+        report_presence_of(monitor->instance->world, layout_world_rank(monitor->layout, rank));
     return (presence && !(presence->label & LABEL_INSIDE)) ||
            report_state_of(monitor, rank) == PROCESS_STOPPED;
 }
@@ -69,16 +68,15 @@ void describe_call(struct text *text, const struct monitor *monitor, uint64_t la
     text_add(text, " on group \"%s\"", monitor->settings->name);
 }
 
-/* Returns the world rank that the rank is waiting for in turn, or -1. */
-static int describe_own_presence(struct text *text, const struct monitor *monitor, int world_rank)
+void describe_own_presence(struct text *text, const struct monitor *monitor, int world_rank)
 {
     const struct monitor *world = monitor->instance->world;
     const enum process_state state = report_state_of(world, world_rank);
     if (state == PROCESS_STOPPED || state == PROCESS_GONE)
         text_add(text, state == PROCESS_GONE ? ", dead" : ", stopped by a signal");
-    const struct presence *presence = presence_of(world, world_rank);
+    const struct presence *presence = report_presence_of(world, world_rank);
     if (!presence)
-        return -1;
+        return;
 
     const uint64_t label = presence->label;
     char name[NAME_CAPACITY] = "";
@@ -88,32 +86,26 @@ static int describe_own_presence(struct text *text, const struct monitor *monito
     label_describe(text, label ? label : label_make(CALL_INIT, 0));
     if (name[0] && strcmp(name, monitor->settings->name) != 0)
         text_add(text, " on group \"%s\"", name);
-    return label & LABEL_INSIDE && label_is_message(label) ? presence->awaited - 1 : -1;
 }
 
 void describe_presence(struct text *text, const struct monitor *monitor, int rank)
 {
-    const struct monitor *world = monitor->instance->world;
-    const int self = layout_world_rank(monitor->layout, monitor->layout->rank);
-    int next = describe_own_presence(text, monitor, layout_world_rank(monitor->layout, rank));
-    for (int links = 0; next >= 0 && links < LONGEST_CHAIN; links++) {
-        text_add(text, ",\n           which waits for %s", monitor == world ? "" : "world ");
-        describe_rank(text, world, next);
-        next = next == self ? -1 : describe_own_presence(text, monitor, next);
-    }
+    struct chain chain;
+    chain_follow(&chain, monitor, rank);
+    describe_chain(text, monitor, &chain, chain.length);
 }
 
 void describe_recent_calls(struct text *text, const struct monitor *monitor, int rank)
 {
     if (!report_can_see(monitor, rank))
         return;
-    const uint64_t latest = recorder_published(&monitor->recorder, page_of(monitor, rank));
+    const uint64_t latest = recorder_published(&monitor->recorder, report_page_of(monitor, rank));
     if (latest > 0)
         text_add(text, "\n  recent calls of rank %d:", rank);
     for (uint64_t sequence = latest > RECENT_CALLS ? latest - RECENT_CALLS + 1 : 1;
          sequence <= latest; sequence++) {
         struct record record;
-        if (!recorder_read(&monitor->recorder, page_of(monitor, rank), sequence, &record))
+        if (!recorder_read(&monitor->recorder, report_page_of(monitor, rank), sequence, &record))
             continue;
         text_add(text, "\n    ");
         record_describe(text, &record);

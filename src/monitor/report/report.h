@@ -2,7 +2,7 @@
  * They read only what the watchdog's thread may read. */
 #pragma once
 
-#include "monitor/monitor.h"
+#include "monitor/report/chain.h"
 #include "monitor/report/processes.h"
 
 /* ---- Ranks that made different calls. These give COHORT_ERR_MISMATCH. ---- */
@@ -30,6 +30,14 @@ enum insight { KNOWS_CULPRIT, KNOWS_NO_CULPRIT, LEAVES_IT_TO_ANOTHER };
 enum insight report_insight(const struct monitor *monitor, uint64_t label);
 enum insight report_init_insight(const struct instance_monitor *instance);
 
+/* Is the call waiting for some ranks only, such as a halo's neighbours? The next three are for one
+ * that is. The first gives a rank that it is sure to be waiting for, or -1. */
+bool report_is_for_peers(const struct monitor *monitor, uint64_t label);
+int report_awaited_peer(const struct monitor *monitor, uint64_t label);
+enum insight report_peers_insight(const struct monitor *monitor, uint64_t label);
+void describe_peers_wait(struct text *text, const struct monitor *monitor, uint64_t label,
+                         bool is_fatal);
+
 /* `rank` has died, or has left the group with a message outstanding. */
 void report_gone(const struct monitor *monitor, uint64_t label, int rank);
 
@@ -49,6 +57,10 @@ enum process_state report_state_of(const struct monitor *monitor, int rank);
 
 /* Is the rank's page on this rank's recorder? */
 bool report_can_see(const struct monitor *monitor, int rank);
+int report_page_of(const struct monitor *monitor, int rank);
+
+/* NULL if it cannot be seen from here. */
+struct presence *report_presence_of(const struct monitor *world, int rank);
 
 /* Is the rank seen to be inside that call? */
 bool report_is_inside(const struct monitor *monitor, int rank, uint64_t label);
@@ -63,6 +75,9 @@ void describe_rank(struct text *text, const struct monitor *monitor, int rank);
 void describe_call(struct text *text, const struct monitor *monitor, uint64_t label);
 
 /* ", outside cohort since broadcast #40", or nothing if that cannot be seen from here. */
+void describe_own_presence(struct text *text, const struct monitor *monitor, int world_rank);
+
+/* The same, and then whom the rank waits for in turn. */
 void describe_presence(struct text *text, const struct monitor *monitor, int rank);
 
 /* The flight record: lines with the rank's last few calls, if they can be seen from here. */

@@ -38,10 +38,8 @@ enum insight report_insight(const struct monitor *monitor, uint64_t label)
     if (!monitor->watch.shows_ranks)
         return label_kind(label) == CALL_INIT ? report_init_insight(monitor->instance)
                                               : KNOWS_NO_CULPRIT;
-    if (label_is_message(label))
-        return monitor->watch.peer_is_certain && report_is_away(monitor, monitor->watch.peers[0])
-                   ? KNOWS_CULPRIT
-                   : KNOWS_NO_CULPRIT;
+    if (report_is_for_peers(monitor, label))
+        return report_peers_insight(monitor, label);
     for (int local = 0; local < monitor->layout->local_size; local++) {
         const int rank = monitor->layout->local_ranks[local];
         if (report_is_away(monitor, rank) && standing_of(monitor, label, rank) == LATE)
@@ -78,12 +76,20 @@ static int pick_late(int picked[MAX_RANKS_DETAILED], const struct monitor *monit
     return count;
 }
 
-static void describe_late(struct text *text, const struct monitor *monitor, const char *role,
-                          int rank)
+/* A rank that only waits for another is not called late. Notes the first deadlock that it meets. */
+static void describe_late(struct text *text, const struct monitor *monitor, bool has_role, int rank,
+                          struct chain *deadlock)
 {
-    text_add(text, "\n  %-9s", role);
+    struct chain chain;
+    chain_follow(&chain, monitor, rank);
+    text_add(text, "\n  %-9s",
+             !has_role                         ? ""
+             : chain_leads_on(&chain, monitor) ? "held up:"
+                                               : "late:");
     describe_rank(text, monitor, rank);
-    describe_presence(text, monitor, rank);
+    describe_chain(text, monitor, &chain, chain.length);
+    if (chain.is_deadlock && !deadlock->is_deadlock)
+        *deadlock = chain;
 }
 
 static void describe_collective_wait(struct text *text, const struct monitor *monitor,
@@ -106,8 +112,9 @@ static void describe_collective_wait(struct text *text, const struct monitor *mo
         text_add_first_ranks(text, chosen, size, all_late ? all_late : late);
         text_add(text, ", among them:");
     }
+    struct chain deadlock = {.is_deadlock = false};
     for (int i = 0; i < suspect_count; i++) {
-        describe_late(text, monitor, late > MAX_RANKS_DETAILED ? "" : "late:", suspects[i]);
+        describe_late(text, monitor, late <= MAX_RANKS_DETAILED, suspects[i], &deadlock);
         if (!report_can_see(monitor, suspects[i]))
             text_add(text, ", not heard from in this call");
     }
@@ -124,23 +131,13 @@ static void describe_collective_wait(struct text *text, const struct monitor *mo
     if (is_fatal)
         describe_recent_calls(text, monitor, monitor->layout->rank);
 
-    if (has_unheard)
+    if (deadlock.is_deadlock)
+        describe_deadlock(text, monitor, &deadlock);
+    else if (has_unheard)
         text_add(text, "\n  Set COHORT_CHECK=all to name late ranks on other nodes.");
     else if (late == 0)
         text_add(text, "\n  Every rank has made the call, so a link, a GPU or earlier work on a "
                        "stream is holding it up.");
-}
-
-static void describe_message_wait(struct text *text, const struct monitor *monitor, bool is_fatal)
-{
-    const struct watch *watch = &monitor->watch;
-    text_add(text, "\n  waiting: ");
-    describe_rank(text, monitor, monitor->layout->rank);
-    const int count = watch->peer_count;
-    for (int i = 0; i < count; i++)
-        describe_late(text, monitor, count == 1 ? "late:" : "peer:", watch->peers[i]);
-    if (is_fatal && count > 0)
-        describe_recent_calls(text, monitor, watch->peers[0]);
 }
 
 void report_wait(const struct monitor *monitor, uint64_t label, double seconds, bool is_fatal)
@@ -155,8 +152,8 @@ void report_wait(const struct monitor *monitor, uint64_t label, double seconds, 
     } else if (!monitor->watch.shows_ranks) {
         text_add(&text, "\n  Every rank of the communicator must call cohort_%s.",
                  call_shapes[label_kind(label)].name);
-    } else if (label_is_message(label)) {
-        describe_message_wait(&text, monitor, is_fatal);
+    } else if (report_is_for_peers(monitor, label)) {
+        describe_peers_wait(&text, monitor, label, is_fatal);
     } else {
         enum standing *standings = calloc((size_t)monitor->layout->size, sizeof *standings);
         bool *chosen = calloc((size_t)monitor->layout->size, sizeof *chosen);

@@ -3,8 +3,6 @@
 #include "monitor/report/report.h"
 #include "monitor/watchdog/fatal.h"
 
-/* No transfer that is under way is slower than this. */
-static const double slowest_bytes_per_second = 10e6;
 /* A node that cannot name a culprit waits this long, and this share of the timeout, for one that
  * can: that node's ranks may have begun to wait later. */
 static const double grace_seconds = 2;
@@ -66,7 +64,7 @@ static void check_for_deaths(struct monitor *monitor, uint64_t label)
 static int departed_peer(const struct monitor *monitor, uint64_t label)
 {
     const int peer = monitor->watch.peers[0];
-    const bool has_left = label_is_message(label) && monitor->watch.peer_is_certain &&
+    const bool has_left = label_has_peers(label) && monitor->watch.peer_is_certain &&
                           peer != monitor->layout->rank && report_can_see(monitor, peer) &&
                           has_left_group(monitor, layout_local_rank(monitor->layout, peer));
     return has_left ? peer : -1;
@@ -128,7 +126,7 @@ static void check_clock(struct monitor *monitor, struct stall *stall, uint64_t l
     stall->next_look = stall->seconds + look_seconds;
 
     const enum insight insight = report_insight(monitor, label);
-    const double transfer = (double)watch->bytes / slowest_bytes_per_second;
+    const double transfer = longest_transfer_seconds(watch->bytes);
     const double waited = stall->seconds - (insight == KNOWS_CULPRIT ? 0 : transfer);
     /* The less that a rank has to say, the longer it holds back. */
     if (is_past(waited - (int)insight * (grace_seconds + grace_share * timeout), timeout)) {
@@ -142,6 +140,21 @@ static void check_clock(struct monitor *monitor, struct stall *stall, uint64_t l
     }
 }
 
+/* NCCL does not tell whom a halo waits for, but the recorder shows which neighbour is behind. Those
+ * who wait for this rank in turn need to know. */
+static void show_late_neighbour(const struct monitor *monitor, uint64_t label)
+{
+    if (!call_shapes[label_kind(label)].is_halo || monitor->watch.peer_is_certain ||
+        !report_is_for_peers(monitor, label))
+        return;
+    const int peer = report_awaited_peer(monitor, label);
+    const double now = clock_seconds();
+    if (peer >= 0)
+        presence_show_wait(monitor->presence,
+                           (struct awaited){layout_world_rank(monitor->layout, peer), .since = now,
+                                            .seen_at = now});
+}
+
 static void check_stall(struct monitor *monitor, struct stall *stall, uint64_t label,
                         double elapsed)
 {
@@ -152,6 +165,7 @@ static void check_stall(struct monitor *monitor, struct stall *stall, uint64_t l
     if (watch->shows_ranks && !is_clearing_away) {
         check_for_failure(monitor, stall, label, elapsed);
         check_for_deaths(monitor, label);
+        show_late_neighbour(monitor, label);
     }
     check_clock(monitor, stall, label);
 }
