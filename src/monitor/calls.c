@@ -132,10 +132,15 @@ void monitor_note_refusal(struct monitor *monitor, enum call_kind kind)
 
 cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status)
 {
-    /* MPI and NCCL fail in their own words on a mismatch; the recorder has the cause. */
-    if (status != COHORT_ERR_MISMATCH && monitor_compare(monitor, ALL_PEERS) != COHORT_OK)
+    /* MPI and NCCL fail in their own words on a mismatch, and a halo or a plan sees only one other
+     * rank's call. The recorder has the cause, and all of the node's calls. */
+    const uint64_t label = watch_label(&monitor->watch);
+    const bool knows_one_peer =
+        label_has_peers(label) && !label_is_message(label) && !report_is_worded();
+    if ((status != COHORT_ERR_MISMATCH || knows_one_peer) &&
+        monitor_compare(monitor, ALL_PEERS) != COHORT_OK)
         status = COHORT_ERR_MISMATCH;
-    report_failure(monitor, watch_label(&monitor->watch), status);
+    report_failure(monitor, label, status);
     if (monitor->settings->errors == ERRORS_ABORT)
         fatal_end(monitor->instance, status, error_text());
     monitor_leave(monitor);

@@ -1,7 +1,7 @@
 # The scripts named slow-* mostly sleep, until a deadline.
-FAILURE_TESTS = tests/failure/abort.test \
-    tests/failure/mismatch.test tests/failure/nccl.test tests/failure/observe.test \
-    tests/failure/slow-deadlines.test tests/failure/slow-healthy.test
+FAILURE_TESTS = tests/failure/abort.test tests/failure/mismatch.test tests/failure/nccl.test \
+    tests/failure/observe.test tests/failure/slow-deadlines.test tests/failure/slow-healthy.test \
+    tests/failure/slow-peers.test
 TESTS += $(FAILURE_TESTS)
 EXTRA_DIST += $(FAILURE_TESTS) tests/failure/common.sh
 
@@ -12,6 +12,8 @@ tests_failure_faults_faults_SOURCES = \
     tests/failure/faults/healthy.c \
     tests/failure/faults/main.c \
     tests/failure/faults/mismatches.c \
+    tests/failure/faults/neighbours.c \
+    tests/failure/faults/rings.c \
     tests/failure/faults/faults.h
 tests_failure_faults_faults_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_failure_faults_faults_LDADD = src/libcohort.la

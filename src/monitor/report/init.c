@@ -8,7 +8,7 @@
 enum { MAX_NEIGHBOURS = 1024 };
 
 struct roster {
-    struct neighbour ranks[MAX_NEIGHBOURS];
+    struct local_process ranks[MAX_NEIGHBOURS];
     int count;
 };
 
@@ -19,7 +19,7 @@ static void take_roster(struct roster *roster, const struct instance_monitor *in
     const int found = processes_find_neighbours(roster->ranks, MAX_NEIGHBOURS);
     roster->count = 0;
     for (int i = 0; i < found; i++) {
-        struct neighbour neighbour = roster->ranks[i];
+        struct local_process neighbour = roster->ranks[i];
         if (renumbered)
             neighbour.rank =
                 neighbour.rank < instance->arrivals.job_size ? renumbered[neighbour.rank] : -1;
@@ -28,7 +28,7 @@ static void take_roster(struct roster *roster, const struct instance_monitor *in
     }
 }
 
-static bool is_late(const struct instance_monitor *instance, struct neighbour neighbour)
+static bool is_late(const struct instance_monitor *instance, struct local_process neighbour)
 {
     return (!neighbour.is_joining && !instance->arrivals.are_complete) ||
            process_state(neighbour.pid) == PROCESS_STOPPED;
@@ -41,7 +41,7 @@ enum insight report_init_insight(const struct instance_monitor *instance)
     enum insight insight = KNOWS_NO_CULPRIT;
     bool has_speaker = false;
     for (int i = 0; i < roster.count; i++) {
-        const struct neighbour neighbour = roster.ranks[i];
+        const struct local_process neighbour = roster.ranks[i];
         if (is_late(instance, neighbour))
             insight = KNOWS_CULPRIT;
         else if (!has_speaker && neighbour.is_joining && !neighbour.is_self)
@@ -104,7 +104,7 @@ void describe_init_wait(struct text *text, const struct instance_monitor *instan
         text_add(text, ", among them:");
     }
     for (int i = 0, shown = 0; i < roster.count && shown < MAX_RANKS_DETAILED; i++) {
-        const struct neighbour neighbour = roster.ranks[i];
+        const struct local_process neighbour = roster.ranks[i];
         if (!late[i])
             continue;
         text_add(text, "\n  %-9srank %d (%s, pid %d)%s, %s",

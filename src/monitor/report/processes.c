@@ -119,13 +119,14 @@ static bool runs_this_program(int pid)
 }
 
 /* A rank may be several processes: a wrapper, the program, its children. */
-static bool stands_better_for_rank(struct neighbour new, struct neighbour old)
+static bool stands_better_for_rank(struct local_process new, struct local_process old)
 {
     return new.is_joining ||
            (!old.is_joining && runs_this_program(new.pid) && !runs_this_program(old.pid));
 }
 
-static int add_neighbour(struct neighbour *found, int count, int capacity, struct neighbour new)
+static int add_neighbour(struct local_process *found, int count, int capacity,
+                         struct local_process new)
 {
     int at = 0;
     while (at < count && found[at].rank < new.rank)
@@ -142,7 +143,7 @@ static int add_neighbour(struct neighbour *found, int count, int capacity, struc
     return count + 1;
 }
 
-int processes_find_neighbours(struct neighbour *found, int capacity)
+int processes_find_neighbours(struct local_process *found, int capacity)
 {
     const int self = getpid();
     struct marks own;
@@ -161,7 +162,7 @@ int processes_find_neighbours(struct neighbour *found, int capacity)
         const int rank = pid > 0 ? rank_in_job(pid, &own, rank_mark) : -1;
         if (rank >= 0)
             count = add_neighbour(found, count, capacity,
-                                  (struct neighbour){rank, pid, pid == self, is_joining(pid)});
+                                  (struct local_process){rank, pid, pid == self, is_joining(pid)});
     }
     closedir(all);
     return count;

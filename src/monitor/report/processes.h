@@ -10,11 +10,11 @@ enum process_state process_state(int pid);
 #define JOINING_THREAD "cohort-init"
 
 /* A rank of MPI_COMM_WORLD, as its launcher numbers it. */
-struct neighbour {
+struct local_process {
     int rank, pid;
     bool is_self, is_joining;
 };
 
 /* The ranks that the launcher has started on this node, lowest first. It needs no MPI, and finds
  * none under a launcher that does not mark its jobs. */
-int processes_find_neighbours(struct neighbour *found, int capacity);
+int processes_find_neighbours(struct local_process *found, int capacity);

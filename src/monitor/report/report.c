@@ -112,9 +112,14 @@ void describe_recent_calls(struct text *text, const struct monitor *monitor, int
     }
 }
 
+bool report_is_worded(void)
+{
+    return strstr(error_text(), "\n  ");
+}
+
 void report_failure(const struct monitor *monitor, uint64_t label, cohort_status status)
 {
-    if (strstr(error_text(), "\n  "))
+    if (report_is_worded())
         return;
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);

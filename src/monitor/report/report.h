@@ -43,6 +43,9 @@ void report_gone(const struct monitor *monitor, uint64_t label, int rank);
 
 /* ---- A call that failed on this rank ---- */
 
+/* Is the error text a whole report already? */
+bool report_is_worded(void);
+
 /* Makes a report of the bare error text, unless it is one already. */
 void report_failure(const struct monitor *monitor, uint64_t label, cohort_status status);
 

@@ -28,7 +28,7 @@ struct scenario {
 };
 /* Each ends with an empty entry. */
 extern const struct scenario mismatch_scenarios[], absence_scenarios[], healthy_scenarios[],
-    device_scenarios[], abort_scenarios[];
+    device_scenarios[], abort_scenarios[], ring_scenarios[], neighbour_scenarios[];
 
 /* Makes the world and its calls #1, a broadcast, and #2, an allreduce; then sets the deadlines. */
 void start(void);

@@ -94,8 +94,9 @@ void await_pids(int size)
 
 static const struct scenario *find_scenario(const char *name)
 {
-    const struct scenario *const lists[] = {mismatch_scenarios, absence_scenarios,
-                                            healthy_scenarios, device_scenarios, abort_scenarios};
+    const struct scenario *const lists[] = {
+        mismatch_scenarios, absence_scenarios, healthy_scenarios,  device_scenarios,
+        abort_scenarios,    ring_scenarios,    neighbour_scenarios};
     for (size_t list = 0; list < sizeof lists / sizeof *lists; list++)
         for (const struct scenario *scenario = lists[list]; scenario->name; scenario++)
             if (strcmp(scenario->name, name) == 0)
