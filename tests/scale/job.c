@@ -81,5 +81,6 @@ SIMULATE(MPI_Errhandler_free, 0, MPI_Errhandler *handler)
 SIMULATE(MPI_Comm_create_keyval, 0, MPI_Comm_copy_attr_function *on_copy,
          MPI_Comm_delete_attr_function *on_delete, int *key, void *state)
 SIMULATE(MPI_Comm_set_attr, 0, MPI_Comm comm, int key, void *value)
+SIMULATE(MPI_Comm_get_attr, *is_known = 0, MPI_Comm comm, int key, void *value, int *is_known)
 SIMULATE(MPI_Comm_free_keyval, 0, int *key)
 SIMULATE(MPI_Op_create, *op = MPI_SUM, MPI_User_function *function, int commutes, MPI_Op *op)

@@ -8,7 +8,7 @@
 
 static size_t bytes_of(int count, MPI_Datatype type)
 {
-    return (size_t)count * (type == MPI_BYTE || type == MPI_CHAR ? 1 : type == MPI_INT ? 4 : 8);
+    return (size_t)count * bytes_of_type(type);
 }
 
 static void add_identities(struct identity *directory)

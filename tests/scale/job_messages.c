@@ -40,8 +40,12 @@ static MPI_Request receive_from(int peer, void *data, int room)
 /* A status keeps its size in its tag, which nobody reads. */
 static int probe(int peer, MPI_Message *message, MPI_Status *status)
 {
-    if (!queues[peer].first)
+    for (int rank = 0; peer == MPI_ANY_SOURCE && rank < MAX_RANKS; rank++)
+        if (queues[rank].first)
+            peer = rank;
+    if (peer == MPI_ANY_SOURCE || !queues[peer].first)
         return 0;
+    status->MPI_SOURCE = peer;
     *message = AS_HANDLE(MPI_Message, peer);
     status->MPI_TAG = queues[peer].first->bytes;
     return 1;
@@ -56,6 +60,8 @@ static int finish(MPI_Request *request, MPI_Status *status)
 }
 
 SIMULATE(MPI_Isend, (send_to(peer, data, bytes), *request = MPI_REQUEST_NULL), const void *data,
+         int bytes, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request)
+SIMULATE(MPI_Issend, PMPI_Isend(data, bytes, type, peer, tag, comm, request), const void *data,
          int bytes, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request)
 SIMULATE(MPI_Irecv, *request = receive_from(peer, data, room), void *data, int room,
          MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request)

@@ -104,7 +104,7 @@ static void open_rank(int number)
     monitor->layout = layout;
     monitor->settings = &settings;
     monitor->checks.passed = simulation.sequence - 1;
-    monitor->recorder = (struct recorder){{first_page, PAGE_STRIDE, layout->local_size},
+    monitor->recorder = (struct recorder){{first_page, PAGE_STRIDE, .parts = layout->local_size},
                                           .rank = layout->local_rank,
                                           .size = layout->local_size};
     monitor->recorder.own = recorder_page(&monitor->recorder, layout->local_rank);
