@@ -29,8 +29,7 @@ cohort_status exchange_run_rest(cohort_group *group, const struct call *call, en
     }
     struct transfers *list = &group->scratch.by_device;
     TRY(staging_follow(&group->device.staging, call->when, kinds));
-    TRY(staging_transfer(&group->device.staging, list, kinds,
-                         shape_of(call)->is_message ? TAG_STAGED_MESSAGE : TAG_STAGED_BLOCK));
+    TRY(staging_transfer(&group->device.staging, list, kinds, exchange_staged_tag(shape_of(call))));
     return pending_add_trailers(&group->scratch.in_flight.pending, list, group->control,
                                 &group->waiter);
 }

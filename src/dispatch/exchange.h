@@ -45,6 +45,11 @@ static ALWAYS_INLINE cohort_status exchange_plan_blocks(struct plan *plan)
 
 /* ---- Starting ---- */
 
+static inline int exchange_staged_tag(const struct call_shape *shape)
+{
+    return shape->is_message ? TAG_STAGED_MESSAGE : TAG_STAGED_BLOCK;
+}
+
 /* For the transfers that MPI and NCCL do not take, and a collective's own block. */
 cohort_status exchange_run_rest(cohort_group *group, const struct call *call, enum route route,
                                 const enum memory_kind kinds[2], const struct host_plan *host);
@@ -64,6 +69,9 @@ static ALWAYS_INLINE cohort_status exchange_start(struct plan *plan)
                        : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE,
                                       group->collectives, &group->waiter));
     const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};
+    if (plan->when == WHEN_LATER && plan->route == ROUTE_STAGED)
+        return staging_start_transfers(&group->device.staging, &group->scratch.by_device, kinds,
+                                       exchange_staged_tag(plan->shape), &plan->staged);
     if (plan->route != ROUTE_NCCL)
         return is_message && plan->route != ROUTE_STAGED
                    ? COHORT_OK

@@ -40,6 +40,7 @@ struct plan {
     uint64_t label;             /* once the call has begun */
     struct halo_run *halo_run;  /* of METHOD_HALO, from its start until it is done */
     struct nccl_ticket *ticket; /* of a launch on NCCL's own stream, until it is done */
+    struct staged_call *staged; /* of a deferred call that is staged, likewise */
 };
 
 /* Field by field, since a copy of the whole would force the plan into memory. */
@@ -59,6 +60,7 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->kinds[SEND] = plan->kinds[RECV] = 0;
     plan->previous_device = -1;
     plan->ticket = NULL;
+    plan->staged = NULL;
 }
 
 static ALWAYS_INLINE bool plan_has_device_memory(const struct plan *plan)

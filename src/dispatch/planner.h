@@ -61,8 +61,12 @@ static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mix
     /* A barrier has no buffer, but must still wait for its stream. */
     if (UNLIKELY(!by_nccl) && kind == CALL_BARRIER && routes->gpu >= 0)
         plan->kinds[SEND] = IN_DEVICE;
-    /* Only the two ends of a pair know its count, so uneven blocks travel pair by pair. */
-    if (plan->shape->is_uneven || (by_nccl && !nccl_has_call(kind, routes->abilities)))
+    /* Only the two ends of a pair know its count, so uneven blocks travel pair by pair. So do
+     * those that a route has no call for. */
+    if (plan->shape->is_uneven ||
+        (by_nccl
+             ? !nccl_has_call(kind, routes->abilities)
+             : plan->when == WHEN_LATER && !mpi_route_serves(&plan->group->host.mpi, plan->call)))
         return exchange_plan_blocks(plan);
     return COHORT_OK;
 }

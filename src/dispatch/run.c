@@ -8,11 +8,23 @@ cohort_status plan_start(struct plan *plan)
     if (plan->method == METHOD_AGREE_ON_MEMORY)
         TRY(plan_agree_on_memory(plan));
     if (plan->method == METHOD_STAGED)
-        return staging_run(&group->device.staging, plan->call, plan->kinds);
+        return plan->when == WHEN_LATER
+                   ? staging_start(&group->device.staging, plan->call, plan->kinds, &plan->staged)
+                   : staging_run(&group->device.staging, plan->call, plan->kinds);
     if (plan->method == METHOD_EXACT_SUM)
         return exact_sum_run(&group->host, &group->device.staging, plan->call, plan->kinds,
                              plan->route == ROUTE_STAGED ? NULL : &plan->route);
     return plan->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
+}
+
+static cohort_status test_on_device(struct plan *plan, bool *done)
+{
+    if (!plan->staged)
+        return poll_on_nccl(plan, false, done);
+    TRY(staging_test(plan->staged, done));
+    if (*done)
+        plan->staged = NULL;
+    return COHORT_OK;
 }
 
 cohort_status plan_test(struct plan *plan, bool *done)
@@ -22,9 +34,11 @@ cohort_status plan_test(struct plan *plan, bool *done)
         return halo_test(plan, done);
     if (plan->method == METHOD_PERSISTENT)
         return persistent_test(plan, done);
-    TRY(poll_on_nccl(plan, false, done));
-    if (!*done)
-        return COHORT_OK;
+    if (plan->ticket || plan->staged) {
+        TRY(test_on_device(plan, done));
+        if (!*done)
+            return COHORT_OK;
+    }
     TRY(plan->method == METHOD_HOST
             ? host_test(host, plan->call, plan->host, &plan->in_flight->pending, done)
             : host_exchange_test(plan->in_flight, host, done));

@@ -65,6 +65,16 @@ static cohort_status run_pieces(const struct staged *staged)
     return staging_await(staging, RECV, piece + 1, staged->kinds[RECV]);
 }
 
+int staging_block_count(const struct staging *staging, const struct call *call, enum side side)
+{
+    const struct layout *layout = staging->host->layout;
+    /* A root's own block is in place already, and its buffer may be read-only. */
+    if (side == RECV && shape_of(call)->root_only[SEND] && layout->rank == call->root &&
+        call_is_in_place(call, layout->rank))
+        return 0;
+    return call_block_count(call, side, layout->rank, layout->size);
+}
+
 cohort_status staging_run(struct staging *staging, const struct call *call,
                           const enum memory_kind kinds[2])
 {
@@ -81,10 +91,7 @@ cohort_status staging_run(struct staging *staging, const struct call *call,
         staging, call, kinds,
         .step = min_size(share - share % LARGEST_REDUCIBLE, call->count * type_size(call->type))};
     for (enum side side = SEND; side <= RECV; side++)
-        staged.blocks[side] = call_block_count(call, side, layout->rank, layout->size);
-    /* A root's own block is in place already, and its buffer may be read-only. */
-    if (shape->root_only[SEND] && staged.blocks[SEND] && call_is_in_place(call, layout->rank))
-        staged.blocks[RECV] = 0;
+        staged.blocks[side] = staging_block_count(staging, call, side);
     TRY(staging_reserve(staging, staged.step * sharers, kinds));
     TRY(run_pieces(&staged));
     staging_release(staging);

@@ -28,6 +28,7 @@ void staging_close(struct staging *staging, bool has_failed)
     if (!has_failed)
         device_close(staging->device);
     buffer_free(&staging->lanes);
+    staging_free_calls(staging);
     *staging = (struct staging){0};
 }
 

@@ -9,6 +9,12 @@
  * would be under the least size gets larger ones, which are not pinned. */
 enum { BOUNCE_BYTES = 1 << 20, LEAST_PIECE_BYTES = 1 << 10 };
 
+/* A message may meet a deferred receive, which posts all of its pieces ahead, so both ends must
+ * know their size. A bounce buffer holds one for each face of a box, with room for its edges. */
+enum { MESSAGE_PIECE_BYTES = BOUNCE_BYTES / 8, PIECE_HEADER_BYTES = 16 };
+
+struct staged_call;
+
 struct staging {
     struct host *host;
     struct waiter *waiter;
@@ -17,6 +23,7 @@ struct staging {
     char *usual, *larger;  /* the bounce buffers; the second only during a call that needs them */
     size_t bounce_bytes;
     struct buffer lanes;
+    struct staged_call *calls, *spare_calls; /* deferred ones */
 };
 
 /* Starts from a zeroed struct. Call it again to give the route a GPU; `ordinal` is -1 for none. */
@@ -38,7 +45,27 @@ cohort_status staging_run(struct staging *staging, const struct call *call,
 cohort_status staging_transfer(struct staging *staging, struct transfers *list,
                                const enum memory_kind kinds[2], int tag);
 
+/* The same two for a deferred call, which goes through a host copy of all its data. They wait for
+ * the legacy default stream if they send anything, but for no peer. */
+cohort_status staging_start(struct staging *staging, const struct call *call,
+                            const enum memory_kind kinds[2], struct staged_call **started);
+cohort_status staging_start_transfers(struct staging *staging, const struct transfers *list,
+                                      const enum memory_kind kinds[2], int tag,
+                                      struct staged_call **started);
+
+/* It waits only for its own copies. One that is done goes back to the route, which frees all. */
+cohort_status staging_test(struct staged_call *staged, bool *done);
+
 /* ---- Their parts ---- */
+
+void staging_free_calls(struct staging *staging);
+
+/* The blocks on one side of an even collective that this rank has to copy. */
+int staging_block_count(const struct staging *staging, const struct call *call, enum side side);
+
+/* Each piece of a transfer starts with the size of the whole, for the receiver to check. */
+void piece_write_header(char *piece, const struct transfer *transfer);
+cohort_status piece_check_header(const char *piece, const struct transfer *transfer);
 
 /* Makes each bounce buffer hold `bytes`, until staging_release. */
 cohort_status staging_reserve(struct staging *staging, size_t bytes,

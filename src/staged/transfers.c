@@ -2,13 +2,10 @@
  *
  * Each peer that this rank sends to has a lane of its own in the bounce buffers, so a slow receiver
  * holds up nobody else. A receiver takes only pieces that have already been sent, so its two
- * buffers serve all peers. The sender alone picks the size of a piece. */
+ * buffers serve all peers. The sender alone picks the size of a piece, except of a message's. */
 #include "staged/staging.h"
 
 #include <string.h>
-
-/* Each piece starts with the size of its whole transfer, for the receiver to check. */
-enum { HEADER_BYTES = 16 };
 
 /* The transfers with one peer on one side. */
 struct lane {
@@ -30,6 +27,29 @@ struct traffic {
     bool has_moved;
 };
 
+void piece_write_header(char *piece, const struct transfer *transfer)
+{
+    memset(piece, 0, PIECE_HEADER_BYTES);
+    memcpy(piece, &transfer->bytes, sizeof transfer->bytes);
+}
+
+cohort_status piece_check_header(const char *piece, const struct transfer *transfer)
+{
+    size_t whole = 0;
+    memcpy(&whole, piece, sizeof whole);
+    if (whole != transfer->bytes)
+        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected",
+                    transfer->peer, whole, transfer->bytes);
+    return COHORT_OK;
+}
+
+static size_t longest_piece(const struct traffic *traffic)
+{
+    return traffic->tag == TAG_STAGED_MESSAGE
+               ? MESSAGE_PIECE_BYTES
+               : max_size(BOUNCE_BYTES / (size_t)traffic->lane_counts[SEND], LEAST_PIECE_BYTES);
+}
+
 static cohort_status make_lanes(struct traffic *traffic, struct transfers *list)
 {
     struct buffer *memory = &traffic->staging->lanes;
@@ -44,7 +64,8 @@ static cohort_status make_lanes(struct traffic *traffic, struct transfers *list)
             traffic->unfinished[transfer->side] = ++traffic->lane_counts[transfer->side];
         }
         lanes[count - 1].end = transfer + 1;
-        lanes[count - 1].room = max_size(lanes[count - 1].room, HEADER_BYTES + transfer->bytes);
+        lanes[count - 1].room =
+            max_size(lanes[count - 1].room, PIECE_HEADER_BYTES + transfer->bytes);
     }
     const size_t senders = (size_t)traffic->lane_counts[SEND];
     traffic->lanes[SEND] = lanes;
@@ -53,7 +74,7 @@ static cohort_status make_lanes(struct traffic *traffic, struct transfers *list)
     size_t total = 0;
     for (struct lane *lane = lanes; lane < lanes + senders; total += lane++->room) {
         lane->start = total;
-        lane->room = min_size(lane->room, max_size(BOUNCE_BYTES / senders, LEAST_PIECE_BYTES));
+        lane->room = min_size(lane->room, longest_piece(traffic));
     }
     return staging_reserve(traffic->staging, total, traffic->kinds);
 }
@@ -94,9 +115,9 @@ static cohort_status fill(const struct traffic *traffic, struct lane *lane)
         return COHORT_OK;
     const struct transfer *transfer = lane->current;
     char *piece = next_piece(traffic, lane);
-    lane->filled = min_size(lane->room - HEADER_BYTES, transfer->bytes - lane->offset);
-    memcpy(piece, &transfer->bytes, sizeof transfer->bytes);
-    return staging_copy(traffic->staging, piece + HEADER_BYTES, transfer->data + lane->offset,
+    lane->filled = min_size(lane->room - PIECE_HEADER_BYTES, transfer->bytes - lane->offset);
+    piece_write_header(piece, transfer);
+    return staging_copy(traffic->staging, piece + PIECE_HEADER_BYTES, transfer->data + lane->offset,
                         lane->filled, traffic->kinds[SEND]);
 }
 
@@ -114,8 +135,9 @@ static cohort_status send_pieces(struct traffic *traffic)
     for (struct lane *lane = first; lane < end; lane++) {
         if (!lane->filled)
             continue;
-        TRY_MPI(MPI_Isend, next_piece(traffic, lane), (int)(HEADER_BYTES + lane->filled), MPI_BYTE,
-                lane->peer, traffic->tag, traffic->staging->comm, &lane->sends[lane->pieces % 2]);
+        TRY_MPI(MPI_Isend, next_piece(traffic, lane), (int)(PIECE_HEADER_BYTES + lane->filled),
+                MPI_BYTE, lane->peer, traffic->tag, traffic->staging->comm,
+                &lane->sends[lane->pieces % 2]);
         advance(traffic, lane, lane->filled);
         lane->filled = 0;
     }
@@ -143,13 +165,10 @@ static cohort_status receive_piece(struct traffic *traffic, struct lane *lane)
     TRY_MPI(MPI_Imrecv, piece, length, MPI_BYTE, &message, &request);
     TRY(waiter_complete(staging->waiter, &request));
 
-    size_t whole = 0;
-    memcpy(&whole, piece, sizeof whole);
-    if (whole != transfer->bytes)
-        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected", lane->peer,
-                    whole, transfer->bytes);
-    const size_t bytes = (size_t)length - HEADER_BYTES;
-    TRY(staging_copy(staging, transfer->data + lane->offset, piece + HEADER_BYTES, bytes, kind));
+    TRY(piece_check_header(piece, transfer));
+    const size_t bytes = (size_t)length - PIECE_HEADER_BYTES;
+    TRY(staging_copy(staging, transfer->data + lane->offset, piece + PIECE_HEADER_BYTES, bytes,
+                     kind));
     advance(traffic, lane, bytes);
     return staging_mark(staging, RECV, parity, kind);
 }
