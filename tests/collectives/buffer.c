@@ -39,9 +39,10 @@ void buffer_load(const struct buffer *buffer, void *stream)
 
 void buffer_fetch(const struct buffer *buffer, void *stream)
 {
+    if (buffer->memory != HOST)
+        stream_wait(stream);
     if (!counts_as_device(buffer->memory))
         return;
-    stream_wait(stream);
     memory_copy(buffer->memory, buffer->got - GUARD, buffer->data - GUARD, with_guards(buffer),
                 stream);
     stream_wait(stream);

@@ -6,11 +6,12 @@ source "${srcdir:?run the tests with make check}/tests/support/tap.sh"
 suites=$builddir/tests/collectives
 gpusim=$builddir/tests/gpusim/gpusim
 host_table=(host_now host_later host_without_shm host_with_other_checks)
-device_table=(device_now device_on_stream device_without_nccl pinned_counts_as_host
-    managed_counts_as_device any_mix_of_memory)
+device_table=(device_now device_on_stream device_later device_without_nccl pinned_counts_as_host
+    pinned_counts_as_device_on_a_stream managed_counts_as_device any_mix_of_memory)
 host_messages=(host_messages the_programs_own_traffic_is_kept_apart
     a_pending_receive_is_kept_apart_from_collectives)
-device_messages=(device_messages host_and_device_messages_share_an_exchange)
+device_messages=(device_messages host_and_device_messages_share_an_exchange
+    pinned_messages_on_a_stream_meet_device_messages)
 
 # host_ranks N COMMAND...: without GPUs, even on a machine that has them.
 host_ranks() {

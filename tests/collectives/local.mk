@@ -3,6 +3,7 @@ COLLECTIVES_TESTS = \
     tests/collectives/device.test \
     tests/collectives/process.test \
     tests/collectives/simulated.test \
+    tests/collectives/waits.test \
     tests/collectives/nodes.test \
     tests/collectives/resources.test
 EXTRA_DIST += $(COLLECTIVES_TESTS) tests/collectives/common.sh tests/collectives/soak.test
@@ -25,7 +26,11 @@ TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS) $(CUDA_
 if HAVE_CUDA
 tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
 check_PROGRAMS += tests/collectives/flushing tests/collectives/large_device \
-    tests/collectives/streams
+    tests/collectives/streams tests/collectives/deferred tests/collectives/wait_stream
+tests_collectives_deferred_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_deferred_LDADD = $(TRIAL_LIBS)
+tests_collectives_wait_stream_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_wait_stream_LDADD = $(TRIAL_LIBS)
 tests_collectives_flushing_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_flushing_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_device_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -51,7 +56,13 @@ check_PROGRAMS += \
     tests/collectives/startup \
     tests/collectives/table \
     tests/collectives/oversubscription \
+    tests/collectives/overdue \
+    tests/collectives/wait_many \
     tests/collectives/waiting
+tests_collectives_overdue_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_overdue_LDADD = $(TRIAL_LIBS)
+tests_collectives_wait_many_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_wait_many_LDADD = $(TRIAL_LIBS)
 tests_collectives_arguments_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_arguments_LDADD = $(TRIAL_LIBS)
 tests_collectives_embedding_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -204,7 +204,8 @@ static void all_kinds(const char *settings, enum memory memory, enum timing timi
     sends_and_receives_match_in_call_order();
     one_exchange_matches_single_calls();
     /* Ranks have sent different numbers of messages, which must not upset the collectives. */
-    trial_run(&team, (struct plan[]){plan_for(ALLREDUCE, 5, timing, memory)});
+    trial_run(&team,
+              (struct plan[]){plan_for(ALLREDUCE, 5, memory == HOST ? timing : NOW, memory)});
     team_free(&team);
 }
 
@@ -220,14 +221,17 @@ static void device_messages(void)
     all_kinds("log=error", DEVICE, ON_STREAM);
     all_kinds("backend=mpi", DEVICE, NOW);
     all_kinds("backend=mpi", MANAGED, ON_STREAM);
+    /* The two ends of a message need not pass the same kind of `when`. */
+    all_kinds("log=error", DEVICE, world_rank == 1 ? NOW : LATER);
+    all_kinds("backend=mpi", DEVICE, world_rank == 1 ? NOW : LATER);
 }
 
 /* Each message has one kind of memory at both ends, but the call has both kinds. */
-static void host_and_device_messages_share_an_exchange(void)
+static void both_kinds(const char *settings, enum timing timing)
 {
-    struct team team = team_make("log=error");
+    struct team team = team_make(settings);
     way.group = team.group;
-    way.timing = NOW;
+    way.timing = timing;
     struct post post = {0};
     for (way.memory = HOST; way.memory < MIXED; way.memory++) {
         add_send(&post, 100000, around(1), (int)way.memory, (int)way.memory);
@@ -246,6 +250,27 @@ static void host_and_device_messages_share_an_exchange(void)
     }
     exchange(&chain);
     team_free(&team);
+}
+
+static void host_and_device_messages_share_an_exchange(void)
+{
+    both_kinds("log=error", NOW);
+    both_kinds("log=error", LATER);
+    both_kinds("backend=mpi", LATER);
+}
+
+/* Rank 1 has device memory, which is what pinned memory is to the others' calls. */
+static void pinned_messages_on_a_stream_meet_device_messages(void)
+{
+    struct team teams[] = {team_make("log=error"), team_make("backend=mpi")};
+    for (size_t i = 0; i < COUNT_OF(teams); i++) {
+        way.group = teams[i].group;
+        way.memory = world_rank == 1 ? DEVICE : PINNED;
+        way.timing = world_rank == 1 ? NOW : ON_STREAM;
+        halo(around, 200000);
+        EXPECT_ROUTE(way.group, teams[i].nccl ? "nccl" : "staged");
+        team_free(&teams[i]);
+    }
 }
 
 static void the_programs_own_traffic_is_kept_apart(void)
@@ -285,6 +310,7 @@ int main(int argc, char **argv)
         TEST(host_messages),
         TEST(device_messages),
         TEST(host_and_device_messages_share_an_exchange),
+        TEST(pinned_messages_on_a_stream_meet_device_messages),
         TEST(the_programs_own_traffic_is_kept_apart),
         TEST(a_pending_receive_is_kept_apart_from_collectives),
     };

@@ -47,7 +47,7 @@ bool plan_is_valid(const struct plan *plan)
         return false;
     if (plan->memory == MIXED && (plan->timing != NOW || plan->collective == EXCHANGE))
         return false;
-    if (plan->timing == (counts_as_device(plan->memory) ? LATER : ON_STREAM))
+    if (plan->timing == ON_STREAM && plan->memory == HOST)
         return false;
     if (!plan->in_place)
         return plan->collective != BROADCAST;
@@ -115,7 +115,9 @@ const char *plan_route(const struct plan *plan, const struct team *team)
         for (enum side side = SEND; side <= RECV; side++)
             if ((plan->collective != EXCHANGE || rank == team->rank) &&
                 holds_data(plan, team->size, rank, side))
-                *(counts_as_device(plan_memory(plan, rank, side)) ? &device : &host) = true;
+                *(plan->timing == ON_STREAM || counts_as_device(plan_memory(plan, rank, side))
+                      ? &device
+                      : &host) = true;
     if (device)
         return !host && team->nccl && nccl_can_serve(plan) ? "nccl" : "staged";
     if (!host)

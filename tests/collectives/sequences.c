@@ -97,10 +97,11 @@ static struct plan draw_plan(int size)
         plan.timing = draw(2) ? NOW : (enum timing)draw(3);
         plan.memory = has_gpu ? (enum memory)draw(MIXED + 1) : HOST;
         plan.in_place = draw(2);
-    } while (!plan_is_valid(&plan));
+        /* These groups lack memory=device. */
+    } while (!plan_is_valid(&plan) || (plan.timing == LATER && counts_as_device(plan.memory)));
     plan.count = draw_bytes() / plan.type->size;
     plan.root = (int)draw((uint64_t)size);
-    plan.unaligned = plan.memory <= PINNED && draw(4) == 0;
+    plan.unaligned = plan.memory <= PINNED && plan.timing != ON_STREAM && draw(4) == 0;
     plan.seed = draw(UINT64_MAX);
     return plan;
 }

@@ -51,7 +51,9 @@ static void run_with_late_inputs(const struct team *team, const struct plan *pla
 
 static void each_with_late_inputs(enum timing timing, void *stream)
 {
-    struct team teams[] = {team_make("log=error"), team_make("backend=mpi")};
+    struct team teams[] = {
+        team_make(timing == LATER ? "log=error memory=device" : "log=error"),
+        team_make(timing == LATER ? "backend=mpi memory=device" : "backend=mpi")};
     for (struct team *team = teams; team < teams + COUNT_OF(teams); team++) {
         for (enum collective collective = BROADCAST; collective < COLLECTIVE_COUNT; collective++)
             run_with_late_inputs(team, (struct plan[]){plan_for(collective, 500, timing, DEVICE)},
@@ -63,6 +65,11 @@ static void each_with_late_inputs(enum timing timing, void *stream)
 static void a_blocking_call_follows_the_legacy_stream(void)
 {
     each_with_late_inputs(NOW, cudaStreamLegacy);
+}
+
+static void a_deferred_call_follows_the_legacy_stream(void)
+{
+    each_with_late_inputs(LATER, cudaStreamLegacy);
 }
 
 static void a_stream_call_follows_its_stream(void)
@@ -319,6 +326,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(a_promise_of_host_memory_spares_all_cuda_calls),
         TEST(a_blocking_call_follows_the_legacy_stream),
+        TEST(a_deferred_call_follows_the_legacy_stream),
         TEST(a_stream_call_follows_its_stream),
         TEST(a_stream_call_returns_while_its_stream_is_held_up),
         TEST(calls_on_several_groups_and_streams_keep_one_order),

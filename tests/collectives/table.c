@@ -18,7 +18,7 @@ static struct plan next_plan(const struct team *team, enum collective collective
     plan.seed = mix(0, ++calls);
     plan.root = (int)(mix(plan.seed, 1) % (uint64_t)team->size);
     /* A GPU cannot read an element that is not aligned. */
-    plan.unaligned = way.memory <= PINNED && mix(plan.seed, 2) % 3 == 0;
+    plan.unaligned = way.memory <= PINNED && way.timing != ON_STREAM && mix(plan.seed, 2) % 3 == 0;
     plan.in_place = mix(plan.seed, 3) % 2;
     plan.in_place ^= !plan_is_valid(&plan);
     plan.apart_ranks = mix(plan.seed, 4) % 2 ? mix(plan.seed, 5) : 0;
@@ -170,6 +170,13 @@ static void device_on_stream(void)
     with("log=error", everything, DEVICE, ON_STREAM);
 }
 
+static void device_later(void)
+{
+    with("log=error memory=device", each_type, DEVICE, LATER);
+    with("backend=mpi memory=device", a_few_sizes, DEVICE, LATER);
+    with("backend=mpi memory=device shm=off", each_large_size, DEVICE, LATER);
+}
+
 static void device_without_nccl(void)
 {
     with("backend=mpi", everything, DEVICE, NOW);
@@ -181,12 +188,19 @@ static void device_in_brief(void)
 {
     with("log=error", a_few_sizes, DEVICE, NOW);
     with("log=error check=all", a_few_sizes, DEVICE, ON_STREAM);
+    with("log=error check=all memory=device", a_few_sizes, DEVICE, LATER);
 }
 
 static void pinned_counts_as_host(void)
 {
     with("", a_few_sizes, PINNED, NOW);
     with("", a_few_sizes, PINNED, LATER);
+}
+
+static void pinned_counts_as_device_on_a_stream(void)
+{
+    with("log=error", a_few_sizes, PINNED, ON_STREAM);
+    with("backend=mpi", a_few_sizes, PINNED, ON_STREAM);
 }
 
 static void managed_counts_as_device(void)
@@ -214,9 +228,11 @@ int main(int argc, char **argv)
         TEST(host_with_other_checks),
         TEST(device_now),
         TEST(device_on_stream),
+        TEST(device_later),
         TEST(device_without_nccl),
         TEST(device_in_brief),
         TEST(pinned_counts_as_host),
+        TEST(pinned_counts_as_device_on_a_stream),
         TEST(managed_counts_as_device),
         TEST(any_mix_of_memory),
     };
