@@ -61,6 +61,7 @@ tests_gpusim_scenarios_SOURCES = \
     tests/gpusim/rules/data.c \
     tests/gpusim/rules/devices.c \
     tests/gpusim/rules/failures.c \
+    tests/gpusim/rules/kernels.c \
     tests/gpusim/rules/memory.c \
     tests/gpusim/rules/scenario.c tests/gpusim/rules/scenario.h \
     tests/gpusim/rules/streams.c

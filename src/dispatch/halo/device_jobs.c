@@ -1,22 +1,43 @@
 /* Gives a call its packed buffer, and describes its two kernels. */
 #include "dispatch/halo/on_device.h"
 
-cohort_status halo_prepare_on_device(struct halo_run *run, bool is_shared, enum when_kind when)
+/* ---- Packed buffers ---- */
+
+static cohort_status use_buffer(struct halo_run *run, char *packed)
+{
+    run->on_device->packed = packed;
+    size_t bytes = 0;
+    TRY(halo_list_transfers(run, 0, &bytes));
+    for (int i = 0; i < run->transfers.count; i++)
+        run->transfers.items[i].data = packed + halo_offset_of(run, &run->transfers.items[i]);
+    return COHORT_OK;
+}
+
+static cohort_status reserve(struct halo_run *run, bool is_shared, enum when_kind when)
 {
     struct halo_device *device = run->halo->on_device;
     if (!run->on_device && !(run->on_device = allocate(1, sizeof *run->on_device)))
         return COHORT_ERR_MEMORY;
-    struct room *room = is_shared ? &device->shared : &run->on_device->room;
+    const size_t bytes = device->part_starts[PART_COUNT] * halo_slot_bytes(run);
     /* A call on a stream must stay out of MPI. */
-    TRY(workspace_reserve(device->workspace, room,
-                          device->part_starts[PART_COUNT] * halo_slot_bytes(run), false,
-                          when == WHEN_ON_STREAM ? NULL : &run->halo->group->waiter));
-    run->on_device->packed = room->data;
-    size_t bytes = 0;
-    TRY(halo_list_transfers(run, 0, &bytes));
-    for (int i = 0; i < run->transfers.count; i++)
-        run->transfers.items[i].data = room->data + halo_offset_of(run, &run->transfers.items[i]);
-    return COHORT_OK;
+    return workspace_reserve(device->workspace, is_shared ? &device->shared : &run->on_device->room,
+                             is_shared ? 2 * bytes : bytes, false,
+                             when == WHEN_ON_STREAM ? NULL : &run->halo->group->waiter);
+}
+
+cohort_status halo_prepare_on_device(struct halo_run *run, enum when_kind when)
+{
+    TRY(reserve(run, false, when));
+    return use_buffer(run, run->on_device->room.data);
+}
+
+cohort_status halo_prepare_alone(struct halo_run *run, const struct plan *plan)
+{
+    const struct room *shared = &run->halo->on_device->shared;
+    bool is_captured = false;
+    TRY(device_is_capturing(plan->call->when, &is_captured));
+    TRY(reserve(run, true, plan->when));
+    return use_buffer(run, shared->data + (is_captured ? shared->bytes / 2 : 0));
 }
 
 /* ---- Words ---- */

@@ -119,7 +119,11 @@ static cohort_status open_on_gpu(cohort_halo *halo)
     struct halo_device *device = halo->on_device;
     TRY(workspace_open(&device->workspace, group->device.gpu, &group->waiter));
     number_slots(device, &halo->pattern);
-    return make_lists(halo);
+    TRY(make_lists(halo));
+    /* Allocating waits for NCCL's kernels, so the commonest call, of one field, never has to. */
+    const size_t bytes = 2 * device->part_starts[PART_COUNT] * halo->point_bytes;
+    return workspace_reserve(device->workspace, &device->shared, group->device.nccl ? bytes : 0,
+                             false, &group->waiter);
 }
 
 cohort_status halo_device_open(cohort_halo *halo)

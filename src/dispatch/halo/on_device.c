@@ -59,7 +59,7 @@ cohort_status halo_start_on_device(struct halo_run *run, struct plan *plan)
 {
     if (plan->route == ROUTE_STAGED)
         return halo_start_staged(run, plan);
-    TRY(halo_prepare_on_device(run, true, plan->when));
+    TRY(halo_prepare_alone(run, plan));
     const struct nccl_part part = {.transfers = &run->transfers};
     return start_batch_on_nccl(
         plan, &(struct nccl_batch){&part, 1, halo_pack_on_device, halo_unpack_on_device, run});

@@ -19,7 +19,9 @@ struct halo_device {
      * The rest are the lists of a job that combines. */
     const uint64_t *own, *ghosts, *targets, *starts, *slots;
     size_t target_count;
-    struct room shared; /* for the calls that have a launch to themselves, which never overlap */
+    /* For the calls that have a launch to themselves, since launches run one after another. Replays
+     * do not keep that order, so captured calls take the second half. */
+    struct room shared;
 };
 
 struct device_run {
@@ -28,10 +30,9 @@ struct device_run {
     bool is_unpacking; /* of a staged call, whose messages have all arrived */
 };
 
-/* Takes a run from halo_take_run, gives it a packed buffer, and lists `run->transfers` in that. The
- * buffer `is_shared` unless a launch may have other calls on the same halo. A run with a buffer of
- * its own can be launched any number of times. `when` is that of the present call. */
-cohort_status halo_prepare_on_device(struct halo_run *run, bool is_shared, enum when_kind when);
+/* Takes a run from halo_take_run, gives it a packed buffer of its own, and lists `run->transfers`
+ * in that. It can then be launched any number of times. `when` is that of the present call. */
+cohort_status halo_prepare_on_device(struct halo_run *run, enum when_kind when);
 
 /* Each is an nccl_step whose context is a prepared run, and launches one kernel. */
 cohort_status halo_pack_on_device(void *context, void *stream);
@@ -51,6 +52,9 @@ static inline size_t halo_offset_of(const struct halo_run *run, const struct tra
     const bool is_own = (run->header.kind == CALL_HALO_UPDATE) == (transfer->side == SEND);
     return (is_own ? first->own : first->ghosts) * halo_slot_bytes(run);
 }
+
+/* halo_prepare_on_device, in the halo's shared buffer. */
+cohort_status halo_prepare_alone(struct halo_run *run, const struct plan *plan);
 
 /* The bytes of the numbers that a reduction of this type combines. */
 size_t halo_word_bytes(cohort_type type);

@@ -37,10 +37,6 @@ SCENARIO(no_driver)
     GIVES(gpusim_live("group"), 1);
 }
 
-#define LOAD(library, function)                     \
-    __typeof__(function) *loaded_##function = NULL; \
-    *(void **)&loaded_##function = dlsym(library, #function)
-
 /* Run on the MIG instance 3 of GPU 1. */
 SCENARIO(driver_shows_contexts_and_uuids)
 {

@@ -10,6 +10,9 @@
     CU_assertImplementation((call) == (value), __LINE__, #call " gives " #value, __FILE__, "", \
                             CU_FALSE)
 #define OK(call) GIVES((int)(call), 0)
+#define LOAD(library, function)                     \
+    __typeof__(function) *loaded_##function = NULL; \
+    *(void **)&loaded_##function = dlsym(library, #function)
 #define POISONED ((int)0xa5a5a5a5)
 
 extern int rank;
