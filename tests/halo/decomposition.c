@@ -231,14 +231,14 @@ struct decomposition *random_mesh(int size, uint64_t seed)
 struct decomposition *full_mesh(int size, size_t points)
 {
     struct decomposition *mesh = begin(size, "full mesh of", points);
-    const size_t all = points * (size_t)size;
     for (int rank = 0; rank < size; rank++) {
-        make_room(&mesh->parts[rank], points, all);
+        make_room(&mesh->parts[rank], points, points * (size_t)size);
         for (size_t i = 0; i < points; i++)
             mesh->parts[rank].ids[i] = (int64_t)(i * (size_t)size) + rank;
     }
     for (int rank = 0; rank < size; rank++)
-        for (size_t i = 0; i < all; i++)
-            set_ghost(mesh, rank, points + i, (struct origin){(int)(i / points), i % points});
+        for (int owner = 0; owner < size; owner++)
+            for (size_t i = 0; i < points; i++)
+                set_ghost(mesh, rank, (1 + (size_t)owner) * points + i, (struct origin){owner, i});
     return mesh;
 }
