@@ -121,10 +121,11 @@ static void make_cube(cohort_group *group)
     pattern_free(&pattern);
 }
 
+enum { OWNED = 128, GHOSTS = 8 };
+
 /* A ring of consecutive ids, with ghosts of the next rank's first ones. */
 static void make_rows(cohort_group *group)
 {
-    enum { OWNED = 128, GHOSTS = 8 };
     int64_t ids[OWNED + GHOSTS];
     for (int i = 0; i < OWNED + GHOSTS; i++)
         ids[i] = (group->layout.rank * OWNED + i) % (group->layout.size * OWNED);
@@ -136,7 +137,7 @@ static void make_rows(cohort_group *group)
 }
 
 /* Homes are drawn by a hash, so the busiest of more ranks is a little busier. */
-static void expect_steady_cost(const char *name, void (*program)(cohort_group *group))
+static struct costs expect_steady_cost(const char *name, void (*program)(cohort_group *group))
 {
     static const char *const units[COST_COUNT] = {"messages", "bytes", "steps"};
     const struct costs few = turns_run(FEWEST_RANKS, program), many = turns_run(MAX_TURNS, program);
@@ -152,12 +153,14 @@ static void expect_steady_cost(const char *name, void (*program)(cohort_group *g
         CU_ASSERT(few.mean[cost] >= 1 && many.mean[cost] <= 1.25 * few.mean[cost]);
         CU_ASSERT(many.most[cost] <= 2 * few.most[cost]);
     }
+    return many;
 }
 
 static void a_halo_costs_what_its_neighbours_cost(void)
 {
     expect_steady_cost("grid", make_cube);
-    expect_steady_cost("mesh", make_rows);
+    /* Consecutive ids share their homes. */
+    CU_ASSERT(expect_steady_cost("mesh", make_rows).mean[MESSAGES] * 4 < OWNED);
 }
 
 int main(int argc, char **argv)
