@@ -1,6 +1,8 @@
 /* Halos on streams and in graphs, and calls that overlap, on two GPUs or more. */
 #include "fields.h"
 
+#include <stdatomic.h>
+
 static struct specimen make_mesh(const struct team *team, size_t points)
 {
     return specimen_make(team, full_mesh(team->size, points), COHORT_F64, 1);
@@ -195,18 +197,30 @@ static void staged_calls_finish_while_a_rank_that_started_them_is_in_mpi(void)
     team_free(&team);
 }
 
+/* It gives up in the end, since a real GPU may make the next halo wait for the stream. */
+static void hold_stream(void *is_released)
+{
+    for (int naps = 0; naps < 2000 && !atomic_load((atomic_bool *)is_released); naps++)
+        sleep_microseconds(1000);
+}
+
 /* The second halo would take the first one's memory, and put other lists there. */
 static void a_halo_can_be_freed_while_a_stream_has_its_call(void)
 {
     const struct team team = team_of(world, "");
-    struct specimen first = make_mesh(&team, 9);
+    /* This leaves spare memory for two, without which the second would wait to allocate. */
+    struct specimen first = make_mesh(&team, 7), second = make_mesh(&team, 7);
+    specimen_free(&first);
+    specimen_free(&second);
+    first = make_mesh(&team, 9);
     fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &first);
     struct fields fields = prepare(&first, UPDATE, 1, ON_STREAM, test_stream());
-    await_first_rank();
+    atomic_bool is_released = false;
+    REQUIRE_CUDA(cudaLaunchHostFunc(fields.stream, hold_stream, &is_released));
     fields_start(&fields);
     EXPECT_OK(cohort_halo_free(&first.halo));
-    release_other_ranks();
-    struct specimen second = make_mesh(&team, 7);
+    second = make_mesh(&team, 7);
+    is_released = true;
     finish(&fields);
     specimen_free(&first);
     specimen_free(&second);

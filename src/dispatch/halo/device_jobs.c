@@ -75,6 +75,7 @@ static cohort_status launch(const struct halo_run *run, enum kernel kernel, stru
 {
     const size_t point_bytes = run->halo->point_bytes, count = (size_t)run->header.field_count;
     job->slot_bytes = halo_slot_bytes(run);
+    ASSUME(job->word_bytes > 0);
     job->words = point_bytes / job->word_bytes;
     for (size_t first = 0; first < count && job->point_count; first += FIELDS_PER_LAUNCH) {
         job->packed = run->on_device->packed + first_slot * job->slot_bytes + first * point_bytes;
