@@ -5,6 +5,9 @@ enum { SHORTEST_REST = 16, LONGEST_REST = 1024 };
 
 void autotuner_note(struct autotuner *autotuner, double cost)
 {
+    /* Calls that overlap may all have been timed for the last place in a trial. */
+    if (autotuner->rested != autotuner->rest)
+        return;
     double *best = &autotuner->best[autotuner->timed / TIMED_CALLS];
     if (autotuner->timed % TIMED_CALLS == 0 || cost < *best)
         *best = cost;

@@ -3,12 +3,15 @@
  * it is not yet known which way the message will come, and be cancelled if it takes the link. */
 #include "host/exchange.h"
 
-/* From there on MPI wins, since it copies a flat message only once. Packing saves a copy. */
-enum { MAX_LINKED_FLAT = 128 << 10, MAX_LINKED_PACKED = REGION_BYTES / 4 };
+/* MPI copies a long flat message only once. That loses for short ones and wins for the longest; in
+ * between it depends on the caches. Packing straight into shared memory always saves a copy. */
+enum { MAX_UNTUNED = 16 << 10, MAX_LINKED_FLAT = 128 << 10, MAX_LINKED_PACKED = REGION_BYTES / 4 };
+static_assert(MAX_UNTUNED << COUNT_OF((struct link){0}.choices) == MAX_LINKED_FLAT,
+              "each doubling needs an autotuner");
 
 struct receive {
     struct transfer transfer;
-    struct link_reader *link; /* NULL for a peer that has none */
+    struct link *link; /* NULL for a peer that has none */
     uint64_t number;
     int mpi_tag;
     struct posted posted; /* empty until MPI has it */
@@ -27,6 +30,15 @@ static int tag_by_number(const struct host *host, enum context context, uint64_t
 static size_t max_linked(const struct host_exchange *exchange)
 {
     return exchange->packer ? MAX_LINKED_PACKED : MAX_LINKED_FLAT;
+}
+
+/* NULL if the size decides. */
+static struct transport_choice *choice_for(const struct host_exchange *exchange, struct link *link,
+                                           size_t bytes)
+{
+    if (bytes <= MAX_UNTUNED || bytes > MAX_LINKED_FLAT || exchange->packer)
+        return NULL;
+    return &link->choices[__builtin_clzll(MAX_UNTUNED) - __builtin_clzll(bytes - 1)];
 }
 
 static int shown_tag(const struct host_exchange *exchange, const struct transfer *transfer)
@@ -48,11 +60,27 @@ static cohort_status send_by_mpi(struct host_exchange *exchange, struct host *ho
                                       host->mpi.waiter);
 }
 
-static cohort_status send_by_link(struct host_exchange *exchange, struct host *host,
-                                  const struct transfer *transfer, enum context context,
-                                  struct link_writer *link)
+static bool suits_link(struct host_exchange *exchange, struct link *link, size_t bytes)
 {
-    char *to = transfer->bytes <= max_linked(exchange) ? link_claim(link, transfer->bytes) : NULL;
+    struct transport_choice *choice = choice_for(exchange, link, bytes);
+    if (!choice)
+        return bytes <= max_linked(exchange);
+    const enum route to_answer = choice->to_answer;
+    choice->to_answer = ROUTE_NONE;
+    if (to_answer)
+        return to_answer == ROUTE_SHM;
+    if (!exchange->trial.autotuner && autotuner_wants_timing(&choice->autotuner))
+        exchange->trial = (struct trial){&choice->autotuner, clock_seconds(), (double)bytes};
+    return !autotuner_picks_mpi(&choice->autotuner);
+}
+
+static cohort_status send_nearby(struct host_exchange *exchange, struct host *host,
+                                 const struct transfer *transfer, enum context context,
+                                 struct link *both_ways)
+{
+    struct link_writer *link = &both_ways->to;
+    char *to =
+        suits_link(exchange, both_ways, transfer->bytes) ? link_claim(link, transfer->bytes) : NULL;
     if (to) {
         if (exchange->packer)
             exchange->packer->pack(exchange->packer, transfer, to);
@@ -84,7 +112,8 @@ static cohort_status post_the_rest(struct host_exchange *exchange, const struct 
     for (int i = exchange->finished; i < exchange->count; i++) {
         struct receive *receive = &receives_of(exchange)[i];
         const struct entry *entry = NULL;
-        if (!receive->link || link_find(receive->link, receive->number, &entry) != ARRIVAL_HERE)
+        if (!receive->link ||
+            link_find(&receive->link->from, receive->number, &entry) != ARRIVAL_HERE)
             TRY(post_on_mpi(exchange, host, receive));
     }
     return COHORT_OK;
@@ -99,17 +128,17 @@ static cohort_status start_one(struct host_exchange *exchange, struct host *host
         !(link = links_get(&host->links, transfer->peer, context)))
         return COHORT_ERR_MEMORY;
     if (transfer->side == SEND)
-        return link ? send_by_link(exchange, host, transfer, context, &link->to)
+        return link ? send_nearby(exchange, host, transfer, context, link)
                     : send_by_mpi(exchange, host, transfer, tags[context]);
 
     struct receive *receive = &receives_of(exchange)[exchange->count++];
     *receive = (struct receive){*transfer, .mpi_tag = tags[context]};
     if (link) {
-        receive->link = &link->from;
+        receive->link = link;
         receive->number = ++link->from.end.number;
         receive->mpi_tag = tag_by_number(host, context, receive->number);
     }
-    if (link && transfer->bytes <= max_linked(exchange))
+    if (link && transfer->bytes <= (link->came_by_mpi ? MAX_UNTUNED : max_linked(exchange)))
         return COHORT_OK;
     exchange->needs_mpi = true;
     return post_on_mpi(exchange, host, receive);
@@ -133,7 +162,7 @@ static cohort_status take_from_link(struct host_exchange *exchange, const struct
                                     const struct entry *entry)
 {
     const struct transfer *transfer = &receive->transfer;
-    const char *data = link_data(receive->link, entry);
+    const char *data = link_data(&receive->link->from, entry);
     const bool is_whole = entry->bytes == transfer->bytes;
     if (receive->posted.count)
         TRY(pending_cancel(&exchange->pending, receive->posted));
@@ -162,12 +191,26 @@ static cohort_status take_from_mpi(struct host_exchange *exchange, const struct 
                  : COHORT_OK;
 }
 
+static void close_entry(const struct host_exchange *exchange, const struct host *host,
+                        const struct receive *receive, const struct entry *entry)
+{
+    const struct transfer *transfer = &receive->transfer;
+    const int tag = shown_tag(exchange, transfer);
+    if (UNLIKELY(entry->tag != tag) && entry->tag != NO_TAG && tag != NO_TAG)
+        host->messages.note_other_tag(host->messages.context, transfer, entry->tag);
+    struct transport_choice *choice = choice_for(exchange, receive->link, transfer->bytes);
+    receive->link->came_by_mpi = !entry->offset;
+    if (choice && transfer->peer < host->layout->rank)
+        choice->to_answer = entry->offset ? ROUTE_SHM : ROUTE_MPI;
+    link_release(&receive->link->from, entry);
+}
+
 static cohort_status test_receive(struct host_exchange *exchange, struct host *host,
                                   struct receive *receive, bool *done)
 {
     const struct entry *entry = NULL;
     const enum arrival arrival =
-        receive->link ? link_find(receive->link, receive->number, &entry) : ARRIVAL_DIVERTED;
+        receive->link ? link_find(&receive->link->from, receive->number, &entry) : ARRIVAL_DIVERTED;
     *done = arrival == ARRIVAL_HERE;
     exchange->awaits_link = arrival == ARRIVAL_AWAITED;
     if (arrival == ARRIVAL_AWAITED || arrival == ARRIVAL_FAILED)
@@ -176,15 +219,23 @@ static cohort_status test_receive(struct host_exchange *exchange, struct host *h
               : take_from_mpi(exchange, host, receive, done));
     /* The ring may have been made just now, before the message was diverted. */
     if (*done && arrival == ARRIVAL_UNKNOWN &&
-        link_find(receive->link, receive->number, &entry) == ARRIVAL_FAILED)
+        link_find(&receive->link->from, receive->number, &entry) == ARRIVAL_FAILED)
         return COHORT_ERR_MEMORY;
-    if (!*done || !entry)
-        return COHORT_OK;
-    const int tag = shown_tag(exchange, &receive->transfer);
-    if (UNLIKELY(entry->tag != tag) && entry->tag != NO_TAG && tag != NO_TAG)
-        host->messages.note_other_tag(host->messages.context, &receive->transfer, entry->tag);
-    link_release(receive->link, entry);
+    if (*done && entry)
+        close_entry(exchange, host, receive, entry);
     return COHORT_OK;
+}
+
+static void finish(struct host_exchange *exchange, struct waiter *waiter)
+{
+    const struct trial trial = exchange->trial;
+    if (trial.autotuner)
+        autotuner_note(trial.autotuner, (clock_seconds() - trial.start) / trial.bytes);
+    exchange->trial.autotuner = NULL;
+    exchange->count = exchange->finished = 0;
+    exchange->needs_mpi = false;
+    buffer_trim(&exchange->receives, KEPT_ENTRIES * sizeof(struct receive));
+    waiter->peer = -1;
 }
 
 cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
@@ -200,11 +251,12 @@ cohort_status host_exchange_test(struct host_exchange *exchange, struct host *ho
             return COHORT_OK;
         waiter_note_progress(waiter);
     }
-    if (exchange->count > KEPT_ENTRIES)
-        buffer_free(&exchange->receives);
-    exchange->count = exchange->finished = 0;
-    exchange->needs_mpi = false;
-    return pending_test(&exchange->pending, waiter, done);
+    *done = true;
+    if (exchange->pending.count)
+        TRY(pending_test(&exchange->pending, waiter, done));
+    if (*done)
+        finish(exchange, waiter);
+    return COHORT_OK;
 }
 
 cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *host)
@@ -231,7 +283,7 @@ void host_exchange_free(struct host_exchange *exchange)
 {
     pending_free(&exchange->pending);
     buffer_free(&exchange->receives);
-    exchange->count = exchange->finished = 0;
+    *exchange = (struct host_exchange){0};
 }
 
 enum route host_exchange_route(const struct host *host, const struct transfers *list)

@@ -23,6 +23,10 @@ struct host_exchange {
     const struct packer *packer;
     struct buffer receives;
     int count, finished;
+    struct trial {
+        struct autotuner *autotuner; /* NULL unless the call is timed */
+        double start, bytes;
+    } trial;
 };
 
 /* `list` is free on return. `packer` may be NULL. It `is_deferred` if this rank may wait for

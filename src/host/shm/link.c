@@ -47,50 +47,69 @@ static void see_what_is_taken(struct link_end *end)
     end->taken = atomic_load_explicit(&end->ring->taken, memory_order_acquire);
 }
 
+static inline bool is_full(const struct link_writer *writer)
+{
+    return writer->posted - writer->end.taken == ENTRY_COUNT;
+}
+
+/* A reader that keeps up is worth a moment, since diverted messages would slow it further. */
+static void see_if_reader_catches_up(struct link_writer *writer)
+{
+    enum { MAX_SPINS = 128, SPINS_PER_LOOK = 16 };
+    struct link_end *end = &writer->end;
+    const bool was_behind =
+        atomic_load_explicit(&end->ring->diverted, memory_order_relaxed) == end->number;
+    see_what_is_taken(end);
+    for (int spins = 1; !was_behind && spins <= MAX_SPINS && is_full(writer); spins++) {
+        spin_once();
+        if (spins % SPINS_PER_LOOK == 0)
+            see_what_is_taken(end);
+    }
+}
+
 static inline struct entry *free_entry(struct link_writer *writer)
 {
     struct link_end *end = &writer->end;
     if (!end->ring && !make_ring(writer))
         return NULL;
-    if (writer->posted - end->taken == ENTRY_COUNT)
-        see_what_is_taken(end);
-    return writer->posted - end->taken == ENTRY_COUNT
-               ? NULL
-               : &end->ring->entries[writer->posted % ENTRY_COUNT];
+    if (is_full(writer))
+        see_if_reader_catches_up(writer);
+    return is_full(writer) ? NULL : &end->ring->entries[writer->posted % ENTRY_COUNT];
 }
 
-static bool is_in_use(const struct link_writer *writer, size_t start, size_t bytes)
+static bool has_room(const struct link_writer *writer, size_t bytes)
 {
+    return writer->free.end - writer->free.start >= bytes;
+}
+
+/* Behind the ring, from `start` up to the first data that is yet to be taken. */
+static struct span free_from(const struct link_writer *writer, uint32_t start)
+{
+    struct span found = {start, (uint32_t)writer->reserved};
     for (uint64_t entry = writer->end.taken; entry < writer->posted; entry++) {
-        const struct span span = writer->spans[entry % ENTRY_COUNT];
-        if (span.start < start + bytes && start < span.end)
-            return true;
+        const struct span used = writer->spans[entry % ENTRY_COUNT];
+        if (used.end > start && used.start < found.end)
+            found.end = used.start > start ? used.start : start;
     }
-    return false;
+    return found;
 }
 
-static size_t next_start(const struct link_writer *writer, size_t bytes)
+static bool find_room(struct link_writer *writer, size_t bytes)
 {
-    return writer->next && writer->next + bytes <= writer->reserved ? writer->next
-                                                                    : sizeof(struct ring);
-}
-
-/* Gives the offset, or 0. */
-static size_t find_room(struct link_writer *writer, size_t bytes)
-{
-    /* Room for several messages spares the writer most of its looks at the reader's count. */
-    enum { LEAST_GROWTH = 16 << 10 };
-    const size_t start = next_start(writer, bytes), reserved = writer->reserved;
-    if (start + bytes <= reserved) {
-        if (!is_in_use(writer, start, bytes))
-            return start;
-        see_what_is_taken(&writer->end);
-        if (!is_in_use(writer, start, bytes))
-            return start;
-    }
+    /* Room for many short messages spares the writer most of its looks at the reader's count. */
+    enum { LEAST_GROWTH = 32 << 10 };
+    const size_t reserved = writer->reserved;
+    const bool wraps = !writer->free.start || writer->free.start + bytes > reserved;
+    see_what_is_taken(&writer->end);
+    writer->free = free_from(writer, wraps ? sizeof(struct ring) : writer->free.start);
+    if (has_room(writer, bytes))
+        return true;
     const size_t growth =
         min_size(max_size(2 * bytes, LEAST_GROWTH), writer->end.max_bytes - reserved);
-    return growth >= bytes && grow(writer, *writer->end.region, growth) ? reserved : 0;
+    if (growth < bytes || !grow(writer, *writer->end.region, growth))
+        return false;
+    writer->free = (struct span){(uint32_t)reserved, (uint32_t)writer->reserved};
+    return true;
 }
 
 char *link_claim(struct link_writer *writer, size_t bytes)
@@ -101,11 +120,10 @@ char *link_claim(struct link_writer *writer, size_t bytes)
     struct span span = {0, 0};
     if (bytes > ENTRY_DATA) {
         const size_t rounded = (bytes + LINE_PAIR - 1) / LINE_PAIR * LINE_PAIR;
-        const size_t start = find_room(writer, rounded);
-        if (!start)
+        if (!has_room(writer, rounded) && !find_room(writer, rounded))
             return NULL;
-        writer->next = start + rounded;
-        span = (struct span){(uint32_t)start, (uint32_t)writer->next};
+        span = (struct span){writer->free.start, writer->free.start + (uint32_t)rounded};
+        writer->free.start = span.end;
     }
     writer->spans[writer->posted % ENTRY_COUNT] = span;
     char *const ring = (char *)writer->end.ring;
@@ -113,6 +131,24 @@ char *link_claim(struct link_writer *writer, size_t bytes)
     const uint32_t offset = (uint32_t)(data - ring);
     writer->claimed = (struct span){offset, offset + (uint32_t)bytes};
     return data;
+}
+
+/* The next message is likely to be as long as the last, so its lines are fetched during the wait.
+ * Not the number's, which the reader will be polling. */
+static void prepare_next(const struct link_writer *writer, size_t bytes)
+{
+    enum { MAX_PREPARED = 4096 };
+    const char *line = (const char *)&writer->end.ring->entries[writer->posted % ENTRY_COUNT];
+    const char *end = line + offsetof(struct entry, data) + bytes;
+    line += LINE_BYTES;
+    if (bytes > ENTRY_DATA) {
+        if (bytes > MAX_PREPARED || !has_room(writer, bytes))
+            return;
+        line = (const char *)writer->end.ring + writer->free.start;
+        end = line + bytes;
+    }
+    for (; line < end; line += LINE_BYTES)
+        copy_reclaim_line(line);
 }
 
 /* The entry is written last and at once, since its reader may be polling it. */
@@ -124,11 +160,14 @@ void link_publish(struct link_writer *writer, int tag)
     entry->tag = tag;
     /* Release: the data is written before the reader can see the number. */
     atomic_store_explicit(&entry->number, ++writer->end.number, memory_order_release);
+    prepare_next(writer, writer->claimed.end - writer->claimed.start);
 }
 
 void link_divert(struct link_writer *writer, int tag)
 {
-    if (free_entry(writer)) {
+    if (is_full(writer))
+        see_what_is_taken(&writer->end);
+    if ((writer->end.ring || make_ring(writer)) && !is_full(writer)) {
         writer->claimed = writer->spans[writer->posted % ENTRY_COUNT] = (struct span){0, 0};
         link_publish(writer, tag);
         return;
@@ -195,12 +234,15 @@ enum arrival link_find(struct link_reader *reader, uint64_t number, const struct
 void link_release(struct link_reader *reader, const struct entry *entry)
 {
     struct link_end *end = &reader->end;
+    enum { ENTRIES_AHEAD = 3 };
     const struct entry *entries = end->ring->entries;
     const size_t oldest = end->taken % ENTRY_COUNT;
     reader->done |= 1U << ((size_t)(entry - entries) + ENTRY_COUNT - oldest) % ENTRY_COUNT;
     for (; reader->done & 1; reader->done >>= 1)
         reader->last_taken =
             atomic_load_explicit(&entries[end->taken++ % ENTRY_COUNT].number, memory_order_relaxed);
+    /* In a burst of messages, the misses on their entries then overlap. */
+    __builtin_prefetch(&entries[(end->taken + ENTRIES_AHEAD) % ENTRY_COUNT]);
     /* Release: this rank's reads are over before the writer can reuse what it has read. */
     atomic_store_explicit(&end->ring->taken, end->taken, memory_order_release);
 }

@@ -1,8 +1,9 @@
 /* The messages from one rank to another of its node, through a ring that the writer makes at its
  * first message and enlarges as needed. Both ends number the messages, from 1.
  *
- * A writer never waits. It diverts a message that does not fit: that one then travels some other
- * way, and the reader learns so here. A reader may take the messages in any order. */
+ * A writer waits a few microseconds at most. It diverts a message that does not fit: that one then
+ * travels some other way, and the reader learns so here. A reader may take the messages in any
+ * order. */
 #pragma once
 
 #include "base/pool.h"
@@ -43,14 +44,18 @@ struct link_end {
 
 /* ---- Writing ---- */
 
+/* In bytes from the start of the ring. */
+struct span {
+    uint32_t start, end;
+};
+
 struct link_writer {
     struct link_end end;
-    uint64_t posted;       /* entries */
-    size_t reserved, next; /* from the start of the ring */
+    uint64_t posted; /* entries */
+    size_t reserved; /* bytes */
     bool cannot_grow;
-    struct span {
-        uint32_t start, end;
-    } claimed, spans[ENTRY_COUNT]; /* the second: of the data of each entry, if behind the ring */
+    struct span claimed, free;
+    struct span spans[ENTRY_COUNT]; /* of each entry's data, if that lies behind the ring */
 };
 
 /* Where to write the next message, which link_publish then sends; or NULL. */

@@ -1,6 +1,8 @@
 /* A group's links to and from the other ranks of the node. Each is made at its first use. */
 #pragma once
 
+#include "base/call.h"
+#include "host/autotuner.h"
 #include "host/shm/link.h"
 
 /* Between two ranks, transfers match in the order in which they are started, within a context. */
@@ -11,9 +13,18 @@ enum context {
     CONTEXT_COUNT
 };
 
+/* Two ranks that exchange messages gain only if they change transport together. So the higher one
+ * answers a message in the way that it came, and times its own only if it has none to answer. */
+struct transport_choice {
+    struct autotuner autotuner;
+    enum route to_answer;
+};
+
 struct link {
     struct link_writer to;
     struct link_reader from;
+    bool came_by_mpi;                   /* the latest message; the next is likely to as well */
+    struct transport_choice choices[3]; /* for long flat messages, by the logarithm of their size */
 };
 
 struct links {
