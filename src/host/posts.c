@@ -133,10 +133,10 @@ static ALWAYS_INLINE cohort_status advance(struct posts *posts, const struct pos
     return UNLIKELY(posts->oldest_spill) ? free_sent_spills(posts) : COHORT_OK;
 }
 
-/* A test of an MPI request would drive MPI, and its callers count on that. */
+/* A peer may need this rank's MPI before it posts, and the caller may do nothing but test. */
 cohort_status posts_test(struct posts *posts, const struct post *post, bool *done)
 {
-    enum { QUICK_TESTS = 64 };
+    enum { QUICK_TESTS = 256 };
     TRY(advance(posts, post));
     *done = post->is_done;
     if (!*done && (++posts->idle_tests > QUICK_TESTS || posts->waiter->oversubscribed))

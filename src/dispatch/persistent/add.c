@@ -1,5 +1,6 @@
 /* Adds calls to a plan, and frees it. */
 #include "core/failure.h"
+#include "dispatch/halo/run.h"
 #include "dispatch/persistent/state.h"
 #include "dispatch/run.h"
 
@@ -10,20 +11,20 @@ static void close_plan(struct attachment *attachment)
     schedules_free((cohort_plan *)attachment);
 }
 
-static void free_entry(struct planned_call *entry)
+static void free_planned(struct planned_call *planned)
 {
-    if (entry)
-        free(entry->arrays);
-    free(entry);
+    if (planned)
+        free(planned->arrays);
+    free(planned);
 }
 
 static void destroy_plan(struct attachment *attachment)
 {
     cohort_plan *persistent = (cohort_plan *)attachment;
     while (persistent->first) {
-        struct planned_call *entry = persistent->first;
-        persistent->first = entry->next;
-        free_entry(entry);
+        struct planned_call *planned = persistent->first;
+        persistent->first = planned->next;
+        free_planned(planned);
     }
     transfers_trim(&persistent->messages, 0);
     buffer_free(&persistent->origins);
@@ -39,48 +40,52 @@ cohort_status persistent_free(cohort_plan *persistent)
                            : COHORT_OK;
     if (group->is_open)
         schedules_free(persistent);
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if (shape_of(&entry->call)->is_halo)
-            halo_release(entry->fields.halo);
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next) {
+        if (planned->on_nccl && group->is_open)
+            planned->on_nccl->is_busy = persistent->is_pending;
+        if (shape_of(&planned->call)->is_halo)
+            halo_release(planned->fields.halo);
+    }
     group_drop(group, &persistent->attachment);
     return status;
 }
 
 /* ---- Copying a call ---- */
 
-static cohort_status copy_counts(struct planned_call *entry, const struct layout *layout)
+static cohort_status copy_counts(struct planned_call *planned, const struct layout *layout)
 {
-    const struct uneven given = *entry->call.uneven;
+    const struct uneven given = *planned->call.uneven;
     const size_t size = (size_t)layout->size;
-    size_t *room = entry->arrays = allocate(4 * size, sizeof *room);
+    size_t *room = planned->arrays = allocate(4 * size, sizeof *room);
     if (!room)
         return COHORT_ERR_MEMORY;
-    entry->call.uneven = &entry->uneven;
+    planned->call.uneven = &planned->uneven;
     for (enum side side = SEND; side <= RECV; side++, room += 2 * size) {
-        if (shape_of(&entry->call)->extent[side] != UNEVEN_BLOCKS ||
-            !call_block_count(&entry->call, side, layout->rank, layout->size))
+        if (shape_of(&planned->call)->extent[side] != UNEVEN_BLOCKS ||
+            !call_block_count(&planned->call, side, layout->rank, layout->size))
             continue;
-        entry->uneven.counts[side] = memcpy(room, given.counts[side], size * sizeof *room);
-        entry->uneven.offsets[side] = memcpy(room + size, given.offsets[side], size * sizeof *room);
+        planned->uneven.counts[side] = memcpy(room, given.counts[side], size * sizeof *room);
+        planned->uneven.offsets[side] =
+            memcpy(room + size, given.offsets[side], size * sizeof *room);
     }
     return COHORT_OK;
 }
 
-static cohort_status copy_fields(struct planned_call *entry)
+static cohort_status copy_fields(struct planned_call *planned)
 {
-    const struct fields *given = entry->call.fields;
-    void **fields = entry->arrays = allocate(max_size(entry->call.count, 1), sizeof *fields);
+    const struct fields *given = planned->call.fields;
+    void **fields = planned->arrays = allocate(max_size(planned->call.count, 1), sizeof *fields);
     if (!fields)
         return COHORT_ERR_MEMORY;
-    for (size_t i = 0; i < entry->call.count; i++)
+    for (size_t i = 0; i < planned->call.count; i++)
         fields[i] = given->data[i];
-    entry->fields = (struct fields){fields, given->halo};
-    entry->call.fields = &entry->fields;
+    planned->fields = (struct fields){fields, given->halo};
+    planned->call.fields = &planned->fields;
     return COHORT_OK;
 }
 
 /* From the lists that planning has left in the group's scratch. All or none are added. */
-static cohort_status copy_messages(cohort_plan *persistent, struct planned_call *entry,
+static cohort_status copy_messages(cohort_plan *persistent, struct planned_call *planned,
                                    bool has_device)
 {
     const struct scratch *scratch = &persistent->group->scratch;
@@ -95,59 +100,89 @@ static cohort_status copy_messages(cohort_plan *persistent, struct planned_call 
         *message = i < on_host ? scratch->by_mpi.items[i] : scratch->by_device.items[i - on_host];
         message->index = messages->count;
         ((struct origin *)persistent->origins.data)[message->index] =
-            (struct origin){entry, i < on_host ? IN_HOST : IN_DEVICE};
+            (struct origin){planned, i < on_host ? IN_HOST : IN_DEVICE};
     }
-    entry->call.messages = NULL;
+    planned->call.messages = NULL;
     return COHORT_OK;
 }
 
-static cohort_status copy_arrays(cohort_plan *persistent, struct planned_call *entry)
+static cohort_status copy_arrays(cohort_plan *persistent, struct planned_call *planned)
 {
-    const struct call_shape *shape = shape_of(&entry->call);
+    const struct call_shape *shape = shape_of(&planned->call);
     if (shape->is_message)
-        return copy_messages(persistent, entry, entry->kinds[SEND] == IN_DEVICE);
+        return copy_messages(persistent, planned, planned->kinds[SEND] == IN_DEVICE);
     if (shape->is_uneven)
-        return copy_counts(entry, &persistent->group->layout);
+        return copy_counts(planned, &persistent->group->layout);
     if (shape->is_halo)
-        return copy_fields(entry);
-    if (entry->call.kind == CALL_SUM_EXACT) {
-        entry->terms = *entry->call.terms;
-        entry->call.terms = &entry->terms;
+        return copy_fields(planned);
+    if (planned->call.kind == CALL_SUM_EXACT) {
+        planned->terms = *planned->call.terms;
+        planned->call.terms = &planned->terms;
     }
     return COHORT_OK;
+}
+
+/* ---- Checking it ---- */
+
+static void note_if_pageable(cohort_plan *persistent, const struct planned_call *planned,
+                             enum side side, const void *data)
+{
+    const struct device_routes *routes = &persistent->group->device;
+    if (data && !persistent->pageable.planned &&
+        (routes->assumed ? routes->assumed == IN_HOST : device_holding(data) == HOST_MEMORY))
+        persistent->pageable = (struct pageable){planned, side, data};
+}
+
+static void find_pageable(cohort_plan *persistent, const struct planned_call *planned,
+                          int first_message)
+{
+    const struct layout *layout = &persistent->group->layout;
+    const struct call *call = &planned->call;
+    for (int i = first_message; i < persistent->messages.count; i++)
+        note_if_pageable(persistent, planned, SEND, persistent->messages.items[i].data);
+    for (size_t i = 0; shape_of(call)->is_halo && i < call->count; i++)
+        note_if_pageable(persistent, planned, SEND, planned->fields.data[i]);
+    for (enum side side = SEND; side <= RECV; side++)
+        note_if_pageable(persistent, planned, side,
+                         call_first_byte(call, side, layout->rank, layout->size));
 }
 
 /* Planning it as a blocking call checks it and finds its memory, and sends nothing. */
-static cohort_status fill_entry(cohort_plan *persistent, struct planned_call *entry,
-                                const struct call *call)
+static cohort_status fill(cohort_plan *persistent, struct planned_call *planned,
+                          const struct call *call)
 {
     struct host_plan host;
     struct plan plan;
-    entry->call = *call;
-    entry->call.when = (cohort_when){WHEN_NOW, NULL};
-    struct call checked = entry->call;
+    planned->call = *call;
+    planned->call.when = (cohort_when){WHEN_NOW, NULL};
+    struct call checked = planned->call;
     plan_init(&plan, persistent->group, &checked, WHEN_NOW, &host, NULL);
     cohort_status status = plan_make(&plan, NULL);
-    entry->kinds[SEND] = plan.kinds[SEND];
-    entry->kinds[RECV] = plan.kinds[RECV];
+    planned->kinds[SEND] = plan.kinds[SEND];
+    planned->kinds[RECV] = plan.kinds[RECV];
+    const int first_message = persistent->messages.count;
     if (status == COHORT_OK)
-        status = copy_arrays(persistent, entry);
-    if (status == COHORT_OK)
+        status = copy_arrays(persistent, planned);
+    if (status == COHORT_OK) {
         persistent->bytes += plan.bytes;
+        find_pageable(persistent, planned, first_message);
+    }
     return plan_release(&plan, status);
 }
 
 /* ---- Adding ---- */
 
-static void append(cohort_plan *persistent, struct planned_call *entry)
+static void append(cohort_plan *persistent, struct planned_call *planned)
 {
-    const struct call_shape *shape = shape_of(&entry->call);
-    entry->place = ++persistent->call_count;
-    entry->collective = shape->is_message ? 0 : ++persistent->collective_count;
-    *(persistent->first ? &persistent->last->next : &persistent->first) = entry;
-    persistent->last = entry;
+    const struct call_shape *shape = shape_of(&planned->call);
+    planned->place = ++persistent->call_count;
+    planned->collective = shape->is_message ? 0 : ++persistent->collective_count;
+    *(persistent->first ? &persistent->last->next : &persistent->first) = planned;
+    persistent->last = planned;
     if (shape->is_halo)
-        entry->fields.halo->holders++;
+        planned->fields.halo->holders++;
+    if (planned->call.kind == CALL_SUM_EXACT)
+        persistent->exact_sum = planned;
 }
 
 static cohort_status check_target(const cohort_group *group, const struct call *call,
@@ -175,14 +210,14 @@ static cohort_status add(cohort_group *group, const struct call *call, cohort_pl
         *persistent = (cohort_plan){.attachment = {close_plan, destroy_plan}, .group = group};
         group_attach(group, &persistent->attachment);
     }
-    struct planned_call *entry = allocate(1, sizeof *entry);
-    const cohort_status status = entry ? fill_entry(persistent, entry, call) : COHORT_ERR_MEMORY;
+    struct planned_call *planned = allocate(1, sizeof *planned);
+    const cohort_status status = planned ? fill(persistent, planned, call) : COHORT_ERR_MEMORY;
     if (status == COHORT_OK) {
-        append(persistent, entry);
+        append(persistent, planned);
         *handle = persistent;
         return COHORT_OK;
     }
-    free_entry(entry);
+    free_planned(planned);
     if (!*handle)
         group_drop(group, &persistent->attachment);
     return status;

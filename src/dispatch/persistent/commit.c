@@ -48,10 +48,10 @@ static cohort_status compare_with_first(const cohort_plan *persistent, struct re
 {
     const cohort_group *group = persistent->group;
     struct record *first = records + count;
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if (entry->collective)
-            first[entry->collective - 1] = records[entry->collective - 1] =
-                record_make(&entry->call, group->layout.size);
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next)
+        if (planned->collective)
+            first[planned->collective - 1] = records[planned->collective - 1] =
+                record_make(&planned->call, group->layout.size);
     TRY_MPI(MPI_Bcast, first, count * (int)(sizeof *first / sizeof(uint64_t)), MPI_UINT64_T, 0,
             group->control);
     for (int i = 0; i < count; i++)
@@ -84,22 +84,22 @@ static cohort_status join_kinds(cohort_plan *persistent, struct holders *holders
 {
     const cohort_group *group = persistent->group;
     const int own = group->layout.rank + 1;
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next) {
-        const enum memory_kind kinds = entry->kinds[SEND] | entry->kinds[RECV];
-        holders[entry->collective] =
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next) {
+        const enum memory_kind kinds = planned->kinds[SEND] | planned->kinds[RECV];
+        holders[planned->collective] =
             (struct holders){kinds & IN_HOST ? own : 0, kinds & IN_DEVICE ? own : 0};
     }
     TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, holders, 2 * (persistent->collective_count + 1), MPI_INT,
             MPI_MAX, group->control);
-    for (struct planned_call *entry = persistent->first; entry; entry = entry->next) {
-        const struct holders found = holders[entry->collective];
-        if (shape_of(&entry->call)->is_halo && found.of_host && found.of_device)
+    for (struct planned_call *planned = persistent->first; planned; planned = planned->next) {
+        const struct holders found = holders[planned->collective];
+        if (shape_of(&planned->call)->is_halo && found.of_host && found.of_device)
             return REFUSE("in the plan's collective %d (%s), rank %d passed host memory, but rank "
                           "%d passed device memory",
-                          entry->collective, shape_of(&entry->call)->name, found.of_host - 1,
+                          planned->collective, shape_of(&planned->call)->name, found.of_host - 1,
                           found.of_device - 1);
-        if (entry->collective)
-            entry->agreed = (found.of_host ? IN_HOST : 0) | (found.of_device ? IN_DEVICE : 0);
+        if (planned->collective)
+            planned->agreed = (found.of_host ? IN_HOST : 0) | (found.of_device ? IN_DEVICE : 0);
     }
     return COHORT_OK;
 }
@@ -118,6 +118,17 @@ static cohort_status agree_on_memory(cohort_plan *persistent)
 
 /* ---- The whole ---- */
 
+static cohort_status make_schedules(cohort_plan *persistent)
+{
+    cohort_group *group = persistent->group;
+    cohort_status status = schedule_make(persistent, (cohort_when){WHEN_NOW, NULL});
+    if (status == COHORT_OK && !persistent->exact_sum)
+        status = schedule_make(persistent, (cohort_when){WHEN_LATER, NULL});
+    TRY(error_agree(status, group->control));
+    host_sign(&group->host, group->monitor.signature);
+    return error_agree(schedule_agree_on_sizes(persistent), group->control);
+}
+
 static cohort_status commit(cohort_plan *persistent)
 {
     cohort_group *group = persistent->group;
@@ -126,8 +137,7 @@ static cohort_status commit(cohort_plan *persistent)
     transfers_sort_by_peer(&persistent->messages);
     TRY(match_transfers(persistent));
     TRY(agree_on_memory(persistent));
-    host_sign(&group->host, group->monitor.signature);
-    const cohort_status status = schedules_make(persistent);
+    const cohort_status status = make_schedules(persistent);
     if (status == COHORT_OK)
         persistent->number = ++group->attached;
     else

@@ -8,7 +8,7 @@ struct range {
     const char *data;
     uintptr_t end;
     enum side side;
-    const struct planned_call *entry;
+    const struct planned_call *planned;
 };
 
 struct ranges {
@@ -18,21 +18,21 @@ struct ranges {
 
 /* ---- Listing ---- */
 
-static cohort_status add_range(struct ranges *ranges, const struct planned_call *entry,
+static cohort_status add_range(struct ranges *ranges, const struct planned_call *planned,
                                enum side side, const char *data, size_t bytes)
 {
     if (!data || !bytes)
         return COHORT_OK;
     TRY(buffer_reserve(&ranges->memory, (ranges->count + 1) * sizeof(struct range)));
     ((struct range *)ranges->memory.data)[ranges->count++] =
-        (struct range){data, (uintptr_t)data + bytes, side, entry};
+        (struct range){data, (uintptr_t)data + bytes, side, planned};
     return COHORT_OK;
 }
 
-static cohort_status add_blocks(struct ranges *ranges, const struct planned_call *entry,
+static cohort_status add_blocks(struct ranges *ranges, const struct planned_call *planned,
                                 enum side side, const struct layout *layout)
 {
-    const struct call *call = &entry->call;
+    const struct call *call = &planned->call;
     const struct call_shape *shape = shape_of(call);
     const int blocks = call_block_count(call, side, layout->rank, layout->size);
     /* A root whose own block is in place writes nothing. */
@@ -40,37 +40,37 @@ static cohort_status add_blocks(struct ranges *ranges, const struct planned_call
         call_is_in_place(call, layout->rank))
         return COHORT_OK;
     if (shape->extent[side] != UNEVEN_BLOCKS)
-        return add_range(ranges, entry, side, call_buffer(call, side),
+        return add_range(ranges, planned, side, call_buffer(call, side),
                          (size_t)blocks * call->count * type_size(call->type));
     for (int peer = 0; peer < blocks; peer++) {
         const struct block block = call_block(call, side, peer);
-        TRY(add_range(ranges, entry, side, block.data, block.bytes));
+        TRY(add_range(ranges, planned, side, block.data, block.bytes));
     }
     return COHORT_OK;
 }
 
-static cohort_status add_terms(struct ranges *ranges, const struct planned_call *entry)
+static cohort_status add_terms(struct ranges *ranges, const struct planned_call *planned)
 {
-    const double *terms = entry->call.send;
-    for (size_t field = 0; terms && field < entry->call.count; field++)
-        TRY(add_range(ranges, entry, SEND, (const char *)(terms + field * entry->terms.stride),
-                      entry->terms.count * sizeof *terms));
+    const double *terms = planned->call.send;
+    for (size_t field = 0; terms && field < planned->call.count; field++)
+        TRY(add_range(ranges, planned, SEND, (const char *)(terms + field * planned->terms.stride),
+                      planned->terms.count * sizeof *terms));
     return COHORT_OK;
 }
 
 /* Other calls may use the points of a field that a halo does not. So only the first point that goes
  * to or comes from each neighbour stands for it. */
-static cohort_status add_points(struct ranges *ranges, const struct planned_call *entry,
+static cohort_status add_points(struct ranges *ranges, const struct planned_call *planned,
                                 enum side side)
 {
-    const cohort_halo *halo = entry->fields.halo;
+    const cohort_halo *halo = planned->fields.halo;
     for (int i = -1; i < halo->pattern.neighbour_count; i++) {
         const struct points *points = halo_points(
-            i < 0 ? &halo->pattern.self : &halo->pattern.neighbours[i], entry->call.kind, side);
-        for (size_t field = 0; points->count && field < entry->call.count; field++) {
+            i < 0 ? &halo->pattern.self : &halo->pattern.neighbours[i], planned->call.kind, side);
+        for (size_t field = 0; points->count && field < planned->call.count; field++) {
             const size_t first = points->indices ? points->indices[0] : points->boxes[0].first;
-            TRY(add_range(ranges, entry, side,
-                          (char *)entry->fields.data[field] + first * halo->point_bytes,
+            TRY(add_range(ranges, planned, side,
+                          (char *)planned->fields.data[field] + first * halo->point_bytes,
                           halo->point_bytes));
         }
     }
@@ -79,15 +79,15 @@ static cohort_status add_points(struct ranges *ranges, const struct planned_call
 
 static cohort_status list_ranges(struct ranges *ranges, const cohort_plan *persistent)
 {
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        for (enum side side = SEND; side <= RECV && entry->collective; side++)
-            TRY(shape_of(&entry->call)->is_halo ? add_points(ranges, entry, side)
-                : entry->call.kind == CALL_SUM_EXACT && side == SEND
-                    ? add_terms(ranges, entry)
-                    : add_blocks(ranges, entry, side, &persistent->group->layout));
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next)
+        for (enum side side = SEND; side <= RECV && planned->collective; side++)
+            TRY(shape_of(&planned->call)->is_halo ? add_points(ranges, planned, side)
+                : planned->call.kind == CALL_SUM_EXACT && side == SEND
+                    ? add_terms(ranges, planned)
+                    : add_blocks(ranges, planned, side, &persistent->group->layout));
     for (int i = 0; i < persistent->messages.count; i++) {
         const struct transfer *message = &persistent->messages.items[i];
-        TRY(add_range(ranges, origin_of(persistent, message)->entry, message->side, message->data,
+        TRY(add_range(ranges, origin_of(persistent, message)->planned, message->side, message->data,
                       message->bytes));
     }
     return COHORT_OK;
@@ -103,16 +103,16 @@ static int by_address(const void *left, const void *right)
 
 static cohort_status check_apart(const struct range *before, const struct range *range)
 {
-    if (before->entry == range->entry || before->end <= (uintptr_t)range->data ||
+    if (before->planned == range->planned || before->end <= (uintptr_t)range->data ||
         (before->side == SEND && range->side == SEND))
         return COHORT_OK;
     const struct range *writer = before->side == RECV ? before : range;
     const struct range *other = before->side == RECV ? range : before;
     return REFUSE("the plan's call %d (%s) writes at %p, which its call %d (%s) %s; a plan's calls "
                   "must not depend on each other",
-                  writer->entry->place, shape_of(&writer->entry->call)->name,
-                  (const void *)range->data, other->entry->place,
-                  shape_of(&other->entry->call)->name,
+                  writer->planned->place, shape_of(&writer->planned->call)->name,
+                  (const void *)range->data, other->planned->place,
+                  shape_of(&other->planned->call)->name,
                   other->side == SEND ? "reads" : "writes too");
 }
 
@@ -120,10 +120,10 @@ static cohort_status check_apart(const struct range *before, const struct range 
 static void note_reach(struct range farthest[2], const struct range *range)
 {
     if (range->end > farthest[0].end) {
-        if (range->entry != farthest[0].entry)
+        if (range->planned != farthest[0].planned)
             farthest[1] = farthest[0];
         farthest[0] = *range;
-    } else if (range->end > farthest[1].end && range->entry != farthest[0].entry) {
+    } else if (range->end > farthest[1].end && range->planned != farthest[0].planned) {
         farthest[1] = *range;
     }
 }

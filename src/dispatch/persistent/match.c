@@ -35,10 +35,10 @@ static void add_end(struct end *ends, size_t *count, struct end end, int rank, i
     ++*count;
 }
 
-static void add_blocks(struct end *ends, size_t *count, const struct planned_call *entry,
+static void add_blocks(struct end *ends, size_t *count, const struct planned_call *planned,
                        const struct layout *layout)
 {
-    const struct call *call = &entry->call;
+    const struct call *call = &planned->call;
     for (int peer = 0; peer < layout->size; peer++) {
         const int ranks[2] = {layout->rank, peer};
         for (enum side side = SEND; side <= RECV; side++) {
@@ -47,7 +47,7 @@ static void add_blocks(struct end *ends, size_t *count, const struct planned_cal
                 continue;
             const struct value value = {call_block(call, side, peer).bytes, (uint64_t)call->type,
                                         0};
-            add_end(ends, count, (struct end){{.collective = entry->collective}, side, value},
+            add_end(ends, count, (struct end){{.collective = planned->collective}, side, value},
                     layout->rank, peer);
         }
     }
@@ -63,15 +63,15 @@ static size_t list_ends(struct end *ends, const cohort_plan *persistent)
         const bool repeats = i > 0 && message[-1].side == message->side &&
                              message[-1].peer == message->peer && message[-1].tag == message->tag;
         earlier = repeats ? earlier + 1 : 0;
-        const struct value value = {message->bytes, (uint64_t)origin->entry->call.type,
+        const struct value value = {message->bytes, (uint64_t)origin->planned->call.type,
                                     origin->kind};
         add_end(ends, &count,
                 (struct end){{.tag = message->tag, .earlier = earlier}, message->side, value},
                 layout->rank, message->peer);
     }
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if (shape_of(&entry->call)->is_uneven)
-            add_blocks(ends, &count, entry, layout);
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next)
+        if (shape_of(&planned->call)->is_uneven)
+            add_blocks(ends, &count, planned, layout);
     return count;
 }
 

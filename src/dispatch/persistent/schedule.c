@@ -1,147 +1,259 @@
 /* Picks the routes of a plan's calls, once for each kind of `when`. */
+#include "dispatch/halo/on_device.h"
 #include "dispatch/persistent/state.h"
-#include "dispatch/run.h"
+#include "dispatch/planner.h"
 
-static bool is_on_device(const struct planned_call *entry)
+/* A schedule that is being made. */
+struct draft {
+    cohort_plan *persistent;
+    struct schedule *schedule;
+    cohort_when when;
+};
+
+/* On a stream, pinned memory is device memory. */
+static enum memory_kind kind_in(const struct draft *draft, enum memory_kind kind)
 {
-    return entry->agreed & IN_DEVICE;
+    return kind && draft->when.kind == WHEN_ON_STREAM ? IN_DEVICE : kind;
 }
 
-/* ---- What the schedules share ---- */
-
-static cohort_status split_messages(cohort_plan *persistent)
+static bool is_on_host(const struct draft *draft, const struct planned_call *planned)
 {
-    for (int i = 0; i < persistent->messages.count; i++) {
-        const struct transfer *message = &persistent->messages.items[i];
-        const bool on_host = origin_of(persistent, message)->kind == IN_HOST;
-        TRY(transfers_add(on_host ? &persistent->on_host : &persistent->on_device, *message));
-    }
-    return COHORT_OK;
+    return draft->when.kind != WHEN_ON_STREAM && !(planned->agreed & IN_DEVICE);
 }
 
-static cohort_status fuse(cohort_plan *persistent)
+static bool is_fused(const struct draft *draft, const struct planned_call *planned)
 {
-    const struct call **calls = allocate((size_t)persistent->call_count, sizeof(struct call *));
-    if (!calls)
-        return COHORT_ERR_MEMORY;
-    int count = 0;
-    for (struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if ((entry->is_fused = !is_on_device(entry) && fusion_takes(&entry->call)))
-            calls[count++] = &entry->call;
-    const cohort_status status =
-        fusion_make(&persistent->fusion, &persistent->group->host, calls, count);
-    free((void *)calls);
-    return status;
+    return is_on_host(draft, planned) && fusion_takes(&planned->call);
 }
 
 /* ---- Steps ---- */
 
-static void add_step(cohort_plan *persistent, enum when_kind when, const struct call *call)
+static struct step *add_step(const struct draft *draft, const struct call *call,
+                             const enum memory_kind kinds[2])
 {
-    struct schedule *schedule = &persistent->schedules[when];
-    struct step *step = &schedule->steps[schedule->step_count++];
-    struct plan *plan = &step->plan;
+    cohort_group *group = draft->persistent->group;
+    const enum when_kind when = (enum when_kind)draft->when.kind;
+    struct step *step = &draft->schedule->steps[draft->schedule->step_count++];
     step->call = *call;
-    step->call.when.kind = (int)when;
-    plan_init(plan, persistent->group, &step->call, when, &step->host, &step->in_flight);
-    if (plan->shape->is_halo) {
-        /* It waits for the other calls first. */
-        if (persistent->call_count > 1)
-            plan->when = WHEN_LATER;
-        plan->method = METHOD_HALO;
-        plan->route = call->fields->halo->route;
-        schedule->halo_count++;
-    } else if (call->kind == CALL_SUM_EXACT) {
-        plan->method = METHOD_EXACT_SUM;
-        plan->route = persistent->group->host.uses_shm ? ROUTE_SHM : ROUTE_MPI;
-    } else {
-        host_plan(&step->host, &persistent->group->host, &step->call);
-        plan->route = step->host.route;
-    }
+    step->call.when = draft->when;
+    plan_init(&step->plan, group, &step->call, when, &step->host,
+              when == WHEN_LATER ? &step->in_flight : &group->scratch.in_flight);
+    for (enum side side = SEND; kinds && side <= RECV; side++)
+        step->plan.kinds[side] = kind_in(draft, kinds[side]);
+    return step;
 }
 
-static cohort_status list_steps(cohort_plan *persistent, enum when_kind when)
+/* Planning has listed them in the group's scratch, which other calls use too. */
+static cohort_status keep_transfers(struct step *step)
 {
-    const struct fusion *fusion = &persistent->fusion;
-    struct schedule *schedule = &persistent->schedules[when];
-    schedule->steps = allocate((size_t)persistent->collective_count + 1, sizeof *schedule->steps);
-    if (!schedule->steps)
+    const struct transfers *listed = step_scratch(step);
+    for (int i = 0; step->plan.method == METHOD_EXCHANGE && i < listed->count; i++)
+        TRY(transfers_add(&step->transfers, listed->items[i]));
+    return COHORT_OK;
+}
+
+static cohort_status add_halo(const struct draft *draft, struct planned_call *planned)
+{
+    struct plan *plan = &add_step(draft, &planned->call, planned->kinds)->plan;
+    draft->schedule->halo_count++;
+    plan->method = METHOD_HALO;
+    plan->route = planned->fields.halo->route;
+    if (plan_has_device_memory(plan))
+        TRY(halo_plan_on_device(plan));
+    if (plan->route != ROUTE_NCCL) {
+        /* The other calls run between its start and its wait. */
+        plan->when = draft->persistent->call_count > 1 ? WHEN_LATER : plan->when;
+        return COHORT_OK;
+    }
+    if (!planned->on_nccl && !(planned->on_nccl = halo_take_run(plan)))
         return COHORT_ERR_MEMORY;
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if (shape_of(&entry->call)->is_halo)
-            add_step(persistent, when, &entry->call);
-    for (int i = 0; i < fusion->call_count && !fusion->is_posted; i++)
-        add_step(persistent, when, &fusion->calls[i]);
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next)
-        if (entry->collective && !entry->is_fused && !shape_of(&entry->call)->is_halo)
-            add_step(persistent, when, &entry->call);
-    return COHORT_OK;
+    plan->halo_run = planned->on_nccl;
+    /* A halo would keep it for ever, as the run stays busy. */
+    buffer_free(&plan->halo_run->packed);
+    return halo_prepare_on_device(plan->halo_run, plan->when);
 }
 
-/* A plan reports the dearest route that any of its calls takes. */
-static void note_route(struct schedule *schedule, enum route route)
+/* Device messages travel as the blocks of a collective, and so never meet ordinary staged ones. */
+static cohort_status add_messages(const struct draft *draft)
 {
-    static const int costs[ROUTE_COUNT] = {
-        [ROUTE_SHM] = 1, [ROUTE_MPI] = 2, [ROUTE_NCCL] = 3, [ROUTE_STAGED] = 4};
-    if (costs[route] > costs[schedule->route])
-        schedule->route = route;
-}
-
-static cohort_status settle_routes(cohort_plan *persistent, struct schedule *schedule)
-{
-    struct host *host = &persistent->group->host;
-    for (struct step *step = schedule->steps; step < schedule->steps + schedule->step_count;
-         step++) {
-        if (step->host.algorithm == HOST_UNDECIDED) {
-            TRY(host_agree(&step->host, host, &step->call));
-            step->plan.route = step->host.route;
+    const cohort_plan *persistent = draft->persistent;
+    struct step *step = NULL;
+    for (int i = 0; i < persistent->messages.count; i++) {
+        const struct transfer *message = &persistent->messages.items[i];
+        const bool on_host = kind_in(draft, origin_of(persistent, message)->kind) == IN_HOST;
+        if (!on_host && !step) {
+            step = add_step(draft, &(struct call){.kind = CALL_ALLTOALLV},
+                            (const enum memory_kind[]){IN_DEVICE, IN_DEVICE});
+            step->plan.method = METHOD_EXCHANGE;
+            step->plan.route = persistent->group->device.nccl ? ROUTE_NCCL : ROUTE_STAGED;
+            step->is_messages = true;
         }
-        note_route(schedule, step->plan.route);
+        TRY(transfers_add(on_host ? &draft->schedule->on_host : &step->transfers, *message));
     }
-    if (persistent->fusion.is_posted)
-        note_route(schedule, ROUTE_SHM);
-    if (persistent->on_host.count || schedule->route == ROUTE_NONE)
-        note_route(schedule, host_exchange_route(host, &persistent->on_host));
     return COHORT_OK;
+}
+
+static cohort_status add_fusion(const struct draft *draft)
+{
+    const cohort_plan *persistent = draft->persistent;
+    struct fusion *fusion = &draft->schedule->fusion;
+    const struct call **calls = allocate((size_t)persistent->call_count, sizeof(struct call *));
+    if (!calls)
+        return COHORT_ERR_MEMORY;
+    int count = 0;
+    for (const struct planned_call *planned = persistent->first; planned; planned = planned->next)
+        if (is_fused(draft, planned))
+            calls[count++] = &planned->call;
+    cohort_status status = fusion_make(fusion, &persistent->group->host, calls, count);
+    free((void *)calls);
+    for (int i = 0; status == COHORT_OK && !fusion->is_posted && i < fusion->call_count; i++)
+        status = plan_on_host(&add_step(draft, &fusion->calls[i], NULL)->plan);
+    return status;
+}
+
+static cohort_status add_collective(const struct draft *draft, const struct planned_call *planned)
+{
+    struct step *step = add_step(draft, &planned->call, planned->kinds);
+    const bool is_mixed = draft->when.kind != WHEN_ON_STREAM && planned->agreed != IN_DEVICE;
+    /* An exact sum on the host learns its route only as it runs. */
+    step->plan.route = draft->persistent->group->host.uses_shm ? ROUTE_SHM : ROUTE_MPI;
+    TRY(is_on_host(draft, planned) ? plan_on_host(&step->plan)
+                                   : plan_on_device(&step->plan, is_mixed));
+    return keep_transfers(step);
+}
+
+static cohort_status add_steps(const struct draft *draft)
+{
+    struct planned_call *const first = draft->persistent->first;
+    for (struct planned_call *planned = first; planned; planned = planned->next)
+        if (shape_of(&planned->call)->is_halo)
+            TRY(add_halo(draft, planned));
+    TRY(add_messages(draft));
+    TRY(add_fusion(draft));
+    for (const struct planned_call *planned = first; planned; planned = planned->next)
+        if (planned->collective && !shape_of(&planned->call)->is_halo && !is_fused(draft, planned))
+            TRY(add_collective(draft, planned));
+    return COHORT_OK;
+}
+
+/* ---- The launch ---- */
+
+static cohort_status for_each_halo(const struct schedule *schedule, nccl_step *kernel, void *stream)
+{
+    for (int i = 0; i < schedule->halo_count; i++)
+        if (schedule->steps[i].plan.route == ROUTE_NCCL)
+            TRY(kernel(schedule->steps[i].plan.halo_run, stream));
+    return COHORT_OK;
+}
+
+static cohort_status pack_halos(void *context, void *stream)
+{
+    return for_each_halo(context, halo_pack_on_device, stream);
+}
+
+static cohort_status unpack_halos(void *context, void *stream)
+{
+    return for_each_halo(context, halo_unpack_on_device, stream);
+}
+
+static void make_launch(struct schedule *schedule)
+{
+    int count = 0;
+    for (int i = 0; i < schedule->step_count; i++) {
+        const struct step *step = &schedule->steps[i];
+        const enum method method = step->plan.method;
+        if (step->plan.route != ROUTE_NCCL || method == METHOD_NOTHING)
+            continue;
+        const struct transfers *transfers = method == METHOD_HALO ? &step->plan.halo_run->transfers
+                                            : method == METHOD_EXCHANGE ? &step->transfers
+                                                                        : NULL;
+        const bool is_collective = method != METHOD_HALO && !step->is_messages;
+        schedule->parts[count++] =
+            (struct nccl_part){is_collective ? &step->call : NULL, transfers};
+    }
+    schedule->launch =
+        (struct nccl_batch){schedule->parts, count, pack_halos, unpack_halos, schedule};
 }
 
 /* ---- The whole ---- */
 
-static cohort_status make_locally(cohort_plan *persistent)
+/* A plan reports the last of these routes that any of its calls takes. */
+static enum route prevailing(enum route a, enum route b)
 {
-    TRY(split_messages(persistent));
-    for (const struct planned_call *entry = persistent->first; entry; entry = entry->next) {
-        if (is_on_device(entry) || persistent->on_device.count)
-            return FAIL(COHORT_ERR_UNSUPPORTED, "plans take host memory");
-        if (entry->call.kind == CALL_SUM_EXACT)
-            persistent->exact_sum = entry;
-    }
-    TRY(fuse(persistent));
-    TRY(list_steps(persistent, WHEN_NOW));
-    return list_steps(persistent, WHEN_LATER);
+    static const int order[ROUTE_COUNT] = {
+        [ROUTE_SHM] = 1, [ROUTE_MPI] = 2, [ROUTE_NCCL] = 3, [ROUTE_STAGED] = 4};
+    return order[a] > order[b] ? a : b;
 }
 
-cohort_status schedules_make(cohort_plan *persistent)
+static void find_route(struct schedule *schedule, const struct host *host)
 {
-    TRY(error_agree(make_locally(persistent), persistent->group->control));
-    TRY(settle_routes(persistent, &persistent->schedules[WHEN_NOW]));
-    return settle_routes(persistent, &persistent->schedules[WHEN_LATER]);
+    enum route route = schedule->fusion.is_posted ? ROUTE_SHM : ROUTE_NONE;
+    for (int i = 0; i < schedule->step_count; i++)
+        route = prevailing(route, schedule->steps[i].plan.route);
+    if (schedule->on_host.count || route == ROUTE_NONE)
+        route = prevailing(route, host_exchange_route(host, &schedule->on_host));
+    schedule->route = route;
+}
+
+static void free_schedule(struct schedule *schedule, bool is_pending)
+{
+    for (int i = 0; i < schedule->step_count; i++) {
+        host_exchange_free(&schedule->steps[i].in_flight);
+        transfers_trim(&schedule->steps[i].transfers, 0);
+    }
+    host_exchange_free(&schedule->exchange);
+    transfers_trim(&schedule->on_host, 0);
+    /* After a failure MPI may still use it. */
+    if (is_pending && !schedule->fusion.is_posted)
+        schedule->fusion.packed = NULL;
+    fusion_free(&schedule->fusion);
+    free(schedule->steps);
+    free(schedule->parts);
+    *schedule = (struct schedule){0};
+}
+
+cohort_status schedule_make(cohort_plan *persistent, cohort_when when)
+{
+    struct schedule *schedule = &persistent->schedules[when.kind];
+    const size_t most = (size_t)persistent->collective_count + 1;
+    const int gpu = persistent->group->device.gpu;
+    int previous = -1;
+    schedule->steps = allocate(most, sizeof *schedule->steps);
+    schedule->parts = allocate(most, sizeof *schedule->parts);
+    cohort_status status = schedule->steps && schedule->parts ? COHORT_OK : COHORT_ERR_MEMORY;
+    if (status == COHORT_OK && gpu >= 0)
+        status = device_select(gpu, &previous);
+    if (status == COHORT_OK)
+        status = add_steps(&(struct draft){persistent, schedule, when});
+    device_restore(previous);
+    if (status != COHORT_OK) {
+        free_schedule(schedule, false);
+        return status;
+    }
+    make_launch(schedule);
+    find_route(schedule, &persistent->group->host);
+    return COHORT_OK;
+}
+
+cohort_status schedule_agree_on_sizes(cohort_plan *persistent)
+{
+    struct schedule *schedule = &persistent->schedules[WHEN_NOW];
+    cohort_status status = COHORT_OK;
+    for (struct step *step = schedule->steps; step < schedule->steps + schedule->step_count;
+         step++) {
+        if (step->plan.method != METHOD_AGREE_ON_SIZE)
+            continue;
+        /* A rank that has failed still takes part in the later agreements. */
+        const cohort_status agreed = plan_agree_on_size(&step->plan);
+        if (status == COHORT_OK)
+            status = agreed == COHORT_OK ? keep_transfers(step) : agreed;
+    }
+    find_route(schedule, &persistent->group->host);
+    return status;
 }
 
 void schedules_free(cohort_plan *persistent)
 {
-    for (size_t when = 0; when < COUNT_OF(persistent->schedules); when++) {
-        struct schedule *schedule = &persistent->schedules[when];
-        for (int i = 0; i < schedule->step_count; i++)
-            host_exchange_free(&schedule->steps[i].in_flight);
-        free(schedule->steps);
-        *schedule = (struct schedule){0};
-    }
-    host_exchange_free(&persistent->exchange);
-    /* After a failure MPI may still use it. */
-    if (persistent->is_pending && !persistent->fusion.is_posted)
-        persistent->fusion.packed = NULL;
-    fusion_free(&persistent->fusion);
-    transfers_trim(&persistent->on_host, 0);
-    transfers_trim(&persistent->on_device, 0);
+    for (size_t when = 0; when < COUNT_OF(persistent->schedules); when++)
+        free_schedule(&persistent->schedules[when], persistent->is_pending);
 }
