@@ -1,3 +1,4 @@
+#include "base/refusal.h"
 #include "core/failure.h"
 #include "dispatch/senders.h"
 #include "dispatch/validate.h"
@@ -13,6 +14,9 @@ struct announcement {
 static cohort_status announce(const cohort_outgoing *sends, int send_count, int size,
                               struct letters *letters)
 {
+    const struct refusal *refusal = refusal_in(sends, send_count);
+    if (refusal)
+        return FAIL(refusal->status, "%s", refusal->text);
     TRY(validate_message_count("send", sends, send_count));
     for (int i = 0; i < send_count; i++) {
         const struct announcement next = {sends[i].peer, sends[i].tag, sends[i].count, (size_t)i};

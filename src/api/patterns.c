@@ -1,4 +1,5 @@
 /* The calls that make a halo. Each step fails on all ranks or on none. */
+#include "base/refusal.h"
 #include "core/failure.h"
 #include "dispatch/halo/halo.h"
 #include "dispatch/validate.h"
@@ -32,9 +33,13 @@ static cohort_status end(enum call_kind kind, cohort_group *group, cohort_status
     return group_end_together(group, &(struct call){.kind = kind}, status);
 }
 
-static cohort_status agree_on_point(struct point point, cohort_halo **halo, cohort_group *group)
+static cohort_status agree_on_point(const struct refusal *refusal, struct point point,
+                                    cohort_halo **halo, cohort_group *group)
 {
-    TRY(error_agree(halo ? point_validate(point) : REFUSE("halo is NULL"), group->control));
+    TRY(error_agree(refusal ? FAIL(refusal->status, "%s", refusal->text)
+                    : halo  ? point_validate(point)
+                            : REFUSE("halo is NULL"),
+                    group->control));
     return halo ? point_compare(point, group) : COHORT_ERR_ARGUMENT;
 }
 
@@ -45,7 +50,7 @@ cohort_status cohort_halo_grid(const cohort_axis *axes, int axis_count, cohort_s
     const struct point point = {count, type};
     struct pattern pattern = {0};
     TRY(begin(CALL_HALO_GRID, group, halo));
-    cohort_status status = agree_on_point(point, halo, group);
+    cohort_status status = agree_on_point(refusal_in(axes, axis_count), point, halo, group);
     if (status == COHORT_OK)
         status = pattern_of_grid(&pattern, axes, axis_count, stencil, point, group);
     return end(CALL_HALO_GRID, group, status, &pattern, point, halo);
@@ -59,7 +64,8 @@ cohort_status cohort_halo_mesh(const int64_t *owned, size_t owned_count, const i
     const struct mesh mesh = {owned, ghosts, owned_count, ghost_count};
     struct pattern pattern = {0};
     TRY(begin(CALL_HALO_MESH, group, halo));
-    cohort_status status = agree_on_point(point, halo, group);
+    cohort_status status =
+        agree_on_point(refusal_in(owned, (ptrdiff_t)owned_count), point, halo, group);
     if (status == COHORT_OK)
         status = pattern_of_mesh(&pattern, &mesh, point, group);
     return end(CALL_HALO_MESH, group, status, &pattern, point, halo);

@@ -15,3 +15,11 @@ static inline cohort_when when_refused(struct refusal *refusal)
 {
     return (cohort_when){WHEN_REFUSED, refusal};
 }
+
+/* A call that has no `when` gets the refusal in place of its first list, with this count. */
+enum { COUNT_REFUSED = -WHEN_REFUSED };
+
+static inline const struct refusal *refusal_in(const void *list, ptrdiff_t count)
+{
+    return count == COUNT_REFUSED ? list : NULL;
+}

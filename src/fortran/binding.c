@@ -12,13 +12,16 @@ struct temporary {
     _Alignas(max_align_t) char data[];
 };
 
-void binding_begin(struct binding *call, SHARED_ARGUMENTS)
+void binding_begin(struct binding *call, cohort_group *const *group,
+                   struct fortran_request *request, address stream, cohort_plan **plan, int *stat)
 {
     call->request = request;
     call->stream = stream;
+    call->plan = plan;
     call->stat = stat;
-    call->rank = cohort_rank(*group);
-    call->size = *group ? (size_t)cohort_size(*group) : 1; /* the C call refuses a null group */
+    call->rank = group ? cohort_rank(*group) : -1;
+    /* The C call refuses a null group. */
+    call->size = group && *group ? (size_t)cohort_size(*group) : 1;
     call->temporaries = NULL;
     call->refusal.status = COHORT_OK;
     if (request)
@@ -65,6 +68,9 @@ void *binding_buffer(struct binding *call, const char *name, const struct sectio
     if (call->stream)
         binding_refuse(
             call, "%s is not contiguous, and a copy would not outlive a call on a stream", name);
+    if (call->plan)
+        binding_refuse(call, "%s is not contiguous, and a plan cannot keep a copy up to date",
+                       name);
 
     void *packed = binding_allocate(call, section->count * section->element_bytes);
     if (packed && (access & READS))
@@ -113,9 +119,17 @@ cohort_when binding_when(struct binding *call)
 {
     if (call->refusal.status != COHORT_OK)
         return when_refused(&call->refusal);
+    if (call->plan)
+        return cohort_planned(call->plan);
     if (call->request)
         return cohort_later(&call->request->handle);
     return call->stream ? cohort_on_stream(*call->stream) : cohort_now();
+}
+
+struct list binding_list(const struct binding *call, const void *items, ptrdiff_t count)
+{
+    return call->refusal.status == COHORT_OK ? (struct list){items, count}
+                                             : (struct list){&call->refusal, COUNT_REFUSED};
 }
 
 static void release(struct temporary **temporaries, cohort_status status)
@@ -155,6 +169,19 @@ FORTRAN_ENTRY(int, test, struct fortran_request *request, int *stat)
     int done = 0;
     end_if_done(request, cohort_test(&request->handle, &done), stat);
     return done;
+}
+
+/* After a wait for several, which has left `handle` and does not tell whose call has failed. */
+FORTRAN_ENTRY(void, deliver, struct fortran_request *request, cohort_request *const *handle)
+{
+    if (!(request->handle = *handle))
+        release(&request->temporaries, COHORT_OK);
+}
+
+FORTRAN_CALL(plan_run, cohort_plan *const *plan, WHEN_ARGUMENTS)
+{
+    BEGIN_ON(call, NULL);
+    binding_end(&call, cohort_plan_run(*plan, binding_when(&call)));
 }
 
 void cohort_fortran_settle(cohort_status status, int *stat)

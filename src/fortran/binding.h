@@ -19,13 +19,23 @@ struct fortran_request {
     struct temporary *temporaries;
 };
 
-/* The arguments in shared_arguments.inc. Fortran passes NULL for an absent one. */
-#define SHARED_ARGUMENTS \
-    cohort_group *const *group, struct fortran_request *request, address stream, int *stat
+/* Each communication call is compiled twice: with the arguments in when_arguments.inc, and under
+ * PLANNED with those in plan_arguments.inc. Fortran passes NULL for an absent one. */
+#ifdef PLANNED
+#define FORTRAN_CALL(name, ...) FORTRAN_ENTRY(void, plan_##name, __VA_ARGS__)
+#define WHEN_ARGUMENTS cohort_plan **plan, int *stat
+#define WHEN_VALUES NULL, NULL, plan, stat
+#else
+#define FORTRAN_CALL(name, ...) FORTRAN_ENTRY(void, name, __VA_ARGS__)
+#define WHEN_ARGUMENTS struct fortran_request *request, address stream, int *stat
+#define WHEN_VALUES request, stream, NULL, stat
+#endif
+#define SHARED_ARGUMENTS cohort_group *const *group, WHEN_ARGUMENTS
 
 struct binding {
     struct fortran_request *request;
     address stream;
+    cohort_plan **plan;
     int *stat;
     int rank;
     size_t size;
@@ -33,10 +43,13 @@ struct binding {
     struct refusal refusal;
 };
 
-void binding_begin(struct binding *call, SHARED_ARGUMENTS);
-#define BEGIN(call)      \
-    struct binding call; \
-    binding_begin(&call, group, request, stream, stat)
+/* `group` is NULL for a call on a halo or a plan. */
+void binding_begin(struct binding *call, cohort_group *const *group,
+                   struct fortran_request *request, address stream, cohort_plan **plan, int *stat);
+#define BEGIN_ON(call, group) \
+    struct binding call;      \
+    binding_begin(&call, group, WHEN_VALUES)
+#define BEGIN(call) BEGIN_ON(call, group)
 
 /* The first refusal stands. The functions below stay safe after one, but their results are void. */
 PRINTF_LIKE(2) void binding_refuse(struct binding *call, const char *format, ...);
@@ -62,6 +75,13 @@ const size_t *binding_counts(struct binding *call, const char *name, array count
 
 /* The last argument of the C call, to be made once all the others are ready. */
 cohort_when binding_when(struct binding *call);
+
+/* The same for a C call that has no `when`: its first list, or a refusal in its place. */
+struct list {
+    const void *items;
+    ptrdiff_t count;
+};
+struct list binding_list(const struct binding *call, const void *items, ptrdiff_t count);
 
 /* Takes the C call's status. */
 void binding_end(struct binding *call, cohort_status status);

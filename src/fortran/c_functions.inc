@@ -1,10 +1,10 @@
 ! The C functions behind the module's own procedures.
 
 abstract interface
-  integer(c_int) function c_ending(group) bind(C)
+  integer(c_int) function c_ending(handle) bind(C)
     import
     implicit none
-    type(c_ptr), intent(inout) :: group
+    type(c_ptr), intent(inout) :: handle
   end function
   type(c_ptr) function c_text() bind(C)
     import
@@ -13,6 +13,7 @@ abstract interface
 end interface
 procedure(c_ending), bind(C, name='cohort_finalize') :: c_finalize
 procedure(c_ending), bind(C, name='cohort_group_free') :: c_group_free
+procedure(c_ending), bind(C, name='cohort_plan_free') :: c_plan_free
 procedure(c_text), bind(C, name='cohort_last_error') :: c_last_error
 procedure(c_text), bind(C, name='cohort_version') :: c_version
 procedure(group_query), bind(C, name='cohort_fortran_comm') :: c_comm
@@ -30,6 +31,52 @@ interface
     type(cohort_request), intent(inout) :: request
     integer(c_int), intent(out), optional :: stat
   end function
+  integer(c_int) function c_wait_all(requests, count) bind(C, name='cohort_wait_all')
+    import
+    implicit none
+    type(c_ptr), intent(inout) :: requests(*)
+    integer(c_int), intent(in), value :: count
+  end function
+  integer(c_int) function c_wait_any(requests, count, index) bind(C, name='cohort_wait_any')
+    import
+    implicit none
+    type(c_ptr), intent(inout) :: requests(*)
+    integer(c_int), intent(in), value :: count
+    integer(c_int), intent(inout) :: index
+  end function
+  subroutine c_deliver(request, handle) bind(C, name='cohort_fortran_deliver')
+    import
+    implicit none
+    type(cohort_request), intent(inout) :: request
+    type(c_ptr), intent(in) :: handle
+  end subroutine
+  integer(c_int) function c_wait_stream(stream, group) bind(C, name='cohort_wait_stream')
+    import
+    implicit none
+    type(c_ptr), intent(in), value :: stream, group
+  end function
+  integer(c_int) function c_plan_commit(plan) bind(C, name='cohort_plan_commit')
+    import
+    implicit none
+    type(c_ptr), intent(in), value :: plan
+  end function
+  subroutine c_find_senders(sends, recvs, recv_count, group, stat) &
+      bind(C, name='cohort_fortran_find_senders')
+    import
+    implicit none
+    type(cohort_outgoing), intent(in) :: sends(:)
+    type(c_ptr), intent(out) :: recvs
+    integer(c_int), intent(out) :: recv_count
+    type(cohort_group), intent(in) :: group
+    integer(c_int), intent(out), optional :: stat
+  end subroutine
+  subroutine c_abort(code, message, group) bind(C, name='cohort_abort')
+    import
+    implicit none
+    integer(c_int), intent(in), value :: code
+    character(kind=c_char), intent(in) :: message(*)
+    type(c_ptr), intent(in), value :: group
+  end subroutine
   integer(c_int) function c_init(comm, settings, world) bind(C, name='cohort_init_f')
     import
     implicit none

@@ -14,62 +14,13 @@ module cohort
   public :: cohort_scan, cohort_exscan, cohort_allgather, cohort_alltoall, cohort_gather
   public :: cohort_scatter, cohort_allgatherv, cohort_gatherv, cohort_scatterv, cohort_alltoallv
   public :: cohort_exchange, cohort_send, cohort_recv, cohort_sum_exact
+  public :: cohort_wait_all, cohort_wait_any, cohort_wait_stream, cohort_find_senders, cohort_abort
+  public :: cohort_halo_grid, cohort_halo_mesh, cohort_halo_update, cohort_halo_reduce
+  public :: cohort_halo_free, cohort_plan_commit, cohort_plan_run, cohort_plan_free
   public :: cohort_status_name, cohort_last_error, cohort_last_route, cohort_version
   public :: cohort_fatal_hook, cohort_set_fatal_hook
 
-  type, bind(C), public :: cohort_group
-    type(c_ptr) :: handle = c_null_ptr !< the cohort_group * of C
-  end type
-
-  type, bind(C), public :: cohort_request
-    private
-    type(c_ptr) :: handle = c_null_ptr, temporaries = c_null_ptr
-  end type
-
-  type, bind(C), public :: cohort_indexed
-    real(c_double) :: value
-    integer(c_int64_t) :: index
-  end type
-
-  integer, parameter :: message_words = 40 ! see messages.c
-  type, bind(C), public :: cohort_outgoing
-    private
-    integer(c_int64_t) :: opaque(message_words) = 0
-  end type
-  type, bind(C), public :: cohort_incoming
-    private
-    integer(c_int64_t) :: opaque(message_words) = 0
-  end type
-
-  type, bind(C), public :: cohort_type
-    integer(c_int32_t) :: code
-  end type
-  type(cohort_type), parameter, public :: &
-    COHORT_I8 = cohort_type(1), COHORT_I16 = cohort_type(2), &
-    COHORT_I32 = cohort_type(3), COHORT_I64 = cohort_type(4), &
-    COHORT_U8 = cohort_type(5), COHORT_U16 = cohort_type(6), &
-    COHORT_U32 = cohort_type(7), COHORT_U64 = cohort_type(8), &
-    COHORT_F16 = cohort_type(9), COHORT_BF16 = cohort_type(10), &
-    COHORT_F32 = cohort_type(11), COHORT_F64 = cohort_type(12), &
-    COHORT_COMPLEX_F32 = cohort_type(13), COHORT_COMPLEX_F64 = cohort_type(14), &
-    COHORT_F64_INDEXED = cohort_type(15)
-
-  type, bind(C), public :: cohort_op
-    integer(c_int) :: code
-  end type
-  type(cohort_op), parameter, public :: &
-    COHORT_SUM = cohort_op(101), COHORT_PROD = cohort_op(102), &
-    COHORT_MIN = cohort_op(103), COHORT_MAX = cohort_op(104), COHORT_AVG = cohort_op(105), &
-    COHORT_LAND = cohort_op(106), COHORT_LOR = cohort_op(107), &
-    COHORT_BAND = cohort_op(108), COHORT_BOR = cohort_op(109), COHORT_BXOR = cohort_op(110)
-
-  integer(c_int), parameter, public :: &
-    COHORT_OK = 0, COHORT_ERR_ARGUMENT = 1, COHORT_ERR_SETTING = 2, COHORT_ERR_LAUNCH = 3, &
-    COHORT_ERR_MISMATCH = 4, COHORT_ERR_TIMEOUT = 5, COHORT_ERR_MEMORY = 6, COHORT_ERR_MPI = 7, &
-    COHORT_ERR_DEVICE = 8, COHORT_ERR_UNSUPPORTED = 9
-
-  integer(c_int), parameter, public :: COHORT_NO_COLOR = MPI_UNDEFINED
-  integer(c_int), parameter, public :: COHORT_NO_PEER = MPI_PROC_NULL
+  include 'types.inc'
 
   abstract interface
     subroutine cohort_fatal_hook(status, report)
@@ -108,6 +59,9 @@ module cohort
 
   include 'collectives.inc'
   include 'messages.inc'
+  include 'halos.inc'
+  include 'planned_collectives.inc'
+  include 'plans.inc'
   include 'c_functions.inc'
 
 contains
@@ -123,6 +77,8 @@ contains
     integer(c_int), intent(out), optional :: stat
     done = c_test(request, stat) /= 0
   end subroutine
+
+  include 'procedures.inc'
 
   ! ---- Start and stop ----
 
@@ -146,6 +102,14 @@ contains
     type(cohort_group), intent(inout) :: world
     integer(c_int), intent(out), optional :: stat
     call settle(c_finalize(world%handle), stat)
+  end subroutine
+
+  subroutine cohort_abort(code, message, group)
+    integer(c_int), intent(in) :: code
+    character(len=*), intent(in), optional :: message
+    type(cohort_group), intent(in), optional :: group
+    if (present(group)) call c_abort(code, to_c(message), group%handle)
+    call c_abort(code, to_c(message), c_null_ptr)
   end subroutine
 
   subroutine cohort_set(group, settings, stat)

@@ -66,7 +66,7 @@ static cohort_type reduced_type(struct binding *call, array send, cohort_type ty
 
 /* ---- Even blocks ---- */
 
-FORTRAN_ENTRY(void, barrier, SHARED_ARGUMENTS)
+FORTRAN_CALL(barrier, SHARED_ARGUMENTS)
 {
     BEGIN(call);
     binding_end(&call, cohort_barrier(*group, binding_when(&call)));
@@ -82,22 +82,22 @@ FORTRAN_ENTRY(void, barrier, SHARED_ARGUMENTS)
 #define PARAMETERS_NONE
 #define ARGUMENTS_NONE
 
-#define EVEN(name, more, send_blocks, recv_blocks, element_type)                            \
-    FORTRAN_ENTRY(void, name, array send, array recv, PARAMETERS_##more SHARED_ARGUMENTS)   \
-    {                                                                                       \
-        BEGIN(call);                                                                        \
-        const struct buffers b = even_buffers(&call, send, send_blocks, recv, recv_blocks); \
-        const cohort_type type = element_type;                                              \
-        binding_end(&call, cohort_##name(b.data[SEND], b.data[RECV], b.count, type,         \
-                                         ARGUMENTS_##more group[0], binding_when(&call)));  \
-    }                                                                                       \
-    FORTRAN_ENTRY(void, name##_at, address send, address recv, array count,                 \
-                  const cohort_type *type, PARAMETERS_##more SHARED_ARGUMENTS)              \
-    {                                                                                       \
-        BEGIN(call);                                                                        \
-        const size_t n = binding_count(&call, "count", count);                              \
-        binding_end(&call, cohort_##name(*send, *recv, n, *type, ARGUMENTS_##more group[0], \
-                                         binding_when(&call)));                             \
+#define EVEN(name, more, send_blocks, recv_blocks, element_type)                              \
+    FORTRAN_CALL(name, array send, array recv, PARAMETERS_##more SHARED_ARGUMENTS)            \
+    {                                                                                         \
+        BEGIN(call);                                                                          \
+        const struct buffers b = even_buffers(&call, send, send_blocks, recv, recv_blocks);   \
+        const cohort_type type = element_type;                                                \
+        binding_end(&call, cohort_##name(b.data[SEND], b.data[RECV], b.count, type,           \
+                                         ARGUMENTS_##more group[0], binding_when(&call)));    \
+    }                                                                                         \
+    FORTRAN_CALL(name##_at, address send, address recv, array count, const cohort_type *type, \
+                 PARAMETERS_##more SHARED_ARGUMENTS)                                          \
+    {                                                                                         \
+        BEGIN(call);                                                                          \
+        const size_t n = binding_count(&call, "count", count);                                \
+        binding_end(&call, cohort_##name(*send, *recv, n, *type, ARGUMENTS_##more group[0],   \
+                                         binding_when(&call)));                               \
     }
 
 #define EACH_RANK call.size
@@ -146,33 +146,33 @@ static void check_room(struct binding *call, struct blocks blocks, const struct 
     }
 }
 
-#define GATHERING(name, more, receives)                                                        \
-    FORTRAN_ENTRY(void, name, array send, array recv, array counts,                            \
-                  PARAMETERS_##more SHARED_ARGUMENTS, array offsets)                           \
-    {                                                                                          \
-        BEGIN(call);                                                                           \
-        const struct buffers b = buffers_of(&call, send, receives ? recv : NULL, true);        \
-        const struct blocks in = BLOCKS_IF(receives);                                          \
-        check_room(&call, in, &b, RECV);                                                       \
-        binding_end(&call, cohort_##name(b.data[SEND], b.sizes[SEND], b.data[RECV], in.counts, \
-                                         in.offsets, b.type, ARGUMENTS_##more group[0],        \
-                                         binding_when(&call)));                                \
-    }                                                                                          \
-    FORTRAN_ENTRY(void, name##_at, address send, array count, address recv, array counts,      \
-                  const cohort_type *type, PARAMETERS_##more SHARED_ARGUMENTS, array offsets)  \
-    {                                                                                          \
-        BEGIN(call);                                                                           \
-        const size_t n = binding_count(&call, "count", count);                                 \
-        const struct blocks in = BLOCKS_IF(receives);                                          \
-        binding_end(&call, cohort_##name(*send, n, *recv, in.counts, in.offsets, *type,        \
-                                         ARGUMENTS_##more group[0], binding_when(&call)));     \
+#define GATHERING(name, more, receives)                                                          \
+    FORTRAN_CALL(name, array send, array recv, array counts, PARAMETERS_##more SHARED_ARGUMENTS, \
+                 array offsets)                                                                  \
+    {                                                                                            \
+        BEGIN(call);                                                                             \
+        const struct buffers b = buffers_of(&call, send, receives ? recv : NULL, true);          \
+        const struct blocks in = BLOCKS_IF(receives);                                            \
+        check_room(&call, in, &b, RECV);                                                         \
+        binding_end(&call, cohort_##name(b.data[SEND], b.sizes[SEND], b.data[RECV], in.counts,   \
+                                         in.offsets, b.type, ARGUMENTS_##more group[0],          \
+                                         binding_when(&call)));                                  \
+    }                                                                                            \
+    FORTRAN_CALL(name##_at, address send, array count, address recv, array counts,               \
+                 const cohort_type *type, PARAMETERS_##more SHARED_ARGUMENTS, array offsets)     \
+    {                                                                                            \
+        BEGIN(call);                                                                             \
+        const size_t n = binding_count(&call, "count", count);                                   \
+        const struct blocks in = BLOCKS_IF(receives);                                            \
+        binding_end(&call, cohort_##name(*send, n, *recv, in.counts, in.offsets, *type,          \
+                                         ARGUMENTS_##more group[0], binding_when(&call)));       \
     }
 
 GATHERING(allgatherv, NONE, true)
 GATHERING(gatherv, ROOT, call.rank == *root)
 
-FORTRAN_ENTRY(void, scatterv, array send, array counts, array recv, const int *root,
-              SHARED_ARGUMENTS, array offsets)
+FORTRAN_CALL(scatterv, array send, array counts, array recv, const int *root, SHARED_ARGUMENTS,
+             array offsets)
 {
     BEGIN(call);
     const struct buffers b = buffers_of(&call, call.rank == *root ? send : NULL, recv, false);
@@ -182,8 +182,8 @@ FORTRAN_ENTRY(void, scatterv, array send, array counts, array recv, const int *r
                                        b.sizes[RECV], b.type, *root, *group, binding_when(&call)));
 }
 
-FORTRAN_ENTRY(void, scatterv_at, address send, array counts, address recv, array count,
-              const cohort_type *type, const int *root, SHARED_ARGUMENTS, array offsets)
+FORTRAN_CALL(scatterv_at, address send, array counts, address recv, array count,
+             const cohort_type *type, const int *root, SHARED_ARGUMENTS, array offsets)
 {
     BEGIN(call);
     const struct blocks out = BLOCKS_IF(call.rank == *root);
@@ -192,8 +192,8 @@ FORTRAN_ENTRY(void, scatterv_at, address send, array counts, address recv, array
                                        *group, binding_when(&call)));
 }
 
-FORTRAN_ENTRY(void, alltoallv, array send, array send_counts, array recv, array recv_counts,
-              SHARED_ARGUMENTS, array send_offsets, array recv_offsets)
+FORTRAN_CALL(alltoallv, array send, array send_counts, array recv, array recv_counts,
+             SHARED_ARGUMENTS, array send_offsets, array recv_offsets)
 {
     BEGIN(call);
     const struct buffers b = buffers_of(&call, send, recv, true);
@@ -206,8 +206,8 @@ FORTRAN_ENTRY(void, alltoallv, array send, array send_counts, array recv, array 
                                  in.offsets, b.type, *group, binding_when(&call)));
 }
 
-FORTRAN_ENTRY(void, alltoallv_at, address send, array send_counts, address recv, array recv_counts,
-              const cohort_type *type, SHARED_ARGUMENTS, array send_offsets, array recv_offsets)
+FORTRAN_CALL(alltoallv_at, address send, array send_counts, address recv, array recv_counts,
+             const cohort_type *type, SHARED_ARGUMENTS, array send_offsets, array recv_offsets)
 {
     BEGIN(call);
     const struct blocks out = BLOCKS(send_counts, send_offsets);
@@ -231,7 +231,7 @@ static void check_fields(struct binding *call, array terms, array sums)
                            terms->dim[first + i].extent, i + 1, sums->dim[i].extent);
 }
 
-FORTRAN_ENTRY(void, sum_exact, array terms, array sums, SHARED_ARGUMENTS)
+FORTRAN_CALL(sum_exact, array terms, array sums, SHARED_ARGUMENTS)
 {
     BEGIN(call);
     struct section in, out;
@@ -247,8 +247,8 @@ FORTRAN_ENTRY(void, sum_exact, array terms, array sums, SHARED_ARGUMENTS)
                 cohort_sum_exact(from, count, count, out.count, to, *group, binding_when(&call)));
 }
 
-FORTRAN_ENTRY(void, sum_exact_at, address terms, array count, array stride, array fields,
-              address sums, SHARED_ARGUMENTS)
+FORTRAN_CALL(sum_exact_at, address terms, array count, array stride, array fields, address sums,
+             SHARED_ARGUMENTS)
 {
     BEGIN(call);
     const size_t n = binding_count(&call, "count", count);

@@ -28,6 +28,17 @@ void section_describe(struct section *section, const CFI_cdesc_t *array);
 void section_pack(const struct section *section, void *packed);
 void section_unpack(const struct section *section, const void *packed);
 
+/* Of a one-dimensional array. One that is not allocated is empty. */
+static inline int list_length(const CFI_cdesc_t *list)
+{
+    return list->base_addr && list->dim[0].extent > 0 ? (int)list->dim[0].extent : 0;
+}
+
+static inline const void *list_item(const CFI_cdesc_t *list, int index)
+{
+    return (char *)list->base_addr + index * list->dim[0].sm;
+}
+
 bool array_is_logical(const CFI_cdesc_t *array);
 
 /* Element `index` of a scalar or a one-dimensional array; false unless it is an integer. */

@@ -10,7 +10,7 @@ contains
   end subroutine
 end module
 
-!> Makes a bad call without stat.
+!> Makes a bad call without stat, or with an argument aborts.
 program fail
   use mpi_f08, only: MPI_COMM_WORLD
   use cohort
@@ -20,6 +20,7 @@ program fail
   integer :: too_small(1)
   call cohort_init(MPI_COMM_WORLD, world)
   call cohort_set_fatal_hook(world, hook)
+  if (command_argument_count() > 0) call cohort_abort(7, 'the mesh is 100%s tangled  ')
   call cohort_allreduce([1, 2], too_small, COHORT_SUM, world)
   print '(a)', 'the program went on'
   call cohort_finalize(world)

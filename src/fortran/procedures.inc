@@ -1,0 +1,70 @@
+! The module's procedures for waiting, plans and cohort_find_senders.
+
+subroutine cohort_wait_all(requests, stat)
+  type(cohort_request), intent(inout) :: requests(:)
+  integer(c_int), intent(out), optional :: stat
+  type(c_ptr) :: handles(size(requests))
+  integer(c_int) :: status
+  integer :: i
+  handles = requests%handle
+  status = c_wait_all(handles, size(handles, kind=c_int))
+  do i = 1, size(requests)
+    call c_deliver(requests(i), handles(i))
+  end do
+  call settle(status, stat)
+end subroutine
+
+!> As in MPI_Waitany, `index` counts from 1, and is MPI_UNDEFINED if no request is pending.
+subroutine cohort_wait_any(requests, index, stat)
+  type(cohort_request), intent(inout) :: requests(:)
+  integer(c_int), intent(out) :: index
+  integer(c_int), intent(out), optional :: stat
+  type(c_ptr) :: handles(size(requests))
+  integer(c_int) :: status
+  handles = requests%handle
+  index = -1
+  status = c_wait_any(handles, size(handles, kind=c_int), index)
+  index = merge(index + 1, MPI_UNDEFINED, index >= 0)
+  if (index >= 1) call c_deliver(requests(index), handles(index))
+  call settle(status, stat)
+end subroutine
+
+subroutine cohort_wait_stream(stream, group, stat)
+  type(c_ptr), intent(in) :: stream
+  type(cohort_group), intent(in) :: group
+  integer(c_int), intent(out), optional :: stat
+  call settle(c_wait_stream(stream, group%handle), stat)
+end subroutine
+
+subroutine cohort_plan_commit(plan, stat)
+  type(cohort_plan), intent(in) :: plan
+  integer(c_int), intent(out), optional :: stat
+  call settle(c_plan_commit(plan%handle), stat)
+end subroutine
+
+subroutine cohort_plan_free(plan, stat)
+  type(cohort_plan), intent(inout) :: plan
+  integer(c_int), intent(out), optional :: stat
+  call settle(c_plan_free(plan%handle), stat)
+end subroutine
+
+subroutine cohort_find_senders(sends, senders, group, stat)
+  type(cohort_outgoing), intent(in) :: sends(:)
+  type(cohort_sender), allocatable, intent(out) :: senders(:)
+  type(cohort_group), intent(in) :: group
+  integer(c_int), intent(out), optional :: stat
+  type, bind(C) :: incoming_of_c
+    type(c_ptr) :: data
+    integer(c_size_t) :: count
+    integer(c_int) :: peer, tag
+  end type
+  type(incoming_of_c), pointer :: found(:)
+  type(c_ptr) :: address
+  integer(c_int) :: n, i
+  call c_find_senders(sends, address, n, group, stat)
+  allocate (senders(n))
+  if (n > 0) call c_f_pointer(address, found, [n])
+  do i = 1, n
+    senders(i) = cohort_sender(found(i)%peer, found(i)%tag, found(i)%count)
+  end do
+end subroutine
