@@ -103,7 +103,7 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
         sleep_unless_busy(wait, now);
     if (waiter->inspect && now >= wait->next_inspection) {
         wait->next_inspection = now + inspection_interval;
-        waiter->awaits_thread = wait->yields;
+        waiter->may_not_need_peer = wait->yields;
         TRY(waiter->inspect(waiter->context));
     }
     if (is_long(wait)) {

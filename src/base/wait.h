@@ -27,12 +27,12 @@ enum {
 };
 
 struct waiter {
-    MPI_Comm comm;       /* probed, to drive MPI */
-    bool oversubscribed; /* another rank may need this core */
-    bool mpi_yields;     /* MPI gives up the core itself when it finds nothing to do */
-    bool flushes;        /* see host/mpi/pending.h */
-    int peer;            /* whom a transfer is waiting for, or -1 */
-    bool awaits_thread;  /* during `inspect`: the wait `yields`, and so is not for that peer */
+    MPI_Comm comm;          /* probed, to drive MPI */
+    bool oversubscribed;    /* another rank may need this core */
+    bool mpi_yields;        /* MPI gives up the core itself when it finds nothing to do */
+    bool flushes;           /* see host/mpi/pending.h */
+    int peer;               /* whom a transfer is waiting for, or -1 */
+    bool may_not_need_peer; /* for `inspect`: a GPU, or another request, may end the wait */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
     void *context;
     _Atomic uint64_t progress; /* relaxed: the watchdog only asks whether it has changed */

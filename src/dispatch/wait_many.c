@@ -8,6 +8,7 @@
 struct waiting {
     cohort_request **handles;
     int count;
+    bool has_choice;       /* any one of several requests will end the wait for good */
     cohort_request *leads; /* the first of each group, linked by `next_lead` */
     cohort_request *failed;
     struct waiter waiter; /* whose progress and inspection are those of all the groups */
@@ -44,6 +45,8 @@ static cohort_status inspect_groups(void *context)
     struct waiting *waiting = context;
     for (cohort_request *lead = waiting->leads; lead; lead = lead->next_lead) {
         lead->plan.group->waiter.peer = lead->peer;
+        lead->plan.group->waiter.may_not_need_peer =
+            waiting->has_choice || waiting->waiter.may_not_need_peer;
         waiting->failed = lead;
         TRY(monitor_inspect(&lead->plan.group->monitor));
     }
@@ -111,9 +114,9 @@ static cohort_status test_in_turn(struct waiting *waiting)
 }
 
 /* After a failure, `*index` is the request at fault, whose handle is then NULL. */
-static cohort_status await_one(cohort_request **handles, int count, int *index)
+static cohort_status await_one(cohort_request **handles, int count, bool has_choice, int *index)
 {
-    struct waiting waiting = {handles, count,
+    struct waiting waiting = {handles, count, has_choice,
                               .waiter = {.inspect = inspect_groups, .context = &waiting}};
     enter_groups(&waiting);
     const cohort_status status = test_in_turn(&waiting);
@@ -133,15 +136,16 @@ cohort_status requests_wait_any(cohort_request **handles, int count, int *index)
     *index = -1;
     TRY(validate("wait_any", handles, count));
     for (;;) {
-        bool any_is_left = false, done = false;
+        bool done = false;
+        int left = 0;
         for (int i = 0; i < count; i++) {
             if (handles[i] && is_over(handles[i]))
                 return request_poll(&handles[*index = i], true, &done);
-            any_is_left |= handles[i] != NULL;
+            left += handles[i] != NULL;
         }
-        if (!any_is_left)
+        if (left == 0)
             return COHORT_OK;
-        TRY(await_one(handles, count, index));
+        TRY(await_one(handles, count, left > 1, index));
     }
 }
 
@@ -158,7 +162,7 @@ static cohort_status collect_all(cohort_request **handles, int count)
         if (!any_is_left)
             return COHORT_OK;
         int index = -1;
-        TRY(await_one(handles, count, &index));
+        TRY(await_one(handles, count, false, &index));
     }
 }
 

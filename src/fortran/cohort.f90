@@ -232,9 +232,8 @@ contains
   pure function to_c(text) result(characters)
     character(len=*), intent(in), optional :: text
     character(kind=c_char), allocatable :: characters(:)
-    integer :: i
     characters = [c_null_char]
-    if (present(text)) characters = [(text(i:i), i = 1, len_trim(text)), c_null_char]
+    if (present(text)) characters = transfer(trim(text)//c_null_char, [c_null_char])
   end function
 
   subroutine from_c(pointer, text)

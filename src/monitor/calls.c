@@ -24,7 +24,8 @@ static cohort_status heed_failure(const struct monitor *monitor)
 }
 
 /* A wait goes on for as long as its call, its peer and its progress stay the same. So a loop around
- * cohort_test, where each turn counts as progress, never waits for any length of time. */
+ * cohort_test, where each turn counts as progress, never waits for any length of time. Nor
+ * does a call that may end without the peer. Neither can then be taken for part of a deadlock. */
 static void show_wait(struct monitor *monitor, int peer)
 {
     /* After a longer gap the rank may not yet have seen what came meanwhile. */
@@ -43,7 +44,7 @@ static void show_wait(struct monitor *monitor, int peer)
                               .since = now,
                               .seen_at = now};
     if (awaited.rank == before->rank && awaited.label == before->label &&
-        progress == monitor->awaited_progress)
+        progress == monitor->awaited_progress && !monitor->waiter->may_not_need_peer)
         awaited.since = before->since + fmax(0, now - before->seen_at - longest_gap);
     monitor->awaited = awaited;
     monitor->awaited_progress = progress;
@@ -60,8 +61,7 @@ cohort_status monitor_inspect(void *context)
         watch_await_peer(&monitor->watch, peer);
     else
         watch_doubt_peers(&monitor->watch);
-    if (peer >= 0 && !monitor->waiter->awaits_thread &&
-        label_has_peers(watch_label(&monitor->watch)))
+    if (peer >= 0 && label_has_peers(watch_label(&monitor->watch)))
         show_wait(monitor, peer);
     else
         monitor->awaited.label = 0;

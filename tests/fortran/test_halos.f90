@@ -126,7 +126,8 @@ contains
     type(cohort_halo) :: halo
     call cohort_halo_grid([cohort_axis(count=merge(2, 0, me == 0), ghosts=1, periodic=.true.)], &
                           COHORT_STAR, 1, COHORT_I32, world, halo)
-    if (me == 0) x = [0, 5, 6, 0]
+    allocate (x(merge(4, 0, me == 0)))
+    if (me == 0) x(:) = [0, 5, 6, 0]
     call cohort_halo_update(x, halo)
     if (me == 0) call expect(all(x == [6, 5, 6, 5]), 'the only owner wraps onto itself')
   end subroutine

@@ -35,6 +35,11 @@ static void ring(void)
     } else if (variant_is("cohort_wait")) {
         receive((job.rank + job.size - 1) % job.size, job.world, cohort_later(&request));
         cohort_wait(&request);
+    } else if (variant_is("cohort_wait_all")) {
+        cohort_request *requests[2] = {NULL, NULL};
+        receive(next_rank(), job.world, cohort_later(&requests[0]));
+        receive(next_rank(), job.world, cohort_later(&requests[1]));
+        cohort_wait_all(requests, 2);
     } else if (variant_is("groups")) {
         cohort_group *rows = copy_world("name=rows");
         receive(next_rank(), job.rank % 2 ? rows : job.world, cohort_now());
@@ -74,7 +79,11 @@ static void open_ring(void)
     } else if (job.rank == 1) {
         EXPECT(!receive(0, job.world, cohort_later(&requests[0])));
         EXPECT(!receive(2, job.world, cohort_later(&requests[1])));
-        poll_until(&requests[0], seconds);
+        int index = 1;
+        if (variant_is("cohort_wait_any"))
+            EXPECT(!cohort_wait_any(requests, 2, &index) && index == 1);
+        else
+            poll_until(&requests[0], seconds);
         EXPECT(!cohort_send(job.send, COUNT, COHORT_F64, 0, job.world, cohort_now()));
         EXPECT(!cohort_wait(&requests[0]) && !cohort_wait(&requests[1]));
     } else if (job.rank == 2) {
