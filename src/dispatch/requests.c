@@ -1,5 +1,6 @@
 #include "dispatch/requests.h"
 
+#include "dispatch/halo/run.h"
 #include "dispatch/run.h"
 
 /* cohort_test looks for a mismatch on every so many polls, as a wait does now and then. */
@@ -139,14 +140,17 @@ static void give_back(cohort_request *request)
 /* Without the memory for it, a report only lacks the names. */
 static void note_peers_on_nccl(cohort_request *request)
 {
-    const struct transfers *list = &request->plan.group->scratch.by_device;
+    const struct plan *plan = &request->plan;
+    const struct transfers *list =
+        plan->shape->is_halo ? &plan->halo_run->transfers : &plan->group->scratch.by_device;
     for (int i = 0; i < list->count; i++)
         (void)transfers_add(&request->on_nccl, list->items[i]);
 }
 
 void request_hand_over(cohort_request *request, cohort_status status)
 {
-    if (status == COHORT_OK && request->plan.ticket && request->plan.shape->is_message)
+    if (status == COHORT_OK && request->plan.ticket &&
+        (request->plan.shape->is_message || request->plan.shape->is_halo))
         note_peers_on_nccl(request);
     *(cohort_request **)request->call.when.target = status == COHORT_OK ? request : NULL;
     if (status != COHORT_OK)

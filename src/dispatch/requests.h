@@ -9,7 +9,7 @@ struct cohort_request {
     struct call call;
     struct host_plan host;
     struct host_exchange in_flight;
-    struct transfers on_nccl; /* a message's, to name its peers in a report */
+    struct transfers on_nccl; /* a message's or a halo's, to name its peers in a report */
     cohort_status status;
     bool is_done;
     unsigned tests;

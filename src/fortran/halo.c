@@ -41,7 +41,6 @@ FORTRAN_ENTRY(void, halo_grid, array axes, const cohort_stencil *stencil, array 
         axis->padding = not_negative(&call, i, "padding", given->padding);
         axis->periodic = given->periodic;
         made.shape.extents[made.shape.rank++] = axis->count + 2 * axis->ghosts + axis->padding;
-        made.owns_nothing = made.owns_nothing || axis->count == 0;
     }
     const struct list list = binding_list(&call, converted, axis_count);
     const cohort_status status = cohort_halo_grid(list.items, (int)list.count, *stencil,

@@ -16,7 +16,6 @@ union halo {
         cohort_type type;
         size_t elements;    /* of each point */
         struct shape shape; /* of a field, in points */
-        bool owns_nothing;
     };
     int64_t opaque[24];
 };

@@ -18,7 +18,7 @@ static size_t size_of(const struct shape *shape)
 static bool has_shape(const struct shape *given, const union halo *halo)
 {
     if (size_of(given) != halo->elements * size_of(&halo->shape))
-        return size_of(given) == 0 && halo->owns_nothing;
+        return false;
     if (given->rank <= 1 || size_of(given) == 0)
         return true;
     for (int wanted = halo->shape.rank - 1, at = given->rank - 1; wanted >= 0; wanted--) {
@@ -69,7 +69,7 @@ static void *checked(struct binding *call, const union field *field, int index,
         field->type == halo->type ||
         (halo->type == COHORT_F64_INDEXED && field->type == COHORT_BYTES(sizeof(cohort_indexed)));
     if (!halo->handle || (!field->flaw && has_type && has_shape(&field->shape, halo)))
-        return size_of(&field->shape) ? field->first : NULL;
+        return field->first;
 
     char name[24] = "field";
     if (index >= 0)

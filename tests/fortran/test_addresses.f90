@@ -78,6 +78,7 @@ program test_addresses
   call cohort_sum_exact(a, 3, 4, 2, b, world)
   call b_holds([42, 66], [42, 66], 'sum_exact')
 
+  call a_halo_takes_addresses()
   call each_type_has_the_code_of_c()
   call finish()
 
@@ -99,6 +100,18 @@ contains
     call expect(cudaMemcpy(c_loc(host), b, c_sizeof(host), cudaMemcpyDefault) == 0, 'b is read')
     call expect(all(host == expected), call_name//' is right')
     call clear_b()
+  end subroutine
+
+  !> Each rank has two points between two ghosts. b is a copy of a, which holds 10 me + [1, 2, ...].
+  subroutine a_halo_takes_addresses()
+    type(cohort_halo) :: halo
+    call cohort_halo_grid([cohort_axis(first=2*me, count=2, ghosts=1)], COHORT_STAR, 1, f64, &
+                          world, halo)
+    call expect(cudaMemcpy(b, a, 4*c_sizeof(host(1)), cudaMemcpyDefault) == 0, 'b is filled')
+    call cohort_halo_update([b], 1, halo, stream=s)
+    call cohort_wait_stream(s, world)
+    call b_holds([1, 2, 3, 12], [3, 12, 13, 14], 'halo_update')
+    call cohort_halo_free(halo)
   end subroutine
 
   !> A refusal spells the type as C knows it.

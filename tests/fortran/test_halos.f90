@@ -13,7 +13,7 @@ program test_halos
   call fields_get_their_ghosts()
   call a_point_may_have_dimensions()
   call a_mesh_goes_both_ways()
-  call a_rank_that_owns_nothing_needs_no_field()
+  call a_field_may_be_empty()
   call fields_that_do_not_fit_are_refused()
   call a_bad_description_fails_on_all_ranks()
   call finish()
@@ -121,20 +121,17 @@ contains
     call expect(y(2) == 0, 'an address is reduced')
   end subroutine
 
-  subroutine a_rank_that_owns_nothing_needs_no_field()
-    integer, allocatable :: x(:)
+  subroutine a_field_may_be_empty()
+    integer :: x(merge(2, 0, me == 0))
     type(cohort_halo) :: halo
-    call cohort_halo_grid([cohort_axis(count=merge(2, 0, me == 0), ghosts=1, periodic=.true.)], &
-                          COHORT_STAR, 1, COHORT_I32, world, halo)
-    allocate (x(merge(4, 0, me == 0)))
-    if (me == 0) x(:) = [0, 5, 6, 0]
+    call cohort_halo_mesh(pack([9], me == 0), pack([9], me == 0), 1, COHORT_I32, world, halo)
+    if (me == 0) x = [5, 0]
     call cohort_halo_update(x, halo)
-    if (me == 0) call expect(all(x == [6, 5, 6, 5]), 'the only owner wraps onto itself')
+    call expect(all(x == 5), 'the only owner fills its own ghost')
   end subroutine
 
   subroutine fields_that_do_not_fit_are_refused()
     real(real64), target :: good(8, 5), turned(5, 8), small(6, 5), wide(9, 5), deep(8, 5, 2)
-    real(real64), allocatable :: absent(:, :)
     real :: single(8, 5)
     type(cohort_field) :: fields(2)
     type(cohort_halo) :: halo
@@ -143,8 +140,8 @@ contains
     call expect_refusal(stat, "field has the shape (5, 8), but the halo's fields have (8, 5)")
     call cohort_halo_update(deep, halo, stat=stat)
     call expect_refusal(stat, 'field has the shape (8, 5, 2)')
-    call cohort_halo_update(absent, halo, stat=stat)
-    call expect_refusal(stat, 'field has the shape (0, 0)')
+    call cohort_halo_update(good(:, 1:0), halo, stat=stat)
+    call expect_refusal(stat, 'field has the shape (8, 0)')
     call cohort_halo_reduce([cohort_field(good), cohort_field(small)], 2, COHORT_SUM, halo, &
                             stat=stat)
     call expect_refusal(stat, 'fields(2) has the shape (6, 5)')

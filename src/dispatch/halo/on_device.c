@@ -60,6 +60,8 @@ cohort_status halo_start_on_device(struct halo_run *run, struct plan *plan)
     if (plan->route == ROUTE_STAGED)
         return halo_start_staged(run, plan);
     TRY(halo_prepare_alone(run, plan));
+    if (run->transfers.count)
+        watch_await_transfers(&plan->group->monitor.watch, &run->transfers);
     const struct nccl_part part = {.transfers = &run->transfers};
     return start_batch_on_nccl(
         plan, &(struct nccl_batch){&part, 1, halo_pack_on_device, halo_unpack_on_device, run});

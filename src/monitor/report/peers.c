@@ -1,12 +1,35 @@
 /* Waits for some ranks only: messages, a halo's neighbours, and a stream. */
 #include "monitor/report/report.h"
 
-static bool has_made_call(const struct monitor *monitor, int rank, uint64_t label)
+/* The rank must be one that can be seen. */
+static uint64_t latest_call(const struct monitor *monitor, int rank)
 {
-    return report_can_see(monitor, rank) &&
-           recorder_published(&monitor->recorder, report_page_of(monitor, rank)) >=
-               label_sequence(label) &&
+    return recorder_published(&monitor->recorder, report_page_of(monitor, rank));
+}
+
+static bool is_cleared(const struct monitor *monitor, int rank, uint64_t label)
+{
+    return report_can_see(monitor, rank) && latest_call(monitor, rank) >= label_sequence(label) &&
            report_state_of(monitor, rank) < PROCESS_STOPPED;
+}
+
+/* A neighbour that has yet to make the call. Failing that, one that is held up in it, since NCCL
+ * moves nothing on a first use until all of a rank's peers have connected. */
+static int find_late_neighbour(const struct monitor *monitor, uint64_t label)
+{
+    const struct watch *watch = &monitor->watch;
+    int held_up = -1;
+    for (int i = 0; i < watch->peer_count; i++) {
+        const int peer = watch->peers[i];
+        if (!report_can_see(monitor, peer) || latest_call(monitor, peer) > label_sequence(label))
+            continue;
+        if (latest_call(monitor, peer) < label_sequence(label))
+            return peer;
+        struct chain chain;
+        chain_follow(&chain, monitor, peer);
+        held_up = held_up < 0 && chain_leads_on(&chain, monitor) ? peer : held_up;
+    }
+    return held_up;
 }
 
 bool report_is_for_peers(const struct monitor *monitor, uint64_t label)
@@ -26,11 +49,7 @@ int report_awaited_peer(const struct monitor *monitor, uint64_t label)
         return -1;
     if (watch->peer_is_certain)
         return watch->peers[0];
-    for (int i = 0; i < watch->peer_count && !label_is_message(label); i++)
-        if (report_can_see(monitor, watch->peers[i]) &&
-            !has_made_call(monitor, watch->peers[i], label))
-            return watch->peers[i];
-    return -1;
+    return label_is_message(label) ? -1 : find_late_neighbour(monitor, label);
 }
 
 enum insight report_peers_insight(const struct monitor *monitor, uint64_t label)
@@ -83,7 +102,7 @@ static void describe_suspects(struct text *text, const struct monitor *monitor, 
     const struct watch *watch = &monitor->watch;
     int suspects[WATCHED_PEERS], count = 0;
     for (int i = 0; i < watch->peer_count; i++)
-        if (label_is_message(label) || !has_made_call(monitor, watch->peers[i], label))
+        if (label_is_message(label) || !is_cleared(monitor, watch->peers[i], label))
             suspects[count++] = watch->peers[i];
     if (count == 1) {
         describe_awaited(text, monitor, suspects[0], is_fatal);

@@ -57,7 +57,7 @@ static void fault_on_stream(void)
     await_stream();
 }
 
-static void fault_in_replay(void)
+static cudaGraphExec_t capture_sum(void)
 {
     cudaGraph_t graph = NULL;
     cudaGraphExec_t executable = NULL;
@@ -65,6 +65,21 @@ static void fault_in_replay(void)
     EXPECT(!sum(job.world, cohort_on_stream(job.stream)));
     EXPECT(!cudaStreamEndCapture(job.stream, &graph));
     EXPECT(!cudaGraphInstantiate(&executable, graph, 0));
+    return executable;
+}
+
+static void late_to_replay(void)
+{
+    cudaGraphExec_t executable = capture_sum();
+    if (job.is_culprit)
+        stay_away();
+    EXPECT(!cudaGraphLaunch(executable, job.stream));
+    claim(cohort_wait_stream(job.stream, job.world) == COHORT_OK);
+}
+
+static void fault_in_replay(void)
+{
+    cudaGraphExec_t executable = capture_sum();
     /* Long enough for an idle watchdog to fall asleep. */
     nap(1);
     inject();
@@ -223,6 +238,7 @@ const struct scenario device_scenarios[] = {
     {"fault-now", fault_now, false},
     {"fault-on-stream", fault_on_stream, false},
     {"fault-in-replay", fault_in_replay, false},
+    {"late-to-replay", late_to_replay, false},
     {"stranded", stranded, false},
     {"unsupported-alone", unsupported_alone, false},
     {"message-after-refusal", message_after_refusal, false},

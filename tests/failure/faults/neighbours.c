@@ -36,19 +36,53 @@ static void heed_watcher(void)
         EXPECT(!cohort_set(job.world, "timeout=0 warn_after=0"));
 }
 
+/* With WARM set, the culprit takes part in a first update. */
 static void late_neighbour(void)
 {
-    cohort_halo *halo = row(job.world);
+    cohort_halo *halo = make_row(job.world, COUNT * (size_t)job.rank, COUNT);
     cohort_request *request = NULL;
+    if (getenv("WARM"))
+        update(halo, 1, cohort_now());
+    EXPECT(!cohort_set(job.world, getenv("DEADLINES")));
     heed_watcher();
     if (job.is_culprit)
         stay_away();
     for (;;) {
-        update(halo, 1, variant_is("cohort_wait") ? cohort_later(&request) : cohort_now());
+        update(halo, 1,
+               variant_is("cohort_wait") ? cohort_later(&request)
+               : variant_is("stream")    ? cohort_on_stream(job.stream)
+                                         : cohort_now());
         cohort_wait(&request);
+        if (variant_is("stream"))
+            cohort_wait_stream(job.stream, job.world);
         if (variant_is("allreduce"))
             sum(job.world, cohort_now());
     }
+}
+
+/* Each rank gets a message from the one before it. */
+static cohort_plan *plan_relay(void)
+{
+    const cohort_outgoing send = {job.send, COUNT, job.rank + 1, 0};
+    const cohort_incoming recv = {job.recv, COUNT, job.rank - 1, 0};
+    cohort_plan *plan = NULL;
+    EXPECT(!cohort_set(job.world, "timeout=0 warn_after=0"));
+    EXPECT(!cohort_exchange(&send, job.rank + 1 < job.size, &recv, job.rank > 0, COHORT_F64,
+                            job.world, cohort_planned(&plan)));
+    EXPECT(!cohort_plan_commit(plan));
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT(!cohort_set(job.world, getenv("DEADLINES")));
+    return plan;
+}
+
+static void late_to_plan(void)
+{
+    cohort_plan *plan = plan_relay();
+    heed_watcher();
+    if (job.is_culprit)
+        stay_away();
+    for (;;)
+        cohort_plan_run(plan, cohort_now());
 }
 
 static void neighbour_leaves(void)
@@ -69,6 +103,11 @@ static void neighbour_leaves(void)
 
 static void halos_differ(void)
 {
+    if (variant_is("plan")) {
+        cohort_plan *plans[] = {plan_relay(), plan_relay()};
+        cohort_plan_run(plans[job.is_culprit], cohort_now());
+        return;
+    }
     cohort_halo *halos[] = {row(job.world), row(job.world)};
     update(halos[job.is_culprit && variant_is("halo")],
            job.is_culprit && variant_is("fields") ? 2 : 1, cohort_now());
@@ -85,9 +124,7 @@ static void neighbour_dawdles(void)
 }
 
 const struct scenario neighbour_scenarios[] = {
-    {"late-neighbour", late_neighbour, false},
-    {"neighbour-leaves", neighbour_leaves, false},
-    {"halos-differ", halos_differ, false},
-    {"neighbour-dawdles", neighbour_dawdles, false},
-    {0},
+    {"late-neighbour", late_neighbour, false},       {"late-to-plan", late_to_plan, false},
+    {"neighbour-leaves", neighbour_leaves, false},   {"halos-differ", halos_differ, false},
+    {"neighbour-dawdles", neighbour_dawdles, false}, {0},
 };
