@@ -100,6 +100,30 @@ static void a_host_call_in_shared_memory_allocates_nothing(void)
     team_free(&team);
 }
 
+static void a_plan_allocates_nothing_after_its_first_run(void)
+{
+    watched = code_of("libcohort.so");
+    struct team team = team_make("");
+    struct trial trials[COLLECTIVE_COUNT];
+    cohort_plan *plan = NULL;
+    for (enum collective i = 0; i < COLLECTIVE_COUNT; i++) {
+        trial_prepare(&trials[i], &team, (struct plan[]){plan_for(i, 100, NOW, HOST)});
+        trials[i].planned = &plan;
+        EXPECT_OK(trial_call(&trials[i]));
+    }
+    EXPECT_OK(cohort_plan_commit(plan));
+    for (int run = 0; run < 6; run++) {
+        cohort_request *request = NULL;
+        allocations = 0;
+        EXPECT_OK(cohort_plan_run(plan, run % 2 ? cohort_later(&request) : cohort_now()));
+        EXPECT_OK(cohort_wait(&request));
+        EXPECT(run < 2 || allocations == 0);
+    }
+    team_free(&team);
+    for (enum collective i = 0; i < COLLECTIVE_COUNT; i++)
+        trial_free(&trials[i]);
+}
+
 static long costly_cuda_calls(void)
 {
     static const char *const prefixes[] = {
@@ -267,6 +291,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(the_count_of_allocations_sees_the_librarys),
         TEST(a_host_call_in_shared_memory_allocates_nothing),
+        TEST(a_plan_allocates_nothing_after_its_first_run),
         TEST(a_stream_call_neither_calls_mpi_nor_allocates_nor_synchronises),
         TEST(ten_thousand_groups_leak_nothing),
         TEST(groups_with_gpus_leak_nothing),
