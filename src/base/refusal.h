@@ -4,11 +4,14 @@
 
 #include "cohort.h"
 
+#include <stdbool.h>
+
 enum { WHEN_REFUSED = 0x52454655 }; /* unlikely in a cohort_when that was never set */
 
 struct refusal {
     cohort_status status;
     char text[200];
+    bool is_planned; /* the call was for a plan, and so is local */
 };
 
 static inline cohort_when when_refused(struct refusal *refusal)

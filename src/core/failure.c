@@ -1,5 +1,6 @@
 #include "core/failure.h"
 
+#include "base/refusal.h"
 #include "core/instance.h"
 #include "monitor/watchdog/fatal.h"
 
@@ -31,12 +32,18 @@ cohort_status group_explain_unusable(const cohort_group *group)
                 cohort_status_name(group->broken));
 }
 
+static bool is_planned(cohort_when when)
+{
+    return when.kind == WHEN_PLANNED ||
+           (when.kind == WHEN_REFUSED && ((const struct refusal *)when.target)->is_planned);
+}
+
 cohort_status group_refuse(cohort_group *group, const struct call *call, cohort_status status)
 {
     if (call->when.kind == WHEN_LATER && call->when.target)
         *(cohort_request **)call->when.target = NULL;
     group_fail(group, shape_of(call)->name, status);
-    if (group_is_usable(group) && !shape_of(call)->is_message && call->when.kind != WHEN_PLANNED)
+    if (group_is_usable(group) && !shape_of(call)->is_message && !is_planned(call->when))
         monitor_note_refusal(&group->monitor, call->kind);
     return status;
 }

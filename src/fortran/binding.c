@@ -117,6 +117,7 @@ const size_t *binding_counts(struct binding *call, const char *name, array count
 
 cohort_when binding_when(struct binding *call)
 {
+    call->refusal.is_planned = call->plan != NULL;
     if (call->refusal.status != COHORT_OK)
         return when_refused(&call->refusal);
     if (call->plan)

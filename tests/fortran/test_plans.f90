@@ -56,8 +56,11 @@ contains
     type(cell), target :: cells(2)
     integer, target :: a(2, 2), b(2)
     type(cohort_plan) :: plan
-    call cohort_allreduce(a(1, :), b, COHORT_SUM, world, plan=plan, stat=stat)
-    call expect_refusal(stat, 'send is not contiguous, and a plan cannot')
+    ! Adding is local, so a refusal on one rank leaves the ranks in step.
+    if (me == 0) then
+      call cohort_allreduce(a(1, :), b, COHORT_SUM, world, plan=plan, stat=stat)
+      call expect_refusal(stat, 'send is not contiguous, and a plan cannot')
+    end if
     call cohort_allreduce(b, cells%mass, COHORT_SUM, world, plan=plan, stat=stat)
     call expect_refusal(stat, 'recv is not contiguous, and a plan cannot')
     call cohort_exchange([cohort_outgoing(b, me)], [cohort_incoming(a(2, :), me)], world, &

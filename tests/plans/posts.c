@@ -75,8 +75,8 @@ static void deferred_calls_mix_with_blocking_ones(void)
     free(trials);
 }
 
-/* Rank 0 has finished and frees the group while its copies are still on their way. */
-static void a_group_keeps_its_copies_until_they_have_come(void)
+/* Rank 0 frees the group while what it has sent through MPI is still on its way. */
+static void freeing_the_group_completes_its_calls(void)
 {
     struct team team = team_make("");
     struct trial *trials = allocate(PENDING, sizeof *trials);
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(peers_finish_hundreds_of_calls_while_a_rank_sits_in_mpi),
         TEST(deferred_calls_mix_with_blocking_ones),
-        TEST(a_group_keeps_its_copies_until_they_have_come),
+        TEST(freeing_the_group_completes_its_calls),
         TEST(waiting_for_a_post_drives_mpi),
         TEST(ranks_in_different_calls_take_nothing_from_each_other),
     };

@@ -83,11 +83,12 @@ static void describe_end(struct text *text, const struct key *key, enum side sid
     const struct value *value = &values[side];
     const cohort_type type = (cohort_type)value->type;
     text_add(text, "rank %d %s ", key->ranks[side], side == SEND ? "sends" : "receives");
-    if (!value->bytes) {
+    const size_t element = type_size(type);
+    if (!element) {
         text_add(text, "nothing");
         return;
     }
-    text_add(text, "%zu of %s", (size_t)value->bytes / type_size(type), type_name(type).text);
+    text_add(text, "%zu of %s", (size_t)value->bytes / element, type_name(type).text);
     if ((values[SEND].kind | values[RECV].kind) == (IN_HOST | IN_DEVICE))
         text_add(text, " in %s memory", value->kind == IN_HOST ? "host" : "device");
 }
