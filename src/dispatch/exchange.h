@@ -69,9 +69,13 @@ static ALWAYS_INLINE cohort_status exchange_start(struct plan *plan)
                        : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE,
                                       group->collectives, &group->waiter));
     const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};
-    if (plan->when == WHEN_LATER && plan->route == ROUTE_STAGED)
-        return staging_start_transfers(&group->device.staging, &group->scratch.by_device, kinds,
-                                       exchange_staged_tag(plan->shape), &plan->staged);
+    if (plan->when == WHEN_LATER && plan->route == ROUTE_STAGED) {
+        struct staged_call *staged = NULL;
+        TRY(staging_start_transfers(&group->device.staging, &group->scratch.by_device, kinds,
+                                    exchange_staged_tag(plan->shape), &staged));
+        plan->staged = staged;
+        return COHORT_OK;
+    }
     if (plan->route != ROUTE_NCCL)
         return is_message && plan->route != ROUTE_STAGED
                    ? COHORT_OK

@@ -22,9 +22,9 @@ static ALWAYS_INLINE cohort_status start_batch_on_nccl(struct plan *plan,
     TRY(compare_before_nccl(plan));
     if (plan->when != WHEN_ON_STREAM) {
         struct nccl_ticket *ticket = NULL;
-        const cohort_status status = nccl_start(route, batch, &ticket);
+        TRY(nccl_start(route, batch, &ticket));
         plan->ticket = ticket;
-        return status;
+        return COHORT_OK;
     }
     TRY(nccl_start_on_stream(route, batch, plan->call->when.target, plan->label));
     watch_note_stream_call(&plan->group->monitor.watch);

@@ -35,6 +35,7 @@ cohort_status request_advance(cohort_request *request)
 static cohort_status wait_for(cohort_request *request)
 {
     struct waiter *waiter = &request->plan.group->waiter;
+    /* Most calls are done by now, and need no `wait` to be cleared. */
     TRY(request_advance(request));
     if (request->is_done)
         return COHORT_OK;

@@ -5,6 +5,10 @@
 cohort_status plan_start(struct plan *plan)
 {
     cohort_group *group = plan->group;
+    if (plan->shape->is_halo)
+        return halo_start(plan);
+    if (plan->kind == CALL_PLAN_RUN)
+        return persistent_start(plan);
     if (plan->method == METHOD_AGREE_ON_MEMORY)
         TRY(plan_agree_on_memory(plan));
     if (plan->method == METHOD_STAGED)
@@ -15,6 +19,15 @@ cohort_status plan_start(struct plan *plan)
         return exact_sum_run(&group->host, &group->device.staging, plan->call, plan->kinds,
                              plan->route == ROUTE_STAGED ? NULL : &plan->route);
     return plan->method == METHOD_NOTHING ? COHORT_OK : plan_start_inline(plan);
+}
+
+cohort_status plan_wait(struct plan *plan)
+{
+    if (plan->shape->is_halo)
+        return halo_wait(plan);
+    if (plan->kind == CALL_PLAN_RUN)
+        return persistent_wait(plan);
+    return plan_wait_inline(plan);
 }
 
 static cohort_status test_on_device(struct plan *plan, bool *done)

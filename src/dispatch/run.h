@@ -4,13 +4,10 @@
 #include "core/failure.h"
 #include "dispatch/planner.h"
 
-/* For the methods that are inlined. plan_start takes any. */
+/* For the methods that are inlined; plan_start takes any. It must give no function the plan's
+ * address, or that of a member, even in a branch that is never taken. */
 static ALWAYS_INLINE cohort_status plan_start_inline(struct plan *plan)
 {
-    if (plan->shape->is_halo)
-        return halo_start(plan);
-    if (plan->kind == CALL_PLAN_RUN)
-        return persistent_start(plan);
     if (plan->method == METHOD_AGREE_ON_SIZE)
         TRY(plan_agree_on_size(plan));
     if (plan->method == METHOD_NCCL)
@@ -47,12 +44,8 @@ static ALWAYS_INLINE cohort_status plan_finish(const struct plan *plan)
 }
 
 /* For a call that is not deferred. One that NCCL runs on the caller's stream is left to that. */
-static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan)
+static ALWAYS_INLINE cohort_status plan_wait_inline(struct plan *plan)
 {
-    if (plan->shape->is_halo)
-        return halo_wait(plan);
-    if (plan->kind == CALL_PLAN_RUN)
-        return persistent_wait(plan);
     if (plan->route == ROUTE_NCCL && plan->when == WHEN_ON_STREAM)
         return COHORT_OK;
     bool done = false;
@@ -61,6 +54,8 @@ static ALWAYS_INLINE cohort_status plan_wait(struct plan *plan)
         TRY(host_exchange_wait(plan->in_flight, &plan->group->host));
     return plan_finish(plan);
 }
+
+cohort_status plan_wait(struct plan *plan);
 
 static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
 {
@@ -81,7 +76,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
     if (status == COHORT_OK)
         status = is_inlined ? plan_start_inline(plan) : plan_start(plan);
     if (status == COHORT_OK && plan->when != WHEN_LATER)
-        status = plan_wait(plan);
+        status = is_inlined ? plan_wait_inline(plan) : plan_wait(plan);
     if (is_marked)
         device_range_end();
     if (status != COHORT_OK)
@@ -123,11 +118,12 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
     struct host_plan host;
     struct plan plan;
     plan_init(&plan, group, call, when, &host, &group->scratch.in_flight);
+    const bool is_inlined = plan.kind != CALL_PLAN_RUN;
     cohort_status status = plan_make(&plan, kinds);
     if (status != COHORT_OK)
         status = group_refuse(group, call, status);
     else if (when == WHEN_NOW || (plan.route == ROUTE_NCCL && plan.method != METHOD_NOTHING))
-        status = plan_run(&plan, true);
+        status = plan_run(&plan, is_inlined);
     else
         status = dispatch_any(group, call, kinds);
     return plan_release(&plan, status);

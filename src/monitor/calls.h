@@ -13,7 +13,7 @@ enum { NEARBY_PEERS = 3, ALL_PEERS = INT32_MAX };
 cohort_status monitor_compare(struct monitor *monitor, int peers);
 
 /* The cheapest look, at the next rank alone. */
-static inline cohort_status monitor_compare_quickly(struct monitor *monitor)
+static ALWAYS_INLINE cohort_status monitor_compare_quickly(struct monitor *monitor)
 {
     return recorder_next_may_differ(&monitor->recorder, monitor->sequence)
                ? monitor_compare(monitor, NEARBY_PEERS)

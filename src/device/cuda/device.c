@@ -132,9 +132,10 @@ bool device_has_shut_down(void)
 }
 
 /* Some GPUs see registered memory at another address, which NCCL would not look up. */
-static bool is_mapped(const struct cudaPointerAttributes *attributes, const void *data)
+static bool is_mapped(const struct cudaPointerAttributes *attributes)
 {
-    return attributes->type == cudaMemoryTypeHost && attributes->devicePointer == data;
+    return attributes->type == cudaMemoryTypeHost &&
+           attributes->devicePointer == attributes->hostPointer;
 }
 
 int device_holding(const void *data)
@@ -148,7 +149,7 @@ int device_holding(const void *data)
         return UNKNOWN_MEMORY;
     if (UNLIKELY(found.attributes.type != cudaMemoryTypeDevice))
         return found.attributes.type == cudaMemoryTypeManaged ? MANAGED_MEMORY
-               : is_mapped(&found.attributes, data)           ? PINNED_MEMORY
+               : is_mapped(&found.attributes)                 ? PINNED_MEMORY
                                                               : HOST_MEMORY;
     return found.attributes.device;
 }

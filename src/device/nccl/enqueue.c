@@ -35,7 +35,7 @@ static const ncclRedOp_t ops[] = {ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
     }
 #define REDUCED                                                                                 \
     call->send, call->recv, call->count *elements[call->type].parts, elements[call->type].type, \
-        ops[call->op - COHORT_SUM]
+        ops[(ptrdiff_t)call->op - COHORT_SUM]
 #define COPIED call->send, call->recv, call->count *type_size(call->type), ncclUint8
 
 ENQUEUER(allreduce, ncclAllReduce, REDUCED)

@@ -34,9 +34,9 @@ cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
 /* When the ring is full its newest event moves on, so a launch never waits for room. */
 static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
 {
-    if (route->launched - route->completed < TRACKED_CALLS)
-        route->launched++;
-    const size_t index = (route->launched - 1) % TRACKED_CALLS;
+    if (UNLIKELY(route->launched - route->completed == TRACKED_CALLS))
+        route->launched--;
+    const size_t index = route->launched++ % TRACKED_CALLS;
     route->labels[index] = label;
     return route->events[index];
 }
@@ -80,13 +80,13 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     if (batch->before)
         TRY(batch->before(batch->context, stream));
     TRY(enqueue_parts(launch));
-    if (route->is_nonblocking)
+    if (UNLIKELY(route->is_nonblocking))
         TRY(nccl_check_error(route));
     /* If the group has failed while a first use waited, the context may be gone. */
     if (batch->after && !route->is_in_doubt)
         TRY(batch->after(batch->context, stream));
 
-    if (launch->capturing) {
+    if (UNLIKELY(launch->capturing)) {
         route->was_captured = true;
         return COHORT_OK;
     }

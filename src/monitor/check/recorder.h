@@ -92,7 +92,8 @@ static inline uint64_t recorder_published(const struct recorder *recorder, int r
 
 /* A quick look, at the latest call that this rank and the next have both made. Relaxed: true is
  * only a reason to ask recorder_find_mismatch. */
-static inline bool recorder_next_may_differ(const struct recorder *recorder, uint64_t own_sequence)
+static ALWAYS_INLINE bool recorder_next_may_differ(const struct recorder *recorder,
+                                                   uint64_t own_sequence)
 {
     const uint64_t theirs = atomic_load_explicit(&recorder->next->published, memory_order_relaxed);
     const uint64_t index = (theirs < own_sequence ? theirs : own_sequence) % RECORDER_HISTORY;

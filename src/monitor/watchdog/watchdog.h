@@ -107,7 +107,7 @@ static inline void watch_await_peer(struct watch *watch, int peer)
     atomic_store_explicit(&watch->peer_is_certain, true, memory_order_relaxed);
 }
 
-static inline void watch_doubt_peers(struct watch *watch)
+static ALWAYS_INLINE void watch_doubt_peers(struct watch *watch)
 {
     atomic_store_explicit(&watch->peer_is_certain, false, memory_order_relaxed);
 }
