@@ -4,6 +4,15 @@
 #include "host/reduce/kernels_fenv.h"
 #include "host/reduce/kernels_loops.h"
 
+/* Wide registers that are left dirty slow the program's own arithmetic many times over. GCC clears
+ * them by itself only from -O2 on. */
+INLINE void leave_vectors(void)
+{
+#if defined(__x86_64__) && VECTOR_BYTES > 16
+    __builtin_ia32_vzeroupper();
+#endif
+}
+
 INLINE void run_kernel(struct job job, size_t count, size_t size)
 {
     if (job.format == AS_BITS) {
@@ -21,6 +30,7 @@ INLINE void run_kernel(struct job job, size_t count, size_t size)
                                       size_t count)                                          \
     {                                                                                        \
         run_kernel((struct job){out, inputs, input_count, format, step}, count, size);       \
+        leave_vectors();                                                                     \
     }
 #define ENTRY(op, name) [COHORT_##op - COHORT_SUM] = combine_##name
 
@@ -84,6 +94,7 @@ static TARGET void divide(void *data, size_t count, cohort_type type, int diviso
     else
         apply(data, bytes / 8, 8, AS_F64, divide_f64, (vector)((f64_lanes){0} + (double)n));
     fenv_restore(saved);
+    leave_vectors();
 }
 
 static TARGET void widen(float *out, const void *in, size_t count, cohort_type half_type)
@@ -94,6 +105,7 @@ static TARGET void widen(float *out, const void *in, size_t count, cohort_type h
     else
         convert((char *)out, AS_F32, in, AS_BF16, count);
     fenv_restore(saved);
+    leave_vectors();
 }
 
 static TARGET void narrow(void *out, const float *in, size_t count, cohort_type half_type)
@@ -104,6 +116,7 @@ static TARGET void narrow(void *out, const float *in, size_t count, cohort_type 
     else
         convert(out, AS_BF16, (const char *)in, AS_F32, count);
     fenv_restore(saved);
+    leave_vectors();
 }
 
 // clang-format off

@@ -30,6 +30,7 @@ __attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, con
         _mm256_store_si256((void *)(to + done + sizeof low), high);
     }
     memcpy(to + bytes - LINE, from + bytes - LINE, LINE);
+    _mm256_zeroupper(); /* GCC does so by itself only from -O2 on */
 }
 
 void copy_large(char *to, const char *from, size_t bytes)
