@@ -107,6 +107,47 @@ static void a_rank_outside_cohort_comes_before_those_that_it_holds_up(void)
     CU_ASSERT(says("recent calls of rank 77:"));
 }
 
+/* Each of the node's ranks has waited for the next for 65 s, and will not go stale. Odd ranks are
+ * in `group`. */
+static bool reports_deadlock(size_t bytes, uint64_t group, bool has_threads)
+{
+    const uint64_t label = label_make(CALL_SEND, SEQUENCE);
+    const double now = clock_seconds();
+    for (int rank = 0; rank < PER_NODE; rank++) {
+        struct presence *presence = &recorder_page(&world.recorder, rank)->presence;
+        presence->label = label | LABEL_INSIDE;
+        presence_show_wait(presence, (struct awaited){.rank = (rank + 1) % PER_NODE,
+                                                      .has_threads = has_threads,
+                                                      .group = rank % 2 ? group : 0,
+                                                      .bytes = rank == 50 ? bytes : 8,
+                                                      .since = now - 5,
+                                                      .seen_at = now + 60});
+    }
+    watch_await_peer(&world.watch, 1);
+    report_wait(&world, label, 1800, true);
+    return strstr(error_text(), "This is a deadlock");
+}
+
+static void a_ring_of_a_whole_node_is_shown(void)
+{
+    CU_ASSERT(reports_deadlock(8, 0, false));
+    CU_ASSERT(says("each of 100 ranks") && says("    0 -> 1 -> 2 ->") && says("98 -> 99 -> 0\n"));
+    CU_ASSERT(says("which waits, through 95 more, for rank 0 "));
+    CU_ASSERT(is_short());
+}
+
+static void a_ring_whose_messages_may_be_under_way_is_no_deadlock(void)
+{
+    CU_ASSERT(reports_deadlock(600000000, 0, false));
+    CU_ASSERT(!reports_deadlock(700000000, 0, false));
+}
+
+static void only_a_ring_across_groups_is_open_to_other_threads(void)
+{
+    CU_ASSERT(reports_deadlock(8, 0, true) && reports_deadlock(8, 1, false));
+    CU_ASSERT(!reports_deadlock(8, 1, true) && says("Unless another thread"));
+}
+
 static void the_majority_is_found_behind_many_odd_ranks(void)
 {
     for (int rank = 0; rank < SIZE; rank++)
@@ -139,6 +180,9 @@ int main(int argc, char **argv)
         TEST(one_late_rank_splits_the_rest_into_two_ranges),
         TEST(scattered_late_ranks_end_in_a_count),
         TEST(a_rank_outside_cohort_comes_before_those_that_it_holds_up),
+        TEST(a_ring_of_a_whole_node_is_shown),
+        TEST(a_ring_whose_messages_may_be_under_way_is_no_deadlock),
+        TEST(only_a_ring_across_groups_is_open_to_other_threads),
         TEST(the_majority_is_found_behind_many_odd_ranks),
         TEST(without_a_majority_no_rank_is_called_odd),
     };
