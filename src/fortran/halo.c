@@ -93,7 +93,7 @@ union field cohort_fortran_field(array data)
         field.flaw = "is a type(c_ptr); pass an array of addresses, and field_count";
     else if (section.axis_count > 0)
         field.flaw = "is not contiguous; pass the whole array, with its ghosts and padding";
-    field.shape.rank = data->rank;
+    field.shape.rank = (unsigned char)data->rank;
     for (int i = 0; i < data->rank && data->base_addr; i++)
         field.shape.extents[i] = data->dim[i].extent > 0 ? (size_t)data->dim[i].extent : 0;
     return field;

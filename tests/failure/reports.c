@@ -107,8 +107,15 @@ static void a_rank_outside_cohort_comes_before_those_that_it_holds_up(void)
     CU_ASSERT(says("recent calls of rank 77:"));
 }
 
-/* Each of the node's ranks has waited for the next for 65 s, and will not go stale. Odd ranks are
- * in `group`. */
+static bool calls_it_deadlock(void)
+{
+    watch_await_peer(&world.watch, 1);
+    report_wait(&world, label_make(CALL_SEND, SEQUENCE), 1800, true);
+    return strstr(error_text(), "This is a deadlock");
+}
+
+/* Each of the node's ranks waits 65 s for the next. Most of that lies ahead, so that no wait goes
+ * stale. Odd ranks are in `group`. */
 static bool reports_deadlock(size_t bytes, uint64_t group, bool has_threads)
 {
     const uint64_t label = label_make(CALL_SEND, SEQUENCE);
@@ -123,9 +130,7 @@ static bool reports_deadlock(size_t bytes, uint64_t group, bool has_threads)
                                                       .since = now - 5,
                                                       .seen_at = now + 60});
     }
-    watch_await_peer(&world.watch, 1);
-    report_wait(&world, label, 1800, true);
-    return strstr(error_text(), "This is a deadlock");
+    return calls_it_deadlock();
 }
 
 static void a_ring_of_a_whole_node_is_shown(void)
@@ -140,6 +145,27 @@ static void a_ring_whose_messages_may_be_under_way_is_no_deadlock(void)
 {
     CU_ASSERT(reports_deadlock(600000000, 0, false));
     CU_ASSERT(!reports_deadlock(700000000, 0, false));
+}
+
+static void waits_that_were_never_at_the_same_time_are_no_deadlock(void)
+{
+    CU_ASSERT(reports_deadlock(8, 0, false));
+    struct awaited *third = &recorder_page(&world.recorder, 3)->presence.awaited;
+    third->since = third->seen_at + 1;
+    third->seen_at += 60;
+    CU_ASSERT(!calls_it_deadlock());
+}
+
+static void a_wait_that_has_ended_is_not_followed(void)
+{
+    struct presence *second = &recorder_page(&world.recorder, 2)->presence;
+    CU_ASSERT(reports_deadlock(8, 0, false));
+    second->label &= ~(uint64_t)LABEL_INSIDE;
+    CU_ASSERT(!calls_it_deadlock() && says("late:    rank 2 (node000, pid 100002), outside"));
+
+    CU_ASSERT(reports_deadlock(8, 0, false));
+    second->awaited.seen_at = clock_seconds() - 2;
+    CU_ASSERT(!calls_it_deadlock() && says("late:    rank 2 (node000, pid 100002), inside send"));
 }
 
 static void only_a_ring_across_groups_is_open_to_other_threads(void)
@@ -182,6 +208,8 @@ int main(int argc, char **argv)
         TEST(a_rank_outside_cohort_comes_before_those_that_it_holds_up),
         TEST(a_ring_of_a_whole_node_is_shown),
         TEST(a_ring_whose_messages_may_be_under_way_is_no_deadlock),
+        TEST(waits_that_were_never_at_the_same_time_are_no_deadlock),
+        TEST(a_wait_that_has_ended_is_not_followed),
         TEST(only_a_ring_across_groups_is_open_to_other_threads),
         TEST(the_majority_is_found_behind_many_odd_ranks),
         TEST(without_a_majority_no_rank_is_called_odd),

@@ -27,8 +27,8 @@ contains
     call cohort_broadcast(news, last, world, plan=plan)
     call cohort_allgatherv(x, gathered, [(1, r=0, last)], world, plan=plan, &
                            offsets=[(last - r, r=0, last)])
-    call cohort_exchange([cohort_outgoing(x, right, tag=1)], [cohort_incoming(passed, left, tag=1)], &
-                         world, plan=plan)
+    call cohort_exchange([cohort_outgoing(x, right, tag=1)], &
+                         [cohort_incoming(passed, left, tag=1)], world, plan=plan)
     call cohort_send(halves(1), left, world, plan=plan)
     call cohort_recv(halves(2), right, world, plan=plan)
     call cohort_plan_commit(plan)
@@ -77,7 +77,8 @@ contains
     call cohort_allreduce([1, 2], a(2, :), COHORT_SUM, world, request=requests(3))
     call cohort_send([me, -me], right, world, request=requests(5))
     call cohort_wait_all(requests(::2))
-    call expect(all(a(1, :) == [left, -left]) .and. all(a(2, :) == [ranks, 2*ranks]), 'all are done')
+    call expect(all(a(1, :) == [left, -left]) .and. all(a(2, :) == [ranks, 2*ranks]), &
+                'all are done')
     call cohort_wait_all(requests)
     call cohort_wait_all(requests(1:0))
   end subroutine

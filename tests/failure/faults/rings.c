@@ -93,28 +93,9 @@ static void open_ring(void)
     EXPECT(!cohort_set(job.world, "warn_after=0"));
 }
 
-/* Rank 1 has waited long for rank 0, and has left that wait by the time that rank 0 waits for it.
- */
-static void ring_in_turns(void)
-{
-    EXPECT(!cohort_set(job.world, job.rank == 0 ? "warn_after=0.3" : "warn_after=0"));
-    if (job.rank == 0) {
-        nap(1);
-        EXPECT(!cohort_send(job.send, COUNT, COHORT_F64, 1, job.world, cohort_now()));
-        EXPECT(!receive(1, job.world, cohort_now()));
-    } else if (job.rank == 1) {
-        EXPECT(!receive(0, job.world, cohort_now()));
-        for (const double until = MPI_Wtime() + 2; MPI_Wtime() < until;)
-            EXPECT(!receive(COHORT_NO_PEER, job.world, cohort_now()));
-        EXPECT(!cohort_send(job.send, COUNT, COHORT_F64, 0, job.world, cohort_now()));
-    }
-    EXPECT(!cohort_set(job.world, "warn_after=0"));
-}
-
 const struct scenario ring_scenarios[] = {
     {"ring", ring, false},
     {"beside-ring", beside_ring, false},
     {"open-ring", open_ring, false},
-    {"ring-in-turns", ring_in_turns, false},
     {0},
 };
