@@ -56,8 +56,9 @@ cohort_status group_abandon(cohort_group *group, enum call_kind kind, cohort_sta
         return group_fail(group, call_shapes[kind].name, status);
     }
     group->broken = monitor_note_failure(&group->monitor, status);
-    if (group->device.nccl)
-        nccl_abort(group->device.nccl);
+    /* Even with errors=return: no group of the process could launch again, or be freed. */
+    if (group->device.nccl && !nccl_abort(group->device.nccl))
+        fatal_end(&group->instance->monitor, group->broken, error_text());
     return group->broken;
 }
 

@@ -105,8 +105,9 @@ cohort_status nccl_look(struct nccl_route *route, uint64_t *completed);
 /* For a thread of cohort's own. It can block. */
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress);
 
-/* Ends the kernels of a failed call. The route can then only be closed. */
-void nccl_abort(struct nccl_route *route);
+/* Ends the kernels of a failed call, and drops the launches that are queued. The route can then
+ * only be closed. False if its first use of a peer is stuck inside NCCL, which nothing can end. */
+bool nccl_abort(struct nccl_route *route);
 
 /* For a process about to end. It may hang, and no NCCL call of cohort's returns after it. */
 void nccl_abort_all(void);

@@ -193,7 +193,6 @@ static void a_staged_message_of_another_size_is_an_error(void)
                  {{100, 400000}, "rank 0 sent 100 bytes, not the 400000 expected"},
                  {{300000, 400000}, "rank 0 sent 300000 bytes, not the 400000 expected"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        /* A failed group's stream and pinned memory are never freed. */
         struct team team = team_make(routes[1]);
         struct buffer buffer = message(world_rank < 2 ? cases[i].bytes[world_rank] : 0, 0);
         cohort_request *request = NULL;

@@ -57,6 +57,25 @@ static void deferred_receive(void)
     cohort_wait(&requests[0]);
 }
 
+/* Rank 1 sees the mismatch before it launches, so rank 0 never comes out of NCCL. */
+static void stuck_first_use(void)
+{
+    cohort_group *group = team_make("memory=device").group;
+    int *data = memory_allocate(DEVICE, 2 * sizeof *data);
+    cohort_request *request = NULL;
+    if (world_rank == 0) {
+        const long launches = gpusim_calls("ncclAllGather$");
+        EXPECT_OK(cohort_allgather(data, data, 1, COHORT_I32, group, cohort_later(&request)));
+        while (gpusim_calls("ncclAllGather$") == launches)
+            sleep_microseconds(1000);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 1)
+        cohort_broadcast(data, 1, COHORT_I32, 0, group, cohort_later(&request));
+    stay_away();
+    cohort_wait(&request);
+}
+
 static void replay(const char *settings, const char *fault)
 {
     cohort_group *group = team_make(settings).group;
@@ -86,9 +105,10 @@ static void failing_replay(void)
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
-        TEST(wait_all),         TEST(wait_any),      TEST(wait_stream_without_a_gpu),
+        TEST(wait_all),         TEST(wait_any),        TEST(wait_stream_without_a_gpu),
 #ifdef HAVE_CUDA
-        TEST(deferred_receive), TEST(lonely_replay), TEST(failing_replay),
+        TEST(deferred_receive), TEST(stuck_first_use), TEST(lonely_replay),
+        TEST(failing_replay),
 #endif
     };
     return RUN_IN_WORLD(tests, argc, argv);

@@ -82,8 +82,7 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     TRY(enqueue_parts(launch));
     if (UNLIKELY(route->is_nonblocking))
         TRY(nccl_check_error(route));
-    /* If the group has failed while a first use waited, the context may be gone. */
-    if (batch->after && !route->is_in_doubt)
+    if (batch->after)
         TRY(batch->after(batch->context, stream));
 
     if (UNLIKELY(launch->capturing)) {

@@ -175,13 +175,14 @@ static bool program_may_be_waiting(struct nccl_route *route)
     return route->was_captured || route->completed < route->launched;
 }
 
-void nccl_abort(struct nccl_route *route)
+bool nccl_abort(struct nccl_route *route)
 {
     route->is_in_doubt = true;
-    /* A launch that waits for a peer keeps the lock. Closing tries again. */
+    /* A launch that waits for a peer keeps the lock. If it is another route's, closing tries again.
+     */
     for (const double end = clock_seconds() + teardown_seconds; launches.queued; clock_sleep(0.001))
         if (clock_seconds() > end)
-            return;
+            return atomic_load(&launches.queue_serves) != route;
     pthread_mutex_lock(&launches.lock);
     struct aborted *aborted =
         route->comm && !program_may_be_waiting(route) ? malloc(sizeof *aborted) : NULL;
@@ -194,6 +195,7 @@ void nccl_abort(struct nccl_route *route)
     pthread_mutex_unlock(&launches.lock);
     if (aborted)
         helper_try(abort_comm, aborted, teardown_seconds);
+    return true;
 }
 
 void nccl_abort_all(void)

@@ -56,7 +56,7 @@ cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event,
     bool has_looked = false;
     TRY(look_for_error(route, &has_looked));
     /* An aborted kernel completes its event too, but the abort keeps the lock for good. */
-    *done = *done && (has_looked || atomic_load(&launches.queue_holds));
+    *done = *done && (has_looked || atomic_load(&launches.queue_serves));
     return COHORT_OK;
 }
 

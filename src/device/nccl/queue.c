@@ -76,13 +76,13 @@ static void launch(const struct entry *entry)
 {
     struct nccl_route *route = entry->ticket->route;
     pthread_mutex_lock(&launches.lock);
-    atomic_store(&launches.queue_holds, true);
+    atomic_store(&launches.queue_serves, route);
     const cohort_status status = route->failure == COHORT_OK ? try_launch(entry) : COHORT_OK;
     if (status != COHORT_OK) {
         snprintf(route->failure_text, sizeof route->failure_text, "%s", error_text());
         route->failure = status;
     }
-    atomic_store(&launches.queue_holds, false);
+    atomic_store(&launches.queue_serves, NULL);
     pthread_mutex_unlock(&launches.lock);
 }
 

@@ -58,8 +58,9 @@ HIDDEN extern struct launches {
     const struct nccl_route *latest;
     cudaStream_t latest_stream;
     cudaEvent_t latest_event;
-    _Atomic int queued;       /* launches that must come before any other; see queue.c */
-    _Atomic bool queue_holds; /* the lock, perhaps until a peer comes */
+    _Atomic int queued; /* launches that must come before any other; see queue.c */
+    /* Set while the queue holds the lock, perhaps until a peer comes. */
+    const struct nccl_route *_Atomic queue_serves;
 } launches;
 
 /* Under the launch lock. */

@@ -66,7 +66,7 @@ cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FA
 struct nccl_abilities nccl_abilities(const struct nccl_route *route) GIVES((struct nccl_abilities){0})
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
-void nccl_abort(struct nccl_route *route) {}
+bool nccl_abort(struct nccl_route *route) GIVES(true)
 void nccl_abort_all(void) {}
 
 bool pointers_find_driver(void) GIVES(false)
