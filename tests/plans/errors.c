@@ -110,11 +110,14 @@ static void calls_that_depend_on_each_other_are_named(void)
     EXPECT_OK(cohort_recv(data + 7, 1, COHORT_F64, 0, world, cohort_planned(&plan)));
     EXPECT_BAD_COMMIT("call 1 (allreduce) writes", "call 2 (recv) writes too");
 
-    /* The second call's own input reaches farther than the first's, which it overwrites. */
-    EXPECT_OK(add_sum(0, 20, 6, COHORT_SUM));
-    EXPECT_OK(cohort_reduce_scatter(data, data + 2 * (size_t)world_rank, 2, COHORT_F64, COHORT_SUM,
-                                    world, cohort_planned(&plan)));
-    EXPECT_BAD_COMMIT("call 2 (reduce_scatter) writes", "call 1 (allreduce) reads");
+    /* The second call's own input reaches farther than the first's, which starts before or after
+     * it, and which it overwrites. */
+    for (size_t from = 0; from <= 2; from += 2) {
+        EXPECT_OK(add_sum(world_rank == 1 ? from : 30, 20, 4, COHORT_SUM));
+        EXPECT_OK(cohort_reduce_scatter(data + 1, data + 1 + 2 * (size_t)world_rank, 2, COHORT_F64,
+                                        COHORT_SUM, world, cohort_planned(&plan)));
+        EXPECT_BAD_COMMIT("call 2 (reduce_scatter) writes", "call 1 (allreduce) reads");
+    }
 }
 
 static void a_halo_depends_only_on_the_points_that_it_uses(void)
