@@ -47,8 +47,11 @@ static ALWAYS_INLINE bool nccl_serves(enum call_kind kind, cohort_type type, coh
     const unsigned in_parts = 1U << COHORT_COMPLEX_F32 | 1U << COHORT_COMPLEX_F64;
     if (kind == CALL_SCAN || kind == CALL_EXSCAN || kind == CALL_SUM_EXACT)
         return false;
-    return !call_shapes[kind].reduces ||
-           (op <= COHORT_AVG && !((op == COHORT_PROD ? lacked | in_parts : lacked) >> type & 1));
+    if (!call_shapes[kind].reduces)
+        return true;
+    if (UNLIKELY((lacked | in_parts) >> type & 1) && (lacked >> type & 1 || op == COHORT_PROD))
+        return false;
+    return op <= COHORT_AVG;
 }
 
 /* ---- Launches. Those of a process reach the GPU in the order in which they were started. ---- */

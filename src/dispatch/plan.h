@@ -59,6 +59,8 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->route = ROUTE_NONE;
     plan->kinds[SEND] = plan->kinds[RECV] = 0;
     plan->previous_device = -1;
+    plan->bytes = plan->label = 0;
+    plan->halo_run = NULL;
     plan->ticket = NULL;
     plan->staged = NULL;
 }

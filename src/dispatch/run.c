@@ -1,7 +1,5 @@
 #include "dispatch/run.h"
 
-#include "dispatch/requests.h"
-
 cohort_status plan_start(struct plan *plan)
 {
     cohort_group *group = plan->group;

@@ -3,6 +3,7 @@
 
 #include "core/failure.h"
 #include "dispatch/planner.h"
+#include "dispatch/requests.h"
 
 /* For the methods that are inlined; plan_start takes any. It must give no function the plan's
  * address, or that of a member, even in a branch that is never taken. */
@@ -129,6 +130,28 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
     return plan_release(&plan, status);
 }
 
+/* It takes the group's spare request only at the end, so that the plan stays in registers. */
+static ALWAYS_INLINE cohort_status dispatch_later_inline(cohort_group *group, struct call *call,
+                                                         const enum memory_kind *kinds)
+{
+    cohort_request *request = group->requests.spare;
+    struct plan plan;
+    plan_init(&plan, group, call, WHEN_LATER, &request->host, &request->in_flight);
+    cohort_status status = plan_make(&plan, kinds);
+    status = status == COHORT_OK ? plan_run(&plan, true) : group_refuse(group, call, status);
+    request_take(group, call);
+    request->plan = plan;
+    request->plan.call = &request->call;
+    request_hand_over(request, status);
+    return plan_release(&plan, status);
+}
+
+/* The deferred calls that shared memory can finish within a microsecond. */
+static ALWAYS_INLINE bool is_quick_when_deferred(const struct call *call)
+{
+    return call->kind == CALL_ALLREDUCE || call->kind == CALL_BARRIER || shape_of(call)->is_message;
+}
+
 /* The fast path: dispatch_any inlined for a constant kind of call, on a stream or on the host. */
 static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *call,
                                             const enum memory_kind *kinds)
@@ -137,5 +160,8 @@ static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *ca
         return dispatch_inline(group, call, kinds, WHEN_ON_STREAM);
     if (group_is_usable(group) && call->when.kind == WHEN_NOW && !group->device.are_open)
         return dispatch_inline(group, call, kinds, WHEN_NOW);
+    if (group_is_usable(group) && call->when.kind == WHEN_LATER && !group->device.are_open &&
+        is_quick_when_deferred(call) && call->when.target && group->requests.spare)
+        return dispatch_later_inline(group, call, kinds);
     return dispatch_any(group, call, kinds);
 }
