@@ -33,6 +33,24 @@ static void work_during_a_stall(cohort_group *group, const char *name)
     }
 }
 
+/* A helper thread sits in the first use, while this one adds to its queue and tests. */
+static void defer_behind_a_first_use(cohort_group *group, const char *name)
+{
+    enum { CALLS = 4 };
+    cohort_request *requests[CALLS];
+    be_late_for("send", name);
+    for (int i = 0; i < CALLS; i++) {
+        if (job.rank == 0)
+            cohort_send(values, 1, COHORT_I32, 1, group, cohort_later(&requests[i]));
+        else
+            cohort_recv(values, 1, COHORT_I32, 0, group, cohort_later(&requests[i]));
+        cohort_test(&requests[0], &(int){0});
+    }
+    cohort_wait_all(requests, CALLS);
+    cohort_barrier(group, cohort_on_stream(stream));
+    cohort_wait_stream(stream, group);
+}
+
 /* With a graph, the watchdog polls for as long as the group lives. */
 static void capture_a_call(cohort_group *group)
 {
@@ -55,6 +73,7 @@ int main(void)
     cohort_group *child = NULL;
     cohort_group_split(world, 0, 0, "name=child", &child);
     work_during_a_stall(child, "child");
+    defer_behind_a_first_use(child, "child");
     capture_a_call(child);
     be_late_for("broadcast", "child");
     cohort_broadcast(values, 1, COHORT_I32, job.late_rank, child, cohort_now());
