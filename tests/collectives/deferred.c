@@ -52,7 +52,7 @@ static void a_start_waits_for_no_peer_and_peers_finish_without_this_rank(void)
     }
 }
 
-/* The simulator ends a job whose ranks launch in different orders. */
+/* The peers join the last call only after all others, so it hangs if it overtakes one on rank 0. */
 static void later_calls_of_any_kind_stay_behind_a_first_use(void)
 {
     for (enum timing timing = NOW; timing <= ON_STREAM; timing++) {
@@ -66,6 +66,8 @@ static void later_calls_of_any_kind_stay_behind_a_first_use(void)
             sleep_microseconds(20000);
         for (enum collective i = 0; i < COLLECTIVE_COUNT; i++)
             trial_start(&first[i]);
+        for (enum collective i = 0; i < COLLECTIVE_COUNT && world_rank > 0; i++)
+            EXPECT_OK(cohort_wait(&first[i].request));
         trial_start(&second);
         trial_check(&second);
         finish_each(first);
