@@ -1,12 +1,5 @@
 #include "dispatch/halo/pack.h"
 
-/* One end of a copy. Its points lie where `indices` say, or else by `strides`, in bytes. */
-struct view {
-    char *data;
-    const size_t *indices;
-    size_t strides[MAX_AXES];
-};
-
 /* Calls `function` with a constant for its last argument where `bytes` is a usual size, so that a
  * short copy is a few moves instead of a call. */
 #define WITH_CONSTANT(bytes, function, ...)      \
@@ -17,97 +10,116 @@ struct view {
      : (bytes) == 32 ? function(__VA_ARGS__, 32) \
                      : function(__VA_ARGS__, bytes))
 
-static ALWAYS_INLINE void copy_rows(const struct view *to, const struct view *from,
-                                    const size_t counts[MAX_AXES], size_t row_bytes)
+/* One end of a copy: the points of a field, or with NULL `points` as many packed ones. */
+struct end {
+    char *data;
+    const struct points *points;
+};
+
+/* ---- Grids ---- */
+
+/* Where a box lies at one end, and the next box if that is copied along with it. */
+struct view {
+    char *box, *twin;
+    size_t strides[MAX_AXES]; /* in bytes */
+};
+
+/* `packed` bytes have been copied before the box `index`, whose shape is `counts`. */
+static ALWAYS_INLINE struct view view_of(const cohort_halo *halo, struct end end, int index,
+                                         bool has_twin, const size_t *counts, size_t packed)
 {
-    const size_t rows = counts[1], to_step = to->strides[1], from_step = from->strides[1];
+    struct view view;
+    size_t bytes = halo->point_bytes;
+    for (int axis = 0; axis < MAX_AXES; bytes *= counts[axis++])
+        view.strides[axis] = end.points ? halo->pattern.strides[axis] * halo->point_bytes : bytes;
+    if (end.points) {
+        view.box = end.data + end.points->boxes[index].first * halo->point_bytes;
+        view.twin = end.data + end.points->boxes[index + has_twin].first * halo->point_bytes;
+    } else {
+        view.box = end.data + packed;
+        view.twin = view.box + bytes;
+    }
+    return view;
+}
+
+static ALWAYS_INLINE void copy_rows(struct view to, struct view from, const size_t *counts,
+                                    bool has_twin, bool goes_backward, size_t row_bytes)
+{
+    const size_t rows = counts[1], planes = counts[2];
     for (size_t l = 0; l < counts[3]; l++) {
-        for (size_t k = 0; k < counts[2]; k++) {
-            char *out = to->data + l * to->strides[3] + k * to->strides[2];
-            const char *in = from->data + l * from->strides[3] + k * from->strides[2];
-            for (size_t j = 0; j < rows; j++)
-                memcpy(out + j * to_step, in + j * from_step, row_bytes);
+        for (size_t step = 0; step < planes; step++) {
+            const size_t k = goes_backward ? planes - 1 - step : step;
+            size_t out = l * to.strides[3] + k * to.strides[2];
+            size_t in = l * from.strides[3] + k * from.strides[2];
+            for (size_t j = 0; j < rows; j++, out += to.strides[1], in += from.strides[1]) {
+                memcpy(to.box + out, from.box + in, row_bytes);
+                if (has_twin)
+                    memcpy(to.twin + out, from.twin + in, row_bytes);
+            }
         }
     }
 }
 
-static void copy_box(const cohort_halo *halo, struct view to, struct view from,
-                     const struct box *box)
+/* The two faces across axis 0 share their cache lines, so boxes of one shape go in one pass. Ghosts
+ * share them too, so unpacking starts where packing has ended. */
+static ALWAYS_INLINE void copy_boxes(const cohort_halo *halo, struct end to, struct end from,
+                                     const struct points *shapes)
 {
-    const size_t row_bytes = box->counts[0] * halo->point_bytes;
-    WITH_CONSTANT(row_bytes, copy_rows, &to, &from, box->counts);
+    size_t packed = 0;
+    for (int i = 0; i < shapes->box_count;) {
+        const size_t *counts = shapes->boxes[i].counts;
+        const size_t row_bytes = counts[0] * halo->point_bytes;
+        const bool has_twin = row_bytes < LINE_BYTES && i + 1 < shapes->box_count &&
+                              memcmp(counts, shapes->boxes[i + 1].counts, sizeof(size_t[MAX_AXES])) == 0;
+        WITH_CONSTANT(row_bytes, copy_rows, view_of(halo, to, i, has_twin, counts, packed),
+                      view_of(halo, from, i, has_twin, counts, packed), counts, has_twin,
+                      !from.points && row_bytes < LINE_BYTES);
+        packed += (has_twin ? 2 : 1) * row_bytes * counts[1] * counts[2] * counts[3];
+        i += has_twin ? 2 : 1;
+    }
 }
 
-static ALWAYS_INLINE void copy_each(struct view to, struct view from, size_t count, size_t bytes)
+/* ---- Meshes ---- */
+
+static ALWAYS_INLINE void copy_indexed(struct end to, struct end from, size_t count, size_t bytes)
 {
+    const size_t *const outs = to.points ? to.points->indices : NULL;
+    const size_t *const ins = from.points ? from.points->indices : NULL;
     for (size_t i = 0; i < count; i++)
-        memcpy(to.data + (to.indices ? to.indices[i] : i) * bytes,
-               from.data + (from.indices ? from.indices[i] : i) * bytes, bytes);
+        memcpy(to.data + (to.points ? outs[i] : i) * bytes,
+               from.data + (from.points ? ins[i] : i) * bytes, bytes);
 }
 
-static ALWAYS_INLINE void copy_indexed(const cohort_halo *halo, struct view to, struct view from,
-                                       size_t count)
+/* ---- Either ---- */
+
+static ALWAYS_INLINE void copy_points(const cohort_halo *halo, struct end to, struct end from,
+                                      const struct points *shapes)
 {
-    WITH_CONSTANT(halo->point_bytes, copy_each, to, from, count);
+    if (shapes->indices)
+        WITH_CONSTANT(halo->point_bytes, copy_indexed, to, from, shapes->count);
+    else
+        copy_boxes(halo, to, from, shapes);
 }
-
-/* ---- Views ---- */
-
-static struct view indexed(const char *data, const size_t *indices)
-{
-    return (struct view){(char *)data, indices, {0}};
-}
-
-static struct view box_in_field(const cohort_halo *halo, const struct box *box, const char *field)
-{
-    struct view view = {.data = (char *)field + box->first * halo->point_bytes};
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        view.strides[axis] = halo->pattern.strides[axis] * halo->point_bytes;
-    return view;
-}
-
-/* Moves `*packed` past the box. */
-static struct view box_in_message(const cohort_halo *halo, const struct box *box,
-                                  const char **packed)
-{
-    struct view view = {.data = (char *)*packed};
-    size_t bytes = halo->point_bytes;
-    for (int axis = 0; axis < MAX_AXES; bytes *= box->counts[axis++])
-        view.strides[axis] = bytes;
-    *packed += bytes;
-    return view;
-}
-
-/* ---- Lists of points ---- */
 
 void points_pack(const cohort_halo *halo, const struct points *points, const char *field,
                  char *packed)
 {
-    if (points->indices)
-        copy_indexed(halo, indexed(packed, NULL), indexed(field, points->indices), points->count);
-    const char *next = packed;
-    for (const struct box *box = points->boxes; box < points->boxes + points->box_count; box++)
-        copy_box(halo, box_in_message(halo, box, &next), box_in_field(halo, box, field), box);
+    ASSUME(points);
+    copy_points(halo, (struct end){packed, NULL}, (struct end){(char *)field, points}, points);
 }
 
 void points_unpack(const cohort_halo *halo, const struct points *points, char *field,
                    const char *packed)
 {
-    if (points->indices)
-        copy_indexed(halo, indexed(field, points->indices), indexed(packed, NULL), points->count);
-    for (const struct box *box = points->boxes; box < points->boxes + points->box_count; box++)
-        copy_box(halo, box_in_field(halo, box, field), box_in_message(halo, box, &packed), box);
+    ASSUME(points);
+    copy_points(halo, (struct end){field, points}, (struct end){(char *)packed, NULL}, points);
 }
 
 void points_copy_own(const cohort_halo *halo, char *field)
 {
-    const struct points *own = &halo->pattern.self.own, *ghosts = &halo->pattern.self.ghosts;
-    if (own->indices)
-        copy_indexed(halo, indexed(field, ghosts->indices), indexed(field, own->indices),
-                     own->count);
-    for (int i = 0; i < own->box_count; i++)
-        copy_box(halo, box_in_field(halo, &ghosts->boxes[i], field),
-                 box_in_field(halo, &own->boxes[i], field), &own->boxes[i]);
+    const struct neighbour *self = &halo->pattern.self;
+    copy_points(halo, (struct end){field, &self->ghosts}, (struct end){field, &self->own},
+                &self->own);
 }
 
 /* Takes off the start of `rest` points that surely differ: a box, or indices that rise. */
