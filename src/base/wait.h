@@ -20,7 +20,6 @@ enum {
     TAG_TRAILER,
     TAG_PROGRESS,
     TAG_COLLECTIVE_MESSAGE,
-    TAG_HOST_COPY,
     TAG_DEFERRED_REDUCTION,
     TAG_SENDERS,                   /* and the next, for rounds in turn */
     TAG_NUMBERED = TAG_SENDERS + 2 /* and all above; see host/exchange.c */

@@ -65,10 +65,10 @@ static bool suits_link(struct host_exchange *exchange, struct link *link, size_t
     struct transport_choice *choice = choice_for(exchange, link, bytes);
     if (!choice)
         return bytes <= max_linked(exchange);
-    const enum route to_answer = choice->to_answer;
-    choice->to_answer = ROUTE_NONE;
-    if (to_answer)
-        return to_answer == ROUTE_SHM;
+    if (choice->answers > 0) {
+        choice->answers--;
+        return !choice->answers_by_mpi;
+    }
     if (!exchange->trial.autotuner && autotuner_wants_timing(&choice->autotuner))
         exchange->trial = (struct trial){&choice->autotuner, clock_seconds(), (double)bytes};
     return !autotuner_picks_mpi(&choice->autotuner);
@@ -122,7 +122,7 @@ static cohort_status post_the_rest(struct host_exchange *exchange, const struct 
 static cohort_status start_one(struct host_exchange *exchange, struct host *host,
                                const struct transfer *transfer, enum context context)
 {
-    static const int tags[CONTEXT_COUNT] = {TAG_MESSAGE, TAG_COLLECTIVE_MESSAGE, TAG_HOST_COPY};
+    static const int tags[CONTEXT_COUNT] = {TAG_MESSAGE, TAG_COLLECTIVE_MESSAGE};
     struct link *link = NULL;
     if (links_reach(&host->links, transfer->peer) &&
         !(link = links_get(&host->links, transfer->peer, context)))
@@ -200,8 +200,10 @@ static void close_entry(const struct host_exchange *exchange, const struct host 
         host->messages.note_other_tag(host->messages.context, transfer, entry->tag);
     struct transport_choice *choice = choice_for(exchange, receive->link, transfer->bytes);
     receive->link->came_by_mpi = !entry->offset;
-    if (choice && transfer->peer < host->layout->rank)
-        choice->to_answer = entry->offset ? ROUTE_SHM : ROUTE_MPI;
+    if (choice && transfer->peer < host->layout->rank) {
+        choice->answers = MAX_ANSWERS;
+        choice->answers_by_mpi = !entry->offset;
+    }
     link_release(&receive->link->from, entry);
 }
 

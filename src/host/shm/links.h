@@ -1,7 +1,6 @@
 /* A group's links to and from the other ranks of the node. Each is made at its first use. */
 #pragma once
 
-#include "base/call.h"
 #include "host/autotuner.h"
 #include "host/shm/link.h"
 
@@ -9,7 +8,6 @@
 enum context {
     CONTEXT_MESSAGES,
     CONTEXT_COLLECTIVES, /* of halos and plans, which all ranks start in one order */
-    CONTEXT_STAGED,      /* host copies of device messages */
     CONTEXT_COUNT
 };
 
@@ -17,8 +15,10 @@ enum context {
  * answers a message in the way that it came, and times its own only if it has none to answer. */
 struct transport_choice {
     struct autotuner autotuner;
-    enum route to_answer;
+    int answers; /* how many more messages follow the latest that has come */
+    bool answers_by_mpi;
 };
+enum { MAX_ANSWERS = 16 };
 
 struct link {
     struct link_writer to;
