@@ -4,7 +4,7 @@
 #include "host/exchange.h"
 
 /* MPI copies a long flat message only once. That loses for short ones and wins for the longest; in
- * between it depends on the caches. Packing straight into shared memory always saves a copy. */
+ * between it depends on the caches. A packed one is unpacked straight from its link. */
 enum { MAX_UNTUNED = 16 << 10, MAX_LINKED_FLAT = 128 << 10, MAX_LINKED_PACKED = REGION_BYTES / 4 };
 static_assert(MAX_UNTUNED << COUNT_OF((struct link){0}.choices) == MAX_LINKED_FLAT,
               "each doubling needs an autotuner");
@@ -53,8 +53,6 @@ static cohort_status send_by_mpi(struct host_exchange *exchange, struct host *ho
 {
     struct posted posted;
     exchange->needs_mpi = true;
-    if (exchange->packer)
-        exchange->packer->pack(exchange->packer, transfer, transfer->data);
     TRY(pending_post_one(&exchange->pending, transfer, mpi_tag, host->messages.comm, &posted));
     return pending_add_trailer_if_due(&exchange->pending, transfer, host->messages.comm,
                                       host->mpi.waiter);
@@ -82,10 +80,7 @@ static cohort_status send_nearby(struct host_exchange *exchange, struct host *ho
     char *to =
         suits_link(exchange, both_ways, transfer->bytes) ? link_claim(link, transfer->bytes) : NULL;
     if (to) {
-        if (exchange->packer)
-            exchange->packer->pack(exchange->packer, transfer, to);
-        else
-            copy_for_peers(&host->shm.channel.tuner, to, transfer->data, transfer->bytes);
+        copy_for_peers(&host->shm.channel.tuner, to, transfer->data, transfer->bytes);
         link_publish(link, shown_tag(exchange, transfer));
         return COHORT_OK;
     }
@@ -127,6 +122,10 @@ static cohort_status start_one(struct host_exchange *exchange, struct host *host
     if (links_reach(&host->links, transfer->peer) &&
         !(link = links_get(&host->links, transfer->peer, context)))
         return COHORT_ERR_MEMORY;
+    /* Not straight into a link: piecemeal stores to lines that a distant core has read are up to
+     * five times slower than packing in this core's cache and then copying. */
+    if (transfer->side == SEND && exchange->packer)
+        exchange->packer->pack(exchange->packer, transfer);
     if (transfer->side == SEND)
         return link ? send_nearby(exchange, host, transfer, context, link)
                     : send_by_mpi(exchange, host, transfer, tags[context]);

@@ -43,12 +43,11 @@ static ALWAYS_INLINE struct view view_of(const cohort_halo *halo, struct end end
 }
 
 static ALWAYS_INLINE void copy_rows(struct view to, struct view from, const size_t *counts,
-                                    bool has_twin, bool goes_backward, size_t row_bytes)
+                                    bool has_twin, size_t row_bytes)
 {
     const size_t rows = counts[1], planes = counts[2];
     for (size_t l = 0; l < counts[3]; l++) {
-        for (size_t step = 0; step < planes; step++) {
-            const size_t k = goes_backward ? planes - 1 - step : step;
+        for (size_t k = 0; k < planes; k++) {
             size_t out = l * to.strides[3] + k * to.strides[2];
             size_t in = l * from.strides[3] + k * from.strides[2];
             for (size_t j = 0; j < rows; j++, out += to.strides[1], in += from.strides[1]) {
@@ -60,8 +59,7 @@ static ALWAYS_INLINE void copy_rows(struct view to, struct view from, const size
     }
 }
 
-/* The two faces across axis 0 share their cache lines, so boxes of one shape go in one pass. Ghosts
- * share them too, so unpacking starts where packing has ended. */
+/* The two faces across axis 0 share their cache lines, so boxes of one shape go in one pass. */
 static ALWAYS_INLINE void copy_boxes(const cohort_halo *halo, struct end to, struct end from,
                                      const struct points *shapes)
 {
@@ -69,11 +67,11 @@ static ALWAYS_INLINE void copy_boxes(const cohort_halo *halo, struct end to, str
     for (int i = 0; i < shapes->box_count;) {
         const size_t *counts = shapes->boxes[i].counts;
         const size_t row_bytes = counts[0] * halo->point_bytes;
-        const bool has_twin = row_bytes < LINE_BYTES && i + 1 < shapes->box_count &&
-                              memcmp(counts, shapes->boxes[i + 1].counts, sizeof(size_t[MAX_AXES])) == 0;
+        const bool has_twin =
+            row_bytes < LINE_BYTES && i + 1 < shapes->box_count &&
+            memcmp(counts, shapes->boxes[i + 1].counts, sizeof(size_t[MAX_AXES])) == 0;
         WITH_CONSTANT(row_bytes, copy_rows, view_of(halo, to, i, has_twin, counts, packed),
-                      view_of(halo, from, i, has_twin, counts, packed), counts, has_twin,
-                      !from.points && row_bytes < LINE_BYTES);
+                      view_of(halo, from, i, has_twin, counts, packed), counts, has_twin);
         packed += (has_twin ? 2 : 1) * row_bytes * counts[1] * counts[2] * counts[3];
         i += has_twin ? 2 : 1;
     }

@@ -7,9 +7,10 @@ static char *pinned_part(const struct halo_run *run, const struct transfer *tran
     return run->on_device->pinned.data + halo_offset_of(run, transfer);
 }
 
-static void fill_message(const struct packer *packer, const struct transfer *transfer, char *to)
+static void fill_message(const struct packer *packer, const struct transfer *transfer)
 {
     const struct halo_run *run = (const struct halo_run *)packer;
+    char *to = transfer->data;
     memcpy(to, &run->header, sizeof run->header);
     memcpy(to + sizeof run->header, pinned_part(run, transfer),
            transfer->bytes - sizeof run->header);

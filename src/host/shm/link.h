@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "base/util.h"
 #include "host/shm/channel.h"
 
 enum { ENTRY_COUNT = 31, ENTRY_DATA = 232 };
@@ -90,9 +91,14 @@ enum arrival {
 enum arrival link_find(struct link_reader *reader, uint64_t number, const struct entry **entry);
 void link_release(struct link_reader *reader, const struct entry *entry);
 
+/* It starts fetching the first lines, since the processor's own prefetching needs a run-up. */
 static inline const char *link_data(const struct link_reader *reader, const struct entry *entry)
 {
-    return (const char *)reader->end.ring + entry->offset;
+    enum { MAX_FETCHED = 2048 };
+    const char *data = (const char *)reader->end.ring + entry->offset;
+    for (size_t at = LINE_BYTES; at < min_size(entry->bytes, MAX_FETCHED); at += LINE_BYTES)
+        __builtin_prefetch(data + at);
+    return data;
 }
 
 void link_close_reader(struct link_reader *reader);
