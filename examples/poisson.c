@@ -25,7 +25,8 @@ struct job {
 
 static void start_job(struct job *job)
 {
-    cohort_init(MPI_COMM_WORLD, NULL, &job->world);
+    /* All its arrays are on the host, so on a node with GPUs no call need ask where they lie. */
+    cohort_init(MPI_COMM_WORLD, "memory=host", &job->world);
     job->rank = cohort_rank(job->world);
     job->size = cohort_size(job->world);
     job->nodes = cohort_node_count(job->world);

@@ -41,6 +41,16 @@ static struct transport_choice *choice_for(const struct host_exchange *exchange,
     return &link->choices[__builtin_clzll(MAX_UNTUNED) - __builtin_clzll(bytes - 1)];
 }
 
+/* Over TCP, MPI pays a round trip for a message of 64 KiB or more. Joining two faces or fields
+ * must not cost that, so a packed message that is not much longer travels as two halves. */
+static size_t piece_bytes(const struct host_exchange *exchange, const struct transfer *transfer)
+{
+    enum { MAX_EAGER = 63 << 10 };
+    const size_t half = (transfer->bytes + 1) / 2;
+    return exchange->packer && transfer->bytes > MAX_EAGER && half <= MAX_EAGER ? half
+                                                                                : MPI_PIECE_BYTES;
+}
+
 static int shown_tag(const struct host_exchange *exchange, const struct transfer *transfer)
 {
     return exchange->has_tags ? transfer->tag : NO_TAG;
@@ -53,7 +63,8 @@ static cohort_status send_by_mpi(struct host_exchange *exchange, struct host *ho
 {
     struct posted posted;
     exchange->needs_mpi = true;
-    TRY(pending_post_one(&exchange->pending, transfer, mpi_tag, host->messages.comm, &posted));
+    TRY(pending_post_one(&exchange->pending, transfer, piece_bytes(exchange, transfer), mpi_tag,
+                         host->messages.comm, &posted));
     return pending_add_trailer_if_due(&exchange->pending, transfer, host->messages.comm,
                                       host->mpi.waiter);
 }
@@ -97,7 +108,8 @@ static cohort_status post_on_mpi(struct host_exchange *exchange, const struct ho
 {
     return receive->posted.count
                ? COHORT_OK
-               : pending_post_one(&exchange->pending, &receive->transfer, receive->mpi_tag,
+               : pending_post_one(&exchange->pending, &receive->transfer,
+                                  piece_bytes(exchange, &receive->transfer), receive->mpi_tag,
                                   host->messages.comm, &receive->posted);
 }
 

@@ -150,7 +150,8 @@ static cohort_status post_pieces(struct staged_call *staged, const struct transf
         piece_write_header(piece.data, transfer);
         if (transfer->side == SEND)
             TRY(copy_side(staged, SEND, part.from, transfer->data + offset, part.bytes));
-        TRY(pending_post_one(&staged->pending, &piece, tag, staged->staging->comm, &part.posted));
+        TRY(pending_post_one(&staged->pending, &piece, MPI_PIECE_BYTES, tag, staged->staging->comm,
+                             &part.posted));
         if (transfer->side == RECV)
             TRY(add_delivery(staged, part));
     }

@@ -49,12 +49,12 @@ cohort_status pending_add_trailers(struct pending *pending, const struct transfe
     return COHORT_OK;
 }
 
-cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer, int tag,
-                               MPI_Comm comm, struct posted *posted)
+cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer,
+                               size_t piece, int tag, MPI_Comm comm, struct posted *posted)
 {
     *posted = (struct posted){pending->count, 0};
-    for (size_t offset = 0; offset < transfer->bytes; offset += MPI_PIECE_BYTES, posted->count++) {
-        const int bytes = (int)min_size(MPI_PIECE_BYTES, transfer->bytes - offset);
+    for (size_t offset = 0; offset < transfer->bytes; offset += piece, posted->count++) {
+        const int bytes = (int)min_size(piece, transfer->bytes - offset);
         char *data = transfer->data + offset;
         TRY(pending_reserve(pending, 1));
         struct request *request = &requests_of(pending)[pending->count++];
@@ -74,7 +74,7 @@ cohort_status pending_post(struct pending *pending, const struct transfers *list
 {
     struct posted posted;
     for (int i = 0; i < list->count; i++)
-        TRY(pending_post_one(pending, &list->items[i], tag, comm, &posted));
+        TRY(pending_post_one(pending, &list->items[i], MPI_PIECE_BYTES, tag, comm, &posted));
     return pending_add_trailers(pending, list, comm, waiter);
 }
 

@@ -36,9 +36,10 @@ struct posted {
     int first, count;
 };
 
-/* Starts a transfer on host memory. A receive that gets another size fails when it finishes. */
-cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer, int tag,
-                               MPI_Comm comm, struct posted *posted);
+/* Starts a transfer on host memory, in pieces of at most `piece` bytes. A receive that gets another
+ * size fails when it finishes. */
+cohort_status pending_post_one(struct pending *pending, const struct transfer *transfer,
+                               size_t piece, int tag, MPI_Comm comm, struct posted *posted);
 
 /* These two take one transfer ahead of the rest. Only a receive that nothing matches is cancelled.
  */
