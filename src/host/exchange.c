@@ -42,13 +42,12 @@ static struct transport_choice *choice_for(const struct host_exchange *exchange,
 }
 
 /* Over TCP, MPI pays a round trip for a message of 64 KiB or more. Joining two faces or fields
- * must not cost that, so a packed message that is not much longer travels as two halves. */
+ * must not cost that, so a packed message that is not much longer travels in two pieces. */
 static size_t piece_bytes(const struct host_exchange *exchange, const struct transfer *transfer)
 {
-    enum { MAX_EAGER = 63 << 10 };
-    const size_t half = (transfer->bytes + 1) / 2;
-    return exchange->packer && transfer->bytes > MAX_EAGER && half <= MAX_EAGER ? half
-                                                                                : MPI_PIECE_BYTES;
+    enum { MAX_EAGER = 60 << 10 };
+    return exchange->packer && transfer->bytes <= 2 * (size_t)MAX_EAGER ? MAX_EAGER
+                                                                        : MPI_PIECE_BYTES;
 }
 
 static int shown_tag(const struct host_exchange *exchange, const struct transfer *transfer)
