@@ -34,7 +34,8 @@ cohort_status explain_when(cohort_when when)
     }
     if (when.kind == WHEN_LATER)
         return REFUSE("when is cohort_later(NULL); pass the address of a request handle");
-    return REFUSE("when has kind %d; make it with cohort_now, cohort_later or cohort_on_stream",
+    return REFUSE("when has kind %d; make it with cohort_now, cohort_later, cohort_on_stream or "
+                  "cohort_planned",
                   when.kind);
 }
 

@@ -208,6 +208,26 @@ static void ranks_that_run_different_plans_are_a_mismatch(void)
     cohort_group_free(&team.group);
 }
 
+/* Only the ranks beside the odd one are sure to see it. */
+static void different_plans_of_like_messages_are_a_mismatch(void)
+{
+    struct team team = team_make("");
+    cohort_plan *plans[2] = {NULL, NULL};
+    int sent = 0, got = 0;
+    const cohort_outgoing send = {&sent, 1, (world_rank + world_size - 1) % world_size, 0};
+    const cohort_incoming recv = {&got, 1, (world_rank + 1) % world_size, 0};
+    for (int i = 0; i < 2; i++) {
+        EXPECT_OK(
+            cohort_exchange(&send, 1, &recv, 1, COHORT_I32, team.group, cohort_planned(&plans[i])));
+        EXPECT_OK(cohort_plan_commit(plans[i]));
+    }
+    const cohort_status status = cohort_plan_run(plans[world_rank == 1], cohort_now());
+    if (world_rank <= 1)
+        EXPECT_ERROR(status, COHORT_ERR_MISMATCH, "different plans");
+    MPI_Barrier(MPI_COMM_WORLD);
+    cohort_group_free(&team.group);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
@@ -222,6 +242,7 @@ int main(int argc, char **argv)
         TEST(uneven_blocks_that_do_not_match_are_named),
         TEST(a_plan_can_be_mended_after_a_failed_commit),
         TEST(ranks_that_run_different_plans_are_a_mismatch),
+        TEST(different_plans_of_like_messages_are_a_mismatch),
     };
     return RUN_IN_WORLD(tests, argc, argv);
 }

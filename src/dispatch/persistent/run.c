@@ -117,10 +117,13 @@ cohort_status persistent_start(struct plan *plan)
 
 /* ---- Finishing ---- */
 
-static void finish(cohort_plan *persistent, const struct schedule *schedule)
+static cohort_status finish(cohort_plan *persistent, const struct schedule *schedule)
 {
     fusion_unpack(&schedule->fusion, persistent->group->layout.size);
     persistent->is_pending = false;
+    /* Messages do not show which plan they belong to. */
+    return schedule->on_host.count ? monitor_compare_quickly(&persistent->group->monitor)
+                                   : COHORT_OK;
 }
 
 cohort_status persistent_test(struct plan *plan, bool *done)
@@ -141,9 +144,7 @@ cohort_status persistent_test(struct plan *plan, bool *done)
         TRY(posts_test(&host->posts, &schedule->fusion.post, done));
     if (*done)
         TRY(poll_on_nccl(plan, false, done));
-    if (*done)
-        finish(persistent, schedule);
-    return COHORT_OK;
+    return *done ? finish(persistent, schedule) : COHORT_OK;
 }
 
 cohort_status persistent_wait(struct plan *plan)
@@ -160,6 +161,5 @@ cohort_status persistent_wait(struct plan *plan)
         TRY(posts_wait(&host->posts, &schedule->fusion.post));
     bool done = false;
     TRY(poll_on_nccl(plan, true, &done));
-    finish(persistent, schedule);
-    return COHORT_OK;
+    return finish(persistent, schedule);
 }
