@@ -75,6 +75,15 @@ static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wai
 void waiter_drive_mpi(const struct waiter *waiter);
 void waiter_drive_if_due(struct waiter *waiter);
 
+/* For a test that has looked only at shared memory, in vain. A peer may need this rank's MPI before
+ * it writes there, and the program may do nothing but test. `*tests` counts those of one call. */
+static inline void waiter_note_idle_test(const struct waiter *waiter, unsigned *tests)
+{
+    enum { QUICK_TESTS = 256 };
+    if (++*tests > QUICK_TESTS || waiter->oversubscribed)
+        waiter_drive_mpi(waiter);
+}
+
 /* Call it after each call, since the program's traffic must move even if this rank never waits. */
 static inline void waiter_keep_mpi_moving(struct waiter *waiter)
 {

@@ -10,6 +10,8 @@ const char *buffer_name(enum call_kind kind, enum side side)
 {
     if (kind == CALL_BROADCAST || call_shapes[kind].is_message)
         return "data";
+    if (call_shapes[kind].is_halo)
+        return "a field";
     if (kind == CALL_SUM_EXACT)
         return side == SEND ? "terms" : "sums";
     return side == SEND ? "send" : "recv";

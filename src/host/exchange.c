@@ -159,8 +159,8 @@ cohort_status host_exchange_start(struct host_exchange *exchange, struct host *h
                                   const struct packer *packer, bool is_deferred)
 {
     exchange->packer = packer;
-    TRY(buffer_reserve(&exchange->receives,
-                       (size_t)(exchange->count + list->count) * sizeof(struct receive)));
+    exchange->count = exchange->finished = 0;
+    TRY(buffer_reserve(&exchange->receives, (size_t)list->count * sizeof(struct receive)));
     for (int i = 0; i < list->count; i++)
         TRY(start_one(exchange, host, &list->items[i], context));
     return is_deferred ? post_the_rest(exchange, host) : COHORT_OK;
@@ -246,11 +246,12 @@ static void finish(struct host_exchange *exchange, struct waiter *waiter)
     exchange->trial.autotuner = NULL;
     exchange->count = exchange->finished = 0;
     exchange->needs_mpi = false;
+    exchange->idle_tests = 0;
     buffer_trim(&exchange->receives, KEPT_ENTRIES * sizeof(struct receive));
     waiter->peer = -1;
 }
 
-cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
+static cohort_status advance(struct host_exchange *exchange, struct host *host, bool *done)
 {
     struct waiter *waiter = host->mpi.waiter;
     for (; exchange->finished < exchange->count; exchange->finished++) {
@@ -271,6 +272,14 @@ cohort_status host_exchange_test(struct host_exchange *exchange, struct host *ho
     return COHORT_OK;
 }
 
+cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
+{
+    TRY(advance(exchange, host, done));
+    if (exchange->awaits_link && !exchange->needs_mpi)
+        waiter_note_idle_test(host->mpi.waiter, &exchange->idle_tests);
+    return COHORT_OK;
+}
+
 cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *host)
 {
     enum { POLLS_BEFORE_POSTING = 1024 };
@@ -278,7 +287,7 @@ cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *ho
     bool has_posted = false;
     for (struct wait wait = {0};;) {
         bool done = false;
-        TRY(host_exchange_test(exchange, host, &done));
+        TRY(advance(exchange, host, &done));
         if (done)
             return COHORT_OK;
         /* The peer that this rank waits for may itself wait for one that has diverted a send. */

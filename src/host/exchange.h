@@ -23,6 +23,7 @@ struct host_exchange {
     const struct packer *packer;
     struct buffer receives;
     int count, finished;
+    unsigned idle_tests;
     struct trial {
         struct autotuner *autotuner; /* NULL unless the call is timed */
         double start, bytes;

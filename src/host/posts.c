@@ -3,9 +3,14 @@
 /* Every rank reads every post, so the longest one shrinks as a node's ranks grow. */
 enum { MAX_POST_BYTES = 4 << 10, MAX_READ_BYTES = 32 << 10 };
 
-/* A copy of a post on its way through MPI: a request for each rank, the stamp, and the data. */
+/* MPI delivers so short a message at once. A longer one may need its sender to stay in MPI. */
+enum { PIECE_BYTES = 2 << 10 };
+
+/* A copy of a post on its way through MPI: a request for each peer and piece, the stamp, and the
+ * data. */
 struct spill {
     struct spill *next;
+    int request_count;
     MPI_Request requests[];
 };
 
@@ -20,8 +25,8 @@ static cohort_status free_sent_spills(struct posts *posts)
 {
     while (posts->oldest_spill) {
         struct spill *spill = posts->oldest_spill;
-        for (int peer = 0, is_sent = 0; peer < size_of(posts); peer++) {
-            TRY_MPI(MPI_Test, &spill->requests[peer], &is_sent, MPI_STATUS_IGNORE);
+        for (int i = 0, is_sent = 0; i < spill->request_count; i++) {
+            TRY_MPI(MPI_Test, &spill->requests[i], &is_sent, MPI_STATUS_IGNORE);
             if (!is_sent)
                 return COHORT_OK;
         }
@@ -36,36 +41,44 @@ static COLD cohort_status send_spill(struct posts *posts, const struct post *pos
 {
     const int size = size_of(posts);
     const size_t bytes = STAMP_BYTES + post->bytes;
-    struct spill *spill = allocate(1, sizeof *spill + (size_t)size * sizeof(MPI_Request) + bytes);
+    const size_t requests = (size_t)size * (bytes / PIECE_BYTES + 1);
+    struct spill *spill = allocate(1, sizeof *spill + requests * sizeof(MPI_Request) + bytes);
     if (!spill)
         return COHORT_ERR_MEMORY;
     *(posts->oldest_spill ? &posts->newest_spill->next : &posts->oldest_spill) = spill;
     posts->newest_spill = spill;
-    char *message = memcpy(spill->requests + size, &post->place.stamp, STAMP_BYTES);
+    char *message = memcpy(spill->requests + requests, &post->place.stamp, STAMP_BYTES);
     if (post->bytes)
         memcpy(message + STAMP_BYTES, post->send, post->bytes);
-    for (int peer = 0; peer < size; peer++)
-        spill->requests[peer] = MPI_REQUEST_NULL;
-    for (int peer = 0; peer < size; peer++)
-        if (peer != posts->outbox.rank)
-            TRY_MPI(MPI_Isend, message, (int)bytes, MPI_BYTE, peer, TAG_DEFERRED_REDUCTION,
-                    posts->comm, &spill->requests[peer]);
+    for (int peer = 0; peer < size; peer++) {
+        for (size_t at = 0; at < bytes && peer != posts->outbox.rank; at += PIECE_BYTES) {
+            TRY_MPI(MPI_Isend, message + at, (int)min_size(PIECE_BYTES, bytes - at), MPI_BYTE, peer,
+                    TAG_DEFERRED_REDUCTION, posts->comm, &spill->requests[spill->request_count]);
+            spill->request_count++;
+        }
+    }
     return free_sent_spills(posts);
 }
 
 /* `*data` stays as it is until the peer's post has come. */
 static COLD cohort_status receive_spill(struct posts *posts, int peer, const char **data)
 {
-    const size_t room = STAMP_BYTES + posts->capacity;
+    const size_t room = STAMP_BYTES + posts->capacity + PIECE_BYTES;
     TRY(buffer_reserve(&posts->received, (size_t)size_of(posts) * room));
     char *message = (char *)posts->received.data + (size_t)peer * room;
-    if (posts->receiving == MPI_REQUEST_NULL)
-        TRY_MPI(MPI_Irecv, message, (int)room, MPI_BYTE, peer, TAG_DEFERRED_REDUCTION, posts->comm,
-                &posts->receiving);
-    int has_come = 0;
-    TRY_MPI(MPI_Test, &posts->receiving, &has_come, MPI_STATUS_IGNORE);
+    for (; posts->received_bytes < STAMP_BYTES + posts->oldest->bytes;
+         posts->received_bytes += PIECE_BYTES) {
+        if (posts->receiving == MPI_REQUEST_NULL)
+            TRY_MPI(MPI_Irecv, message + posts->received_bytes, PIECE_BYTES, MPI_BYTE, peer,
+                    TAG_DEFERRED_REDUCTION, posts->comm, &posts->receiving);
+        int has_come = 0;
+        TRY_MPI(MPI_Test, &posts->receiving, &has_come, MPI_STATUS_IGNORE);
+        if (!has_come)
+            return COHORT_OK;
+    }
+    posts->received_bytes = 0;
     /* One from another call is dropped; the monitor names the mismatch. */
-    if (has_come && memcmp(message, &posts->oldest->place.stamp, STAMP_BYTES) == 0)
+    if (memcmp(message, &posts->oldest->place.stamp, STAMP_BYTES) == 0)
         *data = message + STAMP_BYTES;
     return COHORT_OK;
 }
@@ -133,14 +146,11 @@ static ALWAYS_INLINE cohort_status advance(struct posts *posts, const struct pos
     return UNLIKELY(posts->oldest_spill) ? free_sent_spills(posts) : COHORT_OK;
 }
 
-/* A peer may need this rank's MPI before it posts, and the caller may do nothing but test. */
 cohort_status posts_test(struct posts *posts, const struct post *post, bool *done)
 {
-    enum { QUICK_TESTS = 256 };
     TRY(advance(posts, post));
-    *done = post->is_done;
-    if (!*done && (++posts->idle_tests > QUICK_TESTS || posts->waiter->oversubscribed))
-        waiter_drive_mpi(posts->waiter);
+    if (!(*done = post->is_done))
+        waiter_note_idle_test(posts->waiter, &posts->idle_tests);
     return COHORT_OK;
 }
 
@@ -190,9 +200,9 @@ void posts_close(struct posts *posts)
         buffer_free(&posts->received);
     }
     for (struct spill *spill = posts->oldest_spill; spill; spill = spill->next)
-        for (int peer = 0; peer < size_of(posts); peer++)
-            if (spill->requests[peer] != MPI_REQUEST_NULL)
-                PMPI_Request_free(&spill->requests[peer]);
+        for (int i = 0; i < spill->request_count; i++)
+            if (spill->requests[i] != MPI_REQUEST_NULL)
+                PMPI_Request_free(&spill->requests[i]);
     free((void *)posts->found);
     free((void *)posts->inputs);
     *posts = (struct posts){0};

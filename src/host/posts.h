@@ -37,6 +37,7 @@ struct posts {
     const void **inputs;
     int heard;
     struct buffer received;
+    size_t received_bytes; /* of the one that it is bringing */
     MPI_Request receiving;
     unsigned idle_tests;
     struct spill *oldest_spill, *newest_spill; /* the sends that MPI may not have finished */

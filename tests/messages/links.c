@@ -1,6 +1,7 @@
 /* Messages within a node, where shared memory and MPI take turns. It needs three ranks or more. */
 #include "collectives/harness.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +171,39 @@ static void an_exchange_receives_from_all_peers_at_once(void)
     team_free(&team);
 }
 
+static long probes;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *found, MPI_Status *status)
+{
+    void *const address = dlsym(RTLD_NEXT, "PMPI_Iprobe");
+    __typeof__(PMPI_Iprobe) *next = NULL;
+    memcpy(&next, &address, sizeof next);
+    probes++;
+    return next(source, tag, comm, found, status);
+}
+
+static void a_loop_of_tests_keeps_mpi_moving(void)
+{
+    enum { TESTS = 5000 };
+    struct team team = team_make("");
+    pass(team.group, 0, 1, 8);
+    cohort_request *request = NULL;
+    char byte = 0;
+    if (world_rank == 1) {
+        EXPECT_OK(cohort_recv(&byte, 1, COHORT_U8, 0, team.group, cohort_later(&request)));
+        probes = 0;
+        for (int i = 0, done = 0; i < TESTS; i++)
+            cohort_test(&request, &done);
+        EXPECT_THAT(probes > TESTS / 2, "%d tests made %ld probes", TESTS, probes);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 0)
+        send_now(team.group, 1, 0, 1);
+    EXPECT_OK(cohort_wait(&request));
+    team_free(&team);
+}
+
 static void a_message_outlives_its_senders_group(void)
 {
     struct team team = team_make("");
@@ -273,6 +307,9 @@ static void shared_memory_grows_with_the_peers_in_use_and_is_given_back(void)
         MPI_Barrier(MPI_COMM_WORLD);
     }
     EXPECT(shared_kib() - at_first <= 2 * one_link + 4 * 64);
+    if (world_rank == 1) /* a message that is never received */
+        send_now(team.group, 2, 0, 1000);
+    MPI_Barrier(MPI_COMM_WORLD);
     team_free(&team);
     EXPECT_EQUAL(shared_kib(), at_first);
 }
@@ -302,6 +339,7 @@ int main(int argc, char **argv)
         TEST(receives_finish_while_their_sender_sits_in_mpi),
         TEST(deferred_bursts_are_waited_for_in_any_order),
         TEST(an_exchange_receives_from_all_peers_at_once),
+        TEST(a_loop_of_tests_keeps_mpi_moving),
         TEST(a_message_outlives_its_senders_group),
         TEST(another_count_is_an_error_whichever_way_each_end_expects),
         TEST(another_tag_still_matches_and_gives_one_warning),

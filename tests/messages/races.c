@@ -96,6 +96,6 @@ int main(void)
     for (int number = 1; number <= MESSAGES; number++)
         diverted += was_diverted[number];
     printf("%d of %d were diverted\n", diverted, MESSAGES);
-    return memcmp(was_diverted, seemed_diverted, sizeof was_diverted) || diverted == 0 ||
+    return memcmp(was_diverted, seemed_diverted, sizeof was_diverted) != 0 || diverted == 0 ||
            diverted == MESSAGES;
 }

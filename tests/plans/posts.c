@@ -59,6 +59,36 @@ static void peers_finish_hundreds_of_calls_while_a_rank_sits_in_mpi(void)
     free(trials);
 }
 
+/* Rank 0 finishes first, and then stays outside MPI until rank 1 has. */
+static void a_rank_that_has_finished_owes_its_peers_nothing(void)
+{
+    enum { CALLS = 12, COUNT = 512 };
+    static double values[CALLS][COUNT];
+    cohort_request *requests[CALLS];
+    _Atomic int *has_finished = NULL, *own = NULL;
+    MPI_Win window;
+    MPI_Win_allocate_shared(sizeof *own, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &window);
+    MPI_Win_shared_query(window, 1, &(MPI_Aint){0}, &(int){0}, &has_finished);
+    *own = 0;
+    for (int turn = 0; turn < world_size; turn++) {
+        for (int i = 0; i < CALLS && turn == world_rank; i++) {
+            values[i][COUNT - 1] = i;
+            EXPECT_OK(cohort_allreduce(values[i], values[i], COUNT, COHORT_F64, COHORT_SUM, world,
+                                       cohort_later(&requests[i])));
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    if (world_rank == 0)
+        EXPECT_OK(cohort_wait_all(requests, CALLS));
+    MPI_Barrier(MPI_COMM_WORLD);
+    while (world_rank == 0 && !*has_finished)
+        sleep_microseconds(1000);
+    EXPECT_OK(cohort_wait_all(requests, CALLS));
+    *own = 1;
+    EXPECT_EQUAL(values[CALLS - 1][COUNT - 1], (CALLS - 1) * world_size);
+    MPI_Win_free(&window);
+}
+
 /* Each rank lags by another number of calls, so their outboxes fill and drain at other times. */
 static void deferred_calls_mix_with_blocking_ones(void)
 {
@@ -139,6 +169,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(peers_finish_hundreds_of_calls_while_a_rank_sits_in_mpi),
+        TEST(a_rank_that_has_finished_owes_its_peers_nothing),
         TEST(deferred_calls_mix_with_blocking_ones),
         TEST(freeing_the_group_completes_its_calls),
         TEST(waiting_for_a_post_drives_mpi),

@@ -74,7 +74,7 @@ static void serve_self(const struct halo_run *run, char *field)
  * receive lets this rank live to name a peer with more fields. Nothing else touches those pages. */
 static size_t room_for_overrun(const cohort_halo *halo)
 {
-    enum { FIELDS = 64, MAX_BYTES = 64 << 20 };
+    enum { FIELDS = 8, MAX_BYTES = 4 << 20 };
     return FIELDS * min_size(halo->longest_list * halo->point_bytes, MAX_BYTES / FIELDS);
 }
 

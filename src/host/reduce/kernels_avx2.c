@@ -2,6 +2,7 @@
 
 #ifdef __x86_64__
 #define VECTOR_BYTES 32
+#define USES_AVX
 #define TARGET __attribute__((target("avx2,f16c")))
 #include "host/reduce/kernels_table.h"
 

@@ -2,6 +2,7 @@
 
 #ifdef __x86_64__
 #define VECTOR_BYTES 64
+#define USES_AVX
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl")))
 #include "host/reduce/kernels_table.h"
 

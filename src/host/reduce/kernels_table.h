@@ -8,7 +8,7 @@
  * them by itself only from -O2 on. */
 INLINE void leave_vectors(void)
 {
-#if defined(__x86_64__) && VECTOR_BYTES > 16
+#ifdef USES_AVX
     __builtin_ia32_vzeroupper();
 #endif
 }

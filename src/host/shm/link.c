@@ -249,5 +249,7 @@ void link_release(struct link_reader *reader, const struct entry *entry)
 
 void link_close_reader(struct link_reader *reader)
 {
+    if (!reader->end.ring)
+        find_ring(&reader->end);
     close_end(&reader->end);
 }

@@ -29,12 +29,16 @@ struct link *links_get(struct links *links, int peer, enum context context)
 
 void links_close(struct links *links)
 {
-    for (int i = 0; links->made && i < links->layout->local_size * CONTEXT_COUNT; i++) {
-        if (!links->made[i])
-            continue;
-        link_close_writer(&links->made[i]->to);
-        link_close_reader(&links->made[i]->from);
-        free(links->made[i]);
+    for (int i = 0; links->pool && i < links->layout->local_size * CONTEXT_COUNT; i++) {
+        struct link *link = links->made ? links->made[i] : NULL;
+        /* A peer may have made a ring that this rank has never read. */
+        struct link_reader unused = {.end = end_for(links, i / CONTEXT_COUNT,
+                                                    links->layout->local_rank,
+                                                    (enum context)(i % CONTEXT_COUNT))};
+        link_close_reader(link ? &link->from : &unused);
+        if (link)
+            link_close_writer(&link->to);
+        free(link);
     }
     free((void *)links->made);
     *links = (struct links){0};

@@ -104,6 +104,15 @@ void describe_deadlock(struct text *text, const struct monitor *monitor, const s
             text_add(text, "%s%d ->", i % PER_LINE ? " " : "\n    ", ring[(lowest + i) % size]);
         text_add(text, "%s %d", size > MAX_SHOWN ? " ... ->" : "", ring[lowest]);
     }
-    text_add(text, "\n  Start a rank's sends and receives together, with cohort_exchange or "
-                   "cohort_later.");
+    bool has_collective = false;
+    for (int i = 0; i < size; i++)
+        has_collective =
+            has_collective ||
+            !label_is_message(report_presence_of(monitor->instance->world, ring[i])->label);
+    text_add(
+        text, "\n  %s",
+        has_collective
+            ? "A halo or a plan waits for its peers, so they must reach it before they wait for "
+              "this rank."
+            : "Start a rank's sends and receives together, with cohort_exchange or cohort_later.");
 }
