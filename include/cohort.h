@@ -100,7 +100,8 @@ cohort_when cohort_now(void);
 
 /** Ready after cohort_wait() or cohort_test() on `*request`. Messages, halos and plans may be in
  *  device memory; other collectives only under `memory=device`. Count, offset and message arrays
- *  are free on return; the data buffers are not. */
+ *  are free on return; the data buffers are not. On NCCL a process's calls run one after another,
+ *  so a send and a receive that must overlap belong in one cohort_exchange(). */
 cohort_when cohort_later(cohort_request **request);
 
 /** Ready in the order of `cuda_stream`, a cudaStream_t. Device, managed or pinned buffers. It can

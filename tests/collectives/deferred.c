@@ -211,6 +211,24 @@ static void a_staged_message_of_another_size_is_an_error(void)
 
 /* ---- Failures of NCCL, on the simulator ---- */
 
+/* Its peers would take it for the call that was lost. */
+static void nothing_is_launched_after_a_failed_first_use(void)
+{
+    struct team team = team_make(routes[0]);
+    int *data = memory_allocate(DEVICE, 2 * sizeof *data);
+    cohort_request *request = NULL;
+    EXPECT_OK(cohort_allreduce(data, data, 1, COHORT_I32, COHORT_SUM, team.group, cohort_now()));
+    EXPECT_OK(cohort_send(data, 1, COHORT_I32, world_rank, team.group, cohort_later(&request)));
+    const long launches = gpusim_calls("ncclAllReduce$");
+    EXPECT_ERROR(cohort_allreduce(&data[1], &data[1], 1, COHORT_I32, COHORT_SUM, team.group,
+                                  cohort_on_stream(test_stream())),
+                 COHORT_ERR_DEVICE, "ncclGroupEnd failed");
+    EXPECT_EQUAL(gpusim_calls("ncclAllReduce$"), launches);
+    EXPECT_ERROR(cohort_wait(&request), COHORT_ERR_DEVICE, "an earlier call failed");
+    cohort_group_free(&team.group);
+    memory_free(DEVICE, data);
+}
+
 static void an_asynchronous_error_comes_from_the_wait(void)
 {
     struct team team = team_make(routes[0]);
@@ -252,6 +270,7 @@ int main(int argc, char **argv)
         TEST(staged_receives_may_be_started_before_their_sends),
         TEST(a_staged_message_of_another_size_is_an_error),
         TEST(a_failed_first_use_fails_the_calls_behind_it),
+        TEST(nothing_is_launched_after_a_failed_first_use),
         TEST(an_asynchronous_error_comes_from_the_wait),
     };
     return RUN_IN_WORLD(tests, argc, argv);

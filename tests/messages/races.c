@@ -39,7 +39,7 @@ void pool_discard(const struct pool *pool, uint64_t region)
 static struct pool shared_pool;
 static _Atomic uint64_t shared_region;
 static bool was_diverted[MESSAGES + 1], seemed_diverted[MESSAGES + 1];
-static _Atomic uint64_t latest_read; /* relaxed, so that it orders nothing */
+static _Atomic uint64_t latest_read, latest_written; /* relaxed, so that they order nothing */
 
 static size_t bytes_of(uint64_t number)
 {
@@ -54,6 +54,7 @@ static void *write_all(void *unused)
         const uint64_t lead = number / 1000 % 2 ? 8 : 50;
         while (number > atomic_load_explicit(&latest_read, memory_order_relaxed) + lead)
             sched_yield();
+        atomic_store_explicit(&latest_written, number - 1, memory_order_relaxed);
         char *data = link_claim(&writer, bytes_of(number));
         if ((was_diverted[number] = !data)) {
             link_divert(&writer, 0);
@@ -87,6 +88,10 @@ int main(void)
     pthread_create(&thread, NULL, write_all, NULL);
     struct link_reader reader = {.end = {&shared_pool, &shared_region, MAX_BYTES}};
     for (uint64_t last = 4; last <= MESSAGES; last += 4) {
+        /* Now and then the reader falls behind by more than the ring holds. */
+        while (last % 2000 == 500 &&
+               atomic_load_explicit(&latest_written, memory_order_relaxed) < last + 40)
+            sched_yield();
         for (uint64_t back = 0; back < 4; back++)
             read_one(&reader, last - (back * 3 + 1) % 4);
         atomic_store_explicit(&latest_read, last, memory_order_relaxed);

@@ -72,6 +72,9 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     const struct nccl_batch *batch = &launch->batch;
     cudaStream_t stream = launch->stream;
 
+    /* A queued launch has been lost, and its peers would take this one for it. */
+    if (UNLIKELY(route->failure != COHORT_OK))
+        return nccl_check_error(route);
     /* Kernels of two communicators that overtake each other can deadlock. NCCL orders those of one,
      * but not a call that is only a copy, so every change of stream is ordered here. */
     if (UNLIKELY(launches.latest != route || launches.latest_stream != stream) && launches.latest &&

@@ -157,4 +157,10 @@ void describe_peers_wait(struct text *text, const struct monitor *monitor, uint6
         describe_stream_wait(text, monitor);
     else
         describe_suspects(text, monitor, label, is_fatal);
+    const bool is_deferred = (label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK) == WHEN_LATER;
+    if (is_deferred && label_is_message(label) && monitor->watch.nccl &&
+        !monitor->watch.peer_is_certain)
+        text_add(text, "\n  NCCL runs a rank's calls one after another, so deferred messages can "
+                       "wait for each other."
+                       "\n  Put them in one cohort_exchange, a halo or a plan.");
 }
