@@ -75,8 +75,8 @@ run_scenario() {
     srun/2) launcher=(srun -N2 -m plane=3) ;;
     esac
     [[ $place != srun/* ]] || launcher+=(--jobid "$allocation" --overlap --mpi=pmix)
-    # A killed Open MPI leaves files of its own behind.
-    export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD
+    # A killed Open MPI leaves files of its own behind, even from probing for kinds of shared memory.
+    export TMPDIR=$PWD OMPI_MCA_btl_vader_backing_directory=$PWD OMPI_MCA_shmem=mmap
     status=0
     rm -f pids
     LIMIT=50 limited "${launcher[@]}" -n "${RANKS:-4}" env "${variables[@]}" "${wrapper[@]}" \
