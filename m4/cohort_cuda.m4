@@ -30,8 +30,9 @@ AS_IF([test "$have_cuda" = no], [NVCC=no], [test -n "$NVCC"], [],
     [NVCC=$(PATH=$cuda_home/bin:$PATH; command -v nvcc || echo no)])
 AS_IF([test "$NVCC" != no], [
     AC_MSG_CHECKING([whether $NVCC works])
-    echo '__global__ void kernel(const __grid_constant__ int n) {}' >conftest.cu
-    AS_IF([$NVCC $NVCCFLAGS --fatbin -o conftest.fatbin conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+    echo '__global__ void kernel(const int n) {}' >conftest.cu
+    AS_IF([$NVCC $NVCCFLAGS --ftz=false --fatbin --no-compress -o conftest.fatbin conftest.cu \
+            >&AS_MESSAGE_LOG_FD 2>&1],
         [AC_MSG_RESULT([yes])],
         [test -n "$cohort_given_nvcc"], [AC_MSG_ERROR([$NVCC $NVCCFLAGS fails; see config.log])],
         [AC_MSG_RESULT([no]); NVCC=no])

@@ -27,7 +27,7 @@ BODY void store(char *to, uint32_t bytes, uint64_t word)
 
 /* A grid of any size covers the job. */
 #define DEFINE_KERNEL(NAME, name)                                                                  \
-    extern "C" __global__ void cohort_##name(const __grid_constant__ struct kernel_job job)        \
+    extern "C" __global__ void cohort_##name(const struct kernel_job job)                          \
     {                                                                                              \
         const uint64_t threads = (uint64_t)gridDim.x * blockDim.x;                                 \
         for (uint64_t i = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; i < JOB_ELEMENTS(&job); \

@@ -10,8 +10,9 @@ nodist_src_device_libdevice_la_SOURCES = src/device/kernels/images.c
 CLEANFILES += src/device/kernels/images.c $(KERNEL_MACHINE_CODE)
 
 # Not compressed, so that the simulator can read the kernels' names and parameters in it.
+# Flushing subnormal numbers to zero would give other bits than the host.
 src/device/kernels/kernels.fatbin: $(KERNEL_FILES)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --fatbin --no-compress -o $@ $<
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --ftz=false --fatbin --no-compress -o $@ $<
 src/device/kernels/images.c: $(KERNEL_MACHINE_CODE) src/device/kernels/kernels.ptx
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && bash $(srcdir)/src/device/kernels/embed $^ >$@.new && mv $@.new $@
 endif
