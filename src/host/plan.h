@@ -61,8 +61,8 @@ static ALWAYS_INLINE bool host_can_post(const struct host *host, enum call_kind 
 {
     if (kind == CALL_BARRIER)
         return host->posts.capacity > 0;
-    return (kind == CALL_ALLREDUCE || kind == CALL_REDUCE) && bytes > 0 &&
-           bytes <= host->posts.capacity;
+    /* A post waits for all ranks, while a reduce may end on a rank before the root has started. */
+    return kind == CALL_ALLREDUCE && bytes > 0 && bytes <= host->posts.capacity;
 }
 
 static ALWAYS_INLINE void host_choose(struct host_plan *plan, const struct host *host,

@@ -34,7 +34,7 @@ cohort_status host_start_autotuned(struct host *host, const struct call *call,
 
 cohort_status host_start_posted(struct host *host, const struct call *call, struct host_plan *plan)
 {
-    const bool gets_result = call->count && plan->reduction.inputs;
+    const bool gets_result = call->count > 0;
     if (gets_result)
         plan->segment = (struct segment){plan->reduction.combine, 0, call->count};
     plan->post = (struct post){.send = call->send,

@@ -126,9 +126,9 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     if (plan->collective == EXCHANGE && team->shm)
         return NULL;
     const size_t bytes = plan->count * plan->type->size;
-    const bool is_posted = plan->collective == BARRIER ||
-                           ((plan->collective == ALLREDUCE || plan->collective == REDUCE) &&
-                            bytes <= 4 << 10 && bytes * (size_t)team->size <= 32 << 10);
+    const bool is_posted =
+        plan->collective == BARRIER || (plan->collective == ALLREDUCE && bytes <= 4 << 10 &&
+                                        bytes * (size_t)team->size <= 32 << 10);
     /* An average of halves travels as F32, at twice the size. */
     if (plan->timing == LATER && team->shm && !team->spans_nodes && is_posted)
         return plan->op == COHORT_AVG && plan->type->size == 2 ? NULL : "shm";

@@ -143,6 +143,23 @@ static void waiting_for_a_post_drives_mpi(void)
     free(data);
 }
 
+/* The root starts only once rank 1 has finished, as MPI lets it for so short a call. */
+static void a_reduce_can_finish_before_its_root_starts(void)
+{
+    int one = 1, sum = 0;
+    cohort_request *request = NULL;
+    if (world_size > 2)
+        return;
+    if (world_rank == 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_OK(
+        cohort_reduce(&one, &sum, 1, COHORT_I32, COHORT_SUM, 0, world, cohort_later(&request)));
+    EXPECT_OK(cohort_wait(&request));
+    if (world_rank == 1)
+        MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_EQUAL(sum, world_rank == 0 ? 2 : 0);
+}
+
 /* Past a full outbox too, where the posts come through MPI. */
 static void ranks_in_different_calls_take_nothing_from_each_other(void)
 {
@@ -173,6 +190,7 @@ int main(int argc, char **argv)
         TEST(deferred_calls_mix_with_blocking_ones),
         TEST(freeing_the_group_completes_its_calls),
         TEST(waiting_for_a_post_drives_mpi),
+        TEST(a_reduce_can_finish_before_its_root_starts),
         TEST(ranks_in_different_calls_take_nothing_from_each_other),
     };
     return RUN_IN_WORLD(tests, argc, argv);
