@@ -9,10 +9,15 @@ enum { DEVICE_MARKS = 4 };
 struct device;
 
 /* Freeing waits for every kernel on the GPU, so a closed device is only set aside for the next
- * group, until device_free_closed. */
+ * group, until device_free_closed. A failed call's work may never finish: no other group gets its
+ * stream, and from then on nothing is freed. */
 cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes);
-void device_close(struct device *device);
+void device_close(struct device *device, bool has_failed);
 void device_free_closed(void);
+
+/* Says, and asks, whether the process may have a kernel that will never finish. */
+void device_note_failure(void);
+bool device_has_failed(void);
 
 /* This thread's GPU, or -1 if CUDA fails. */
 int device_current(void);

@@ -24,9 +24,7 @@ void staging_close(struct staging *staging, bool has_failed)
 {
     if (!staging->device)
         free(staging->usual);
-    /* A failed call's copies may never finish, so no other group should get its stream. */
-    if (!has_failed)
-        device_close(staging->device);
+    device_close(staging->device, has_failed);
     buffer_free(&staging->lanes);
     staging_free_calls(staging);
     *staging = (struct staging){0};

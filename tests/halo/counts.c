@@ -85,6 +85,7 @@ static void without_nccl_only_the_packed_points_are_staged(void)
     struct team team = team_make("backend=mpi");
     struct specimen mesh = make_mesh(&team, POINTS);
     const long bytes = (long)sizeof(double) * POINTS * FIELDS * (world_size - 1);
+    fields_run(&(struct fields){UPDATE, FIELDS, NOW, DEVICE, .seed = 0}, &mesh);
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         struct fields fields = {calls[i], FIELDS, NOW, DEVICE, .seed = i};
         fields_prepare(&fields, &mesh);
@@ -93,8 +94,7 @@ static void without_nccl_only_the_packed_points_are_staged(void)
         EXPECT_MORE(launches, before, 2);
         EXPECT_MORE(to_host, before, bytes);
         EXPECT_MORE(to_device, before, bytes);
-        if (i > 0)
-            EXPECT_MORE(allocations, before, 0);
+        EXPECT_MORE(allocations, before, 0);
         EXPECT_ROUTE(team.group, "staged");
         fields_check(&fields);
         fields_free(&fields);
@@ -106,42 +106,63 @@ static void without_nccl_only_the_packed_points_are_staged(void)
 static void halos_that_come_and_go_use_the_same_memory(void)
 {
     const struct team team = team_of(world, "");
-    struct counts before = {0};
     for (size_t round = 0; round < 10; round++) {
-        if (round == 1)
-            before = count_now();
         struct specimen mesh = make_mesh(&team, 1100 + round);
+        struct fields fields = {UPDATE, 1, NOW, DEVICE, .seed = round};
+        fields_prepare(&fields, &mesh);
+        const struct counts before = count_now();
+        fields_start(&fields);
         specimen_free(&mesh);
+        if (round > 0)
+            EXPECT_MORE(allocations, before, 0);
+        EXPECT_MORE(frees, before, 0);
+        fields_free(&fields);
     }
+}
+
+/* No earlier halo has left memory of this size. */
+static void host_fields_take_nothing_of_the_gpu(void)
+{
+    const struct team team = team_of(world, "");
+    const struct counts before = count_now();
+    struct specimen mesh = make_mesh(&team, 5000);
+    fields_run(&(struct fields){UPDATE, 1, NOW, HOST, .seed = 0}, &mesh);
     EXPECT_MORE(allocations, before, 0);
-    EXPECT_MORE(frees, before, 0);
+    EXPECT_MORE(copies, before, 0);
+    specimen_free(&mesh);
 }
 
 /* ---- Faults, each in a job of its own ---- */
 
-static void expect_no_halo(cohort_status wanted, const char *words, size_t points)
+/* The call is added to a plan, since a fault there leaves the group usable. */
+static void expect_only_host_fields(cohort_status wanted, const char *words, size_t points)
 {
     const struct team team = team_of(world, "");
-    struct specimen mesh = {&team, full_mesh(world_size, points), type_of(COHORT_F64), 100, NULL};
-    EXPECT_ERROR(specimen_call(&mesh), wanted, words);
-    EXPECT(mesh.halo == NULL);
-    decomposition_free(mesh.decomposition);
+    struct specimen mesh = specimen_make(&team, full_mesh(world_size, points), COHORT_F64, 100);
+    fields_run(&(struct fields){UPDATE, 1, NOW, HOST, .seed = 0}, &mesh);
+    void *field = memory_allocate(DEVICE, sizeof(double));
+    cohort_plan *plan = NULL;
+    const cohort_status status = cohort_halo_update(&field, 1, mesh.halo, cohort_planned(&plan));
+    EXPECT_ERROR(plan ? cohort_plan_commit(plan) : status, wanted, words);
+    EXPECT_OK(cohort_plan_free(&plan));
+    memory_free(DEVICE, field);
+    specimen_free(&mesh);
     gpusim_inject("");
     mesh = make_mesh(&team, 5);
     fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &mesh);
     specimen_free(&mesh);
 }
 
-static void kernels_that_do_not_load_fail_the_halo_on_all_ranks(void)
+static void kernels_that_do_not_load_fail_only_device_fields(void)
 {
-    gpusim_inject(world_rank == 1 ? "image" : "");
-    expect_no_halo(COHORT_ERR_DEVICE, "loading cohort's kernels failed", 1);
+    gpusim_inject("image");
+    expect_only_host_fields(COHORT_ERR_DEVICE, "loading cohort's kernels failed", 1);
 }
 
 /* Run with 16 MiB. */
-static void a_full_gpu_fails_the_halo_on_all_ranks(void)
+static void a_full_gpu_fails_only_device_fields(void)
 {
-    expect_no_halo(COHORT_ERR_MEMORY, "bytes for a halo", 4000);
+    expect_only_host_fields(COHORT_ERR_MEMORY, "bytes for a halo", 4000);
 }
 
 static void an_error_of_nccl_breaks_the_group_which_can_be_freed(void)
@@ -158,14 +179,38 @@ static void an_error_of_nccl_breaks_the_group_which_can_be_freed(void)
     team_free(&team);
 }
 
+/* The test is that the program ends. */
+static void finalize_does_not_wait_for_a_failed_replay(void)
+{
+    struct team team = team_make("");
+    struct specimen mesh = make_mesh(&team, 5);
+    struct fields fields = {UPDATE, 1, ON_STREAM, DEVICE, .seed = 0};
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t executable = NULL;
+    fields_prepare(&fields, &mesh);
+    REQUIRE_CUDA(cudaStreamBeginCapture(fields.stream, cudaStreamCaptureModeGlobal));
+    fields_start(&fields);
+    REQUIRE_CUDA(cudaStreamEndCapture(fields.stream, &graph));
+    REQUIRE_CUDA(cudaGraphInstantiate(&executable, graph, 0));
+    REQUIRE_CUDA(cudaGraphDestroy(graph));
+    gpusim_inject("async");
+    REQUIRE_CUDA(cudaGraphLaunch(executable, fields.stream));
+    EXPECT(cohort_wait_stream(fields.stream, team.group) == COHORT_ERR_DEVICE);
+    REQUIRE_CUDA(cudaGraphExecDestroy(executable));
+    specimen_free(&mesh);
+    team_free(&team);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {TEST(kernels_are_loaded_once_when_a_halo_is_made),
                                         TEST(a_call_is_one_group_between_two_kernels),
                                         TEST(without_nccl_only_the_packed_points_are_staged),
                                         TEST(halos_that_come_and_go_use_the_same_memory),
-                                        TEST(kernels_that_do_not_load_fail_the_halo_on_all_ranks),
-                                        TEST(a_full_gpu_fails_the_halo_on_all_ranks),
+                                        TEST(host_fields_take_nothing_of_the_gpu),
+                                        TEST(kernels_that_do_not_load_fail_only_device_fields),
+                                        TEST(a_full_gpu_fails_only_device_fields),
+                                        TEST(finalize_does_not_wait_for_a_failed_replay),
                                         TEST(an_error_of_nccl_breaks_the_group_which_can_be_freed)};
     return RUN_IN_WORLD(tests, argc, argv);
 }

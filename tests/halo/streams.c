@@ -1,6 +1,7 @@
 /* Halos on streams and in graphs, and calls that overlap, on two GPUs or more. */
 #include "fields.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 static struct specimen make_mesh(const struct team *team, size_t points)
@@ -95,26 +96,41 @@ static void release_other_ranks(void)
         MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void a_replay_may_overlap_a_call_on_other_fields(void)
+/* Both calls are packed before either is sent. */
+static void overlap(bool are_both_captured)
 {
     const struct team team = team_of(world, "");
     struct specimen mesh = make_mesh(&team, 10);
-    struct fields direct = prepare(&mesh, UPDATE, 1, ON_STREAM, make_stream());
-    struct fields captured = prepare(&mesh, UPDATE, 1, ON_STREAM, test_stream());
-    cudaGraphExec_t graph = capture(&captured);
+    fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &mesh);
+    struct fields first = prepare(&mesh, UPDATE, 1, ON_STREAM, make_stream());
+    struct fields second = prepare(&mesh, UPDATE, 1, ON_STREAM, test_stream());
+    cudaGraphExec_t graphs[] = {are_both_captured ? capture(&first) : NULL, capture(&second)};
     await_first_rank();
-    fields_start(&direct);
-    REQUIRE_CUDA(cudaGraphLaunch(graph, captured.stream));
-    /* Both are packed before either is sent. */
-    cudaStreamQuery(direct.stream);
-    cudaStreamQuery(captured.stream);
+    if (graphs[0])
+        REQUIRE_CUDA(cudaGraphLaunch(graphs[0], first.stream));
+    else
+        fields_start(&first);
+    REQUIRE_CUDA(cudaGraphLaunch(graphs[1], second.stream));
+    cudaStreamQuery(first.stream);
+    cudaStreamQuery(second.stream);
     sleep_microseconds(20000);
     release_other_ranks();
-    finish(&captured);
-    finish(&direct);
-    REQUIRE_CUDA(cudaGraphExecDestroy(graph));
-    REQUIRE_CUDA(cudaStreamDestroy(direct.stream));
+    finish(&second);
+    finish(&first);
+    for (size_t i = !are_both_captured; i < COUNT_OF(graphs); i++)
+        REQUIRE_CUDA(cudaGraphExecDestroy(graphs[i]));
+    REQUIRE_CUDA(cudaStreamDestroy(first.stream));
     specimen_free(&mesh);
+}
+
+static void a_replay_may_overlap_a_call_on_other_fields(void)
+{
+    overlap(false);
+}
+
+static void two_graphs_of_one_halo_may_replay_at_once(void)
+{
+    overlap(true);
 }
 
 /* The program never joins the branch, so the capture ends well only if cohort has. */
@@ -197,33 +213,124 @@ static void staged_calls_finish_while_a_rank_that_started_them_is_in_mpi(void)
     team_free(&team);
 }
 
-/* It gives up in the end, since a real GPU may make the next halo wait for the stream. */
+static void *start_in_thread(void *fields)
+{
+    fields_start(fields);
+    cudaStreamQuery(cudaStreamPerThread);
+    return NULL;
+}
+
+/* The two streams have one handle. */
+static void calls_on_the_streams_of_two_threads_are_put_in_order(void)
+{
+    const struct team team = team_of(world, "");
+    struct specimen mesh = make_mesh(&team, 10);
+    fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &mesh);
+    struct fields first = prepare(&mesh, UPDATE, 1, ON_STREAM, cudaStreamPerThread);
+    struct fields second = prepare(&mesh, UPDATE, 1, ON_STREAM, cudaStreamPerThread);
+    await_first_rank();
+    start_in_thread(&first);
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, NULL, start_in_thread, &second) == 0 &&
+           pthread_join(thread, NULL) == 0);
+    sleep_microseconds(20000);
+    release_other_ranks();
+    REQUIRE_CUDA(cudaDeviceSynchronize());
+    finish(&first);
+    finish(&second);
+    specimen_free(&mesh);
+}
+
+/* ---- Work that outlasts its halo or its plan ---- */
+
+/* It gives up in the end, since the next halo may wait for the stream. */
 static void hold_stream(void *is_released)
 {
-    for (int naps = 0; naps < 2000 && !atomic_load((atomic_bool *)is_released); naps++)
+    for (int naps = 0; naps < 200 && !atomic_load((atomic_bool *)is_released); naps++)
         sleep_microseconds(1000);
 }
 
 /* The second halo would take the first one's memory, and put other lists there. */
-static void a_halo_can_be_freed_while_a_stream_has_its_call(void)
+static void outlast_halo(bool is_captured)
 {
     const struct team team = team_of(world, "");
     /* This leaves spare memory for two, without which the second would wait to allocate. */
-    struct specimen first = make_mesh(&team, 7), second = make_mesh(&team, 7);
-    specimen_free(&first);
-    specimen_free(&second);
-    first = make_mesh(&team, 9);
-    fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &first);
+    struct specimen meshes[] = {make_mesh(&team, 7), make_mesh(&team, 7)};
+    for (size_t i = 0; i < COUNT_OF(meshes); i++)
+        fields_run(&(struct fields){UPDATE, 1, NOW, DEVICE, .seed = 0}, &meshes[i]);
+    for (size_t i = 0; i < COUNT_OF(meshes); i++)
+        specimen_free(&meshes[i]);
+    struct specimen first = make_mesh(&team, 9), second = make_mesh(&team, 7);
     struct fields fields = prepare(&first, UPDATE, 1, ON_STREAM, test_stream());
+    struct fields next = prepare(&second, UPDATE, 1, ON_STREAM, make_stream());
+    cudaGraphExec_t graph = is_captured ? capture(&fields) : NULL;
     atomic_bool is_released = false;
     REQUIRE_CUDA(cudaLaunchHostFunc(fields.stream, hold_stream, &is_released));
-    fields_start(&fields);
+    if (graph) {
+        REQUIRE_CUDA(cudaGraphLaunch(graph, fields.stream));
+        REQUIRE_CUDA(cudaGraphExecDestroy(graph));
+    } else {
+        fields_start(&fields);
+    }
     EXPECT_OK(cohort_halo_free(&first.halo));
-    second = make_mesh(&team, 7);
+    fields_start(&next);
     is_released = true;
     finish(&fields);
+    finish(&next);
+    REQUIRE_CUDA(cudaStreamDestroy(next.stream));
     specimen_free(&first);
     specimen_free(&second);
+}
+
+static void a_halo_can_be_freed_while_a_stream_has_its_call(void)
+{
+    outlast_halo(false);
+}
+
+static void a_halo_can_be_freed_while_its_graph_replays(void)
+{
+    outlast_halo(true);
+}
+
+/* Makes a plan of the call, runs that once on the stream, and frees it. */
+static void run_as_plan(const struct fields *fields, bool is_captured)
+{
+    cohort_plan *plan = NULL;
+    EXPECT_OK(cohort_halo_update((void *[]){fields->buffers[0].data}, 1, fields->specimen->halo,
+                                 cohort_planned(&plan)));
+    EXPECT_OK(cohort_plan_commit(plan));
+    if (is_captured)
+        REQUIRE_CUDA(cudaStreamBeginCapture(fields->stream, cudaStreamCaptureModeGlobal));
+    EXPECT_OK(cohort_plan_run(plan, cohort_on_stream(fields->stream)));
+    if (is_captured) {
+        cudaGraphExec_t graph = end_capture(fields->stream, &(size_t){0});
+        REQUIRE_CUDA(cudaGraphLaunch(graph, fields->stream));
+        REQUIRE_CUDA(cudaGraphExecDestroy(graph));
+    }
+    cudaStreamQuery(fields->stream);
+    EXPECT_OK(cohort_plan_free(&plan));
+}
+
+/* Rank 1's stream is held, so rank 0 would pack the second call over the first. */
+static void a_plan_can_be_freed_while_its_run_is_under_way(void)
+{
+    const struct team team = team_of(world, "");
+    for (int is_captured = 0; is_captured < 2; is_captured++) {
+        struct specimen mesh = make_mesh(&team, 10);
+        struct fields first = prepare(&mesh, UPDATE, 1, ON_STREAM, test_stream());
+        struct fields second = prepare(&mesh, UPDATE, 1, ON_STREAM, make_stream());
+        run_as_plan(&first, false);
+        fields_check(&first);
+        fields_load(&first);
+        atomic_bool is_released = world_rank == 0;
+        REQUIRE_CUDA(cudaLaunchHostFunc(first.stream, hold_stream, &is_released));
+        run_as_plan(&first, is_captured);
+        run_as_plan(&second, true);
+        finish(&first);
+        finish(&second);
+        REQUIRE_CUDA(cudaStreamDestroy(second.stream));
+        specimen_free(&mesh);
+    }
 }
 
 int main(int argc, char **argv)
@@ -231,10 +338,14 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(the_first_call_can_be_captured_and_outlasts_a_larger_one),
         TEST(a_replay_may_overlap_a_call_on_other_fields),
+        TEST(two_graphs_of_one_halo_may_replay_at_once),
         TEST(calls_in_two_branches_of_a_graph_are_put_in_order),
         TEST(a_staged_call_is_refused_in_a_capture),
         TEST(calls_on_any_streams_start_without_their_peers),
         TEST(staged_calls_finish_while_a_rank_that_started_them_is_in_mpi),
-        TEST(a_halo_can_be_freed_while_a_stream_has_its_call)};
+        TEST(calls_on_the_streams_of_two_threads_are_put_in_order),
+        TEST(a_halo_can_be_freed_while_a_stream_has_its_call),
+        TEST(a_halo_can_be_freed_while_its_graph_replays),
+        TEST(a_plan_can_be_freed_while_its_run_is_under_way)};
     return RUN_IN_WORLD(tests, argc, argv);
 }

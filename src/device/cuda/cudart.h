@@ -15,6 +15,7 @@
     X(cudaEventDestroy)          \
     X(cudaEventQuery)            \
     X(cudaEventRecord)           \
+    X(cudaEventSynchronize)      \
     X(cudaFree)                  \
     X(cudaFreeHost)              \
     X(cudaGetDevice)             \

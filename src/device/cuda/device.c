@@ -23,6 +23,7 @@ struct device {
 
 static pthread_mutex_t closed_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device *closed;
+static atomic_bool has_any_failed;
 
 /* Any device if `ordinal` is -1. */
 static struct device *take_closed(int ordinal)
@@ -80,10 +81,24 @@ cohort_status device_open(struct device **device, int ordinal, size_t staging_by
     return status;
 }
 
-void device_close(struct device *device)
+void device_note_failure(void)
+{
+    has_any_failed = true;
+}
+
+bool device_has_failed(void)
+{
+    return has_any_failed;
+}
+
+void device_close(struct device *device, bool has_failed)
 {
     if (!device)
         return;
+    if (has_failed) {
+        device_note_failure();
+        return;
+    }
     pthread_mutex_lock(&closed_lock);
     device->next_closed = closed;
     closed = device;
@@ -92,6 +107,8 @@ void device_close(struct device *device)
 
 void device_free_closed(void)
 {
+    if (device_has_failed())
+        return;
     for (struct device *device = NULL; (device = take_closed(-1));)
         destroy(device);
     workspace_free_closed();

@@ -21,7 +21,13 @@ struct workspace {
     const struct module *module;
     struct allocation *allocations;
     cudaEvent_t events[EVENT_COUNT]; /* after the latest work */
-    uint64_t capture, last_capture;  /* of the present work, and of the event IN_GRAPH */
+    uint64_t capture;                /* of the present work */
+    struct room shared;              /* outside graphs */
+    struct latest_capture {
+        uint64_t id; /* 0 if no graph has ever held this memory */
+        bool has_work;
+        struct room shared;
+    } latest;
     struct workspace *next;
 };
 
@@ -31,31 +37,67 @@ static struct allocation *spares;
 
 /* ---- Calls that wait for every kernel ---- */
 
-static cohort_status load_kernels(void *argument)
-{
-    struct workspace *workspace = argument;
-    capture_relax();
-    return module_load(&workspace->module, workspace->ordinal);
-}
+struct errand {
+    helper_work *work;
+    void *argument;
+    int ordinal;
+};
 
-static cohort_status allocate_here(struct allocation *allocation)
+static cohort_status run_here(void *argument)
 {
-    void *data = NULL;
-    const size_t bytes = allocation->room.bytes;
+    const struct errand *errand = argument;
+    TRY_CUDA(cudaSetDevice, errand->ordinal);
     const enum cudaStreamCaptureMode mode = capture_relax();
-    const cohort_status status = allocation->is_pinned
-                                     ? CALL_CUDA(cudaHostAlloc, &data, bytes, cudaHostAllocDefault)
-                                     : CALL_CUDA(cudaMalloc, &data, bytes);
+    const cohort_status status = errand->work(errand->argument);
     capture_restore(mode);
-    allocation->room.data = data;
     return status;
 }
 
-static cohort_status allocate_in_helper(void *argument)
+static cohort_status run_errand(struct errand errand, struct waiter *waiter)
+{
+    return waiter ? helper_run(run_here, &errand, waiter) : run_here(&errand);
+}
+
+static cohort_status load_kernels(void *argument)
+{
+    struct workspace *workspace = argument;
+    return module_load(&workspace->module, workspace->ordinal);
+}
+
+static cohort_status allocate_room(void *argument)
 {
     struct allocation *allocation = argument;
-    TRY_CUDA(cudaSetDevice, allocation->ordinal);
-    return allocate_here(allocation);
+    void *data = NULL;
+    const size_t bytes = allocation->room.bytes;
+    TRY(allocation->is_pinned ? CALL_CUDA(cudaHostAlloc, &data, bytes, cudaHostAllocDefault)
+                              : CALL_CUDA(cudaMalloc, &data, bytes));
+    allocation->room.data = data;
+    return COHORT_OK;
+}
+
+struct upload {
+    void *to;
+    const void *from;
+    size_t bytes;
+};
+
+/* On a stream of its own, which no capture has and no other work holds up. */
+static cohort_status upload(void *argument)
+{
+    const struct upload *copy = argument;
+    cudaStream_t stream = NULL;
+    TRY_CUDA(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+    cohort_status status =
+        CALL_CUDA(cudaMemcpyAsync, copy->to, copy->from, copy->bytes, cudaMemcpyDefault, stream);
+    if (status == COHORT_OK)
+        status = CALL_CUDA(cudaStreamSynchronize, stream);
+    cuda_disregard(cuda.cudaStreamDestroy(stream));
+    return status;
+}
+
+static cohort_status await_event(void *event)
+{
+    return CALL_CUDA(cudaEventSynchronize, event);
 }
 
 /* ---- Spare memory. These need the lock. ---- */
@@ -76,8 +118,9 @@ static void dissolve_idle(int ordinal)
 {
     for (struct workspace **link = &closed, *workspace; (workspace = *link);) {
         bool is_idle = false;
-        if (workspace->ordinal == ordinal && workspace_is_idle(workspace, &is_idle) == COHORT_OK &&
-            is_idle) {
+        /* A replay may outlast its graph, and no event shows when the last one has ended. */
+        if (workspace->ordinal == ordinal && !workspace->latest.id &&
+            workspace_is_idle(workspace, &is_idle) == COHORT_OK && is_idle) {
             *link = workspace->next;
             dissolve(workspace);
         } else {
@@ -109,7 +152,7 @@ cohort_status workspace_open(struct workspace **workspace, int ordinal, struct w
     *made = (struct workspace){.ordinal = ordinal, .module = module_find(ordinal)};
     cohort_status status = events_create(made->events, EVENT_COUNT);
     if (status == COHORT_OK && !made->module)
-        status = helper_run(load_kernels, made, waiter);
+        status = run_errand((struct errand){load_kernels, made, ordinal}, waiter);
     if (status == COHORT_OK)
         *workspace = made;
     else
@@ -155,7 +198,7 @@ static cohort_status make_allocation(struct allocation **made, struct allocation
         return COHORT_ERR_MEMORY;
     **made = wanted;
     const cohort_status status =
-        waiter ? helper_run(allocate_in_helper, *made, waiter) : allocate_here(*made);
+        run_errand((struct errand){allocate_room, *made, wanted.ordinal}, waiter);
     if (status == COHORT_OK)
         return COHORT_OK;
     free(*made);
@@ -185,12 +228,43 @@ cohort_status workspace_reserve(struct workspace *workspace, struct room *room, 
     return COHORT_OK;
 }
 
+cohort_status workspace_upload(struct workspace *workspace, struct room *room, const void *from,
+                               size_t bytes, struct waiter *waiter)
+{
+    TRY(workspace_reserve(workspace, room, bytes, false, waiter));
+    struct upload copy = {room->data, from, bytes};
+    return run_errand((struct errand){upload, &copy, workspace->ordinal}, waiter);
+}
+
 /* ---- Work ---- */
+
+static cohort_status note_capture(struct workspace *workspace, void *stream, uint64_t *id)
+{
+    TRY(stream_capture_id(stream, id));
+    if (*id && *id != workspace->latest.id)
+        workspace->latest = (struct latest_capture){.id = *id};
+    return COHORT_OK;
+}
+
+cohort_status workspace_share(struct workspace *workspace, cohort_when when, size_t bytes,
+                              struct waiter *waiter, char **data)
+{
+    uint64_t capture = 0;
+    if (when.kind == WHEN_ON_STREAM)
+        TRY(note_capture(workspace, when.target, &capture));
+    struct room *room = capture ? &workspace->latest.shared : &workspace->shared;
+    TRY(workspace_reserve(workspace, room, bytes, false, waiter));
+    *data = room->data;
+    return COHORT_OK;
+}
 
 cohort_status workspace_enter(struct workspace *workspace, void *stream)
 {
-    TRY(stream_capture_id(stream, &workspace->capture));
-    return workspace->capture && workspace->capture == workspace->last_capture
+    TRY(note_capture(workspace, stream, &workspace->capture));
+    /* Even on the same handle, which may be cudaStreamPerThread or that of a destroyed stream. */
+    if (!workspace->capture)
+        return CALL_CUDA(cudaStreamWaitEvent, stream, workspace->events[OUTSIDE_GRAPHS], 0);
+    return workspace->latest.has_work
                ? CALL_CUDA(cudaStreamWaitEvent, stream, workspace->events[IN_GRAPH], 0)
                : COHORT_OK;
 }
@@ -198,14 +272,26 @@ cohort_status workspace_enter(struct workspace *workspace, void *stream)
 cohort_status workspace_leave(struct workspace *workspace, void *stream)
 {
     if (workspace->capture)
-        workspace->last_capture = workspace->capture;
+        workspace->latest.has_work = true;
     return CALL_CUDA(cudaEventRecord,
                      workspace->events[workspace->capture ? IN_GRAPH : OUTSIDE_GRAPHS], stream);
+}
+
+bool workspace_is_in_capture(const struct workspace *workspace)
+{
+    return workspace->capture != 0;
 }
 
 cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle)
 {
     return event_is_done(workspace->events[OUTSIDE_GRAPHS], is_idle);
+}
+
+cohort_status workspace_await(struct workspace *workspace, struct waiter *waiter)
+{
+    return run_errand(
+        (struct errand){await_event, workspace->events[OUTSIDE_GRAPHS], workspace->ordinal},
+        waiter);
 }
 
 cohort_status workspace_launch(const struct workspace *workspace, enum kernel kernel,

@@ -37,7 +37,7 @@ cohort_status device_mark(struct device *device, int mark) FAILS
 cohort_status device_await(struct device *device, int mark, struct waiter *waiter) FAILS
 bool device_has_shut_down(void) GIVES(false)
 char *device_staging(const struct device *device) GIVES(NULL)
-void device_close(struct device *device) {}
+void device_close(struct device *device, bool has_failed) {}
 void device_free_closed(void) {}
 void device_restore(int previous) {}
 void device_range_begin(const char *name) {}
@@ -46,6 +46,10 @@ void *device_stream(const struct device *device) GIVES(NULL)
 
 cohort_status workspace_open(struct workspace **workspace, int ordinal, struct waiter *waiter) FAILS
 cohort_status workspace_reserve(struct workspace *workspace, struct room *room, size_t bytes, bool is_pinned, struct waiter *waiter) FAILS
+cohort_status workspace_upload(struct workspace *workspace, struct room *room, const void *from, size_t bytes, struct waiter *waiter) FAILS
+cohort_status workspace_share(struct workspace *workspace, cohort_when when, size_t bytes, struct waiter *waiter, char **data) FAILS
+cohort_status workspace_await(struct workspace *workspace, struct waiter *waiter) FAILS
+bool workspace_is_in_capture(const struct workspace *workspace) GIVES(false)
 cohort_status workspace_enter(struct workspace *workspace, void *stream) FAILS
 cohort_status workspace_leave(struct workspace *workspace, void *stream) FAILS
 cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle) FAILS

@@ -13,31 +13,51 @@ static cohort_status use_buffer(struct halo_run *run, char *packed)
     return COHORT_OK;
 }
 
-static cohort_status reserve(struct halo_run *run, bool is_shared, enum when_kind when)
+/* A call on a stream must stay out of MPI. */
+static struct waiter *waiter_for(const struct halo_run *run, enum when_kind when)
 {
-    struct halo_device *device = run->halo->on_device;
-    if (!run->on_device && !(run->on_device = allocate(1, sizeof *run->on_device)))
-        return COHORT_ERR_MEMORY;
-    const size_t bytes = device->part_starts[PART_COUNT] * halo_slot_bytes(run);
-    /* A call on a stream must stay out of MPI. */
-    return workspace_reserve(device->workspace, is_shared ? &device->shared : &run->on_device->room,
-                             is_shared ? 2 * bytes : bytes, false,
-                             when == WHEN_ON_STREAM ? NULL : &run->halo->group->waiter);
+    return when == WHEN_ON_STREAM ? NULL : &run->halo->group->waiter;
 }
 
-cohort_status halo_prepare_on_device(struct halo_run *run, enum when_kind when)
+static cohort_status equip(struct halo_run *run, struct waiter *waiter)
 {
-    TRY(reserve(run, false, when));
+    if (!run->on_device && !(run->on_device = allocate(1, sizeof *run->on_device)))
+        return COHORT_ERR_MEMORY;
+    return halo_upload_lists(run->halo, waiter);
+}
+
+static size_t packed_bytes(const struct halo_run *run)
+{
+    return run->halo->on_device->part_starts[PART_COUNT] * halo_slot_bytes(run);
+}
+
+cohort_status halo_prepare_on_device(struct halo_run *run, struct waiter *waiter)
+{
+    TRY(equip(run, waiter));
+    TRY(workspace_reserve(run->halo->on_device->workspace, &run->on_device->room, packed_bytes(run),
+                          false, waiter));
     return use_buffer(run, run->on_device->room.data);
+}
+
+cohort_status halo_prepare_for_plan(struct halo_run *run, enum when_kind when)
+{
+    /* A freed plan may still be at work in the room, and replays follow no other work. Nothing
+     * shows when its own last replay ends. */
+    if (run->on_device && run->on_device->is_in_graph)
+        *run->on_device = (struct device_run){0};
+    if (run->on_device && run->on_device->room.data)
+        TRY(workspace_await(run->halo->on_device->workspace, waiter_for(run, when)));
+    return halo_prepare_on_device(run, waiter_for(run, when));
 }
 
 cohort_status halo_prepare_alone(struct halo_run *run, const struct plan *plan)
 {
-    const struct room *shared = &run->halo->on_device->shared;
-    bool is_captured = false;
-    TRY(device_is_capturing(plan->call->when, &is_captured));
-    TRY(reserve(run, true, plan->when));
-    return use_buffer(run, shared->data + (is_captured ? shared->bytes / 2 : 0));
+    struct waiter *waiter = waiter_for(run, plan->when);
+    char *packed = NULL;
+    TRY(equip(run, waiter));
+    TRY(workspace_share(run->halo->on_device->workspace, plan->call->when, packed_bytes(run),
+                        waiter, &packed));
+    return use_buffer(run, packed);
 }
 
 /* ---- Words ---- */
@@ -116,7 +136,10 @@ static cohort_status combine(const struct halo_run *run, void *stream)
 cohort_status halo_pack_on_device(void *context, void *stream)
 {
     const struct halo_run *run = context;
-    TRY(workspace_enter(run->halo->on_device->workspace, stream));
+    struct workspace *workspace = run->halo->on_device->workspace;
+    TRY(workspace_enter(workspace, stream));
+    if (workspace_is_in_capture(workspace) && run->on_device->packed == run->on_device->room.data)
+        run->on_device->is_in_graph = true;
     return copy(run, KERNEL_PACK, run->header.kind == CALL_HALO_UPDATE, stream);
 }
 

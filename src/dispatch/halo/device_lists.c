@@ -66,6 +66,7 @@ static cohort_status list_sources(struct halo_device *device, const uint64_t *ow
         sources[turn] = (struct source){own[slot], turn, slot};
     }
     qsort(sources, count, sizeof *sources, compare_sources);
+    device->target_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || sources[i].point != sources[i - 1].point)
             targets[device->target_count++] = sources[i].point;
@@ -78,18 +79,11 @@ static cohort_status list_sources(struct halo_device *device, const uint64_t *ow
 
 /* ---- On the GPU ---- */
 
-static cohort_status upload(cohort_halo *halo, struct room *room, const void *from, size_t bytes)
-{
-    cohort_group *group = halo->group;
-    struct staging *staging = &group->device.staging;
-    TRY(workspace_reserve(halo->on_device->workspace, room, bytes, false, &group->waiter));
-    TRY(staging_copy(staging, room->data, from, bytes, IN_DEVICE));
-    return staging_flush(staging, IN_DEVICE);
-}
-
-static cohort_status make_lists(cohort_halo *halo)
+cohort_status halo_upload_lists(const cohort_halo *halo, struct waiter *waiter)
 {
     struct halo_device *device = halo->on_device;
+    if (device->own)
+        return COHORT_OK;
     const size_t own_count = device->part_starts[PART_GHOSTS];
     const size_t ghost_count = device->part_starts[PART_COUNT] - device->part_starts[PART_SELF];
     const size_t ghosts = own_count, slots = ghosts + ghost_count, targets = slots + own_count;
@@ -102,7 +96,7 @@ static cohort_status make_lists(cohort_halo *halo)
     cohort_status status =
         list_sources(device, lists, lists + slots, lists + targets, lists + starts);
     if (status == COHORT_OK)
-        status = upload(halo, &room, lists, length * sizeof *lists);
+        status = workspace_upload(device->workspace, &room, lists, length * sizeof *lists, waiter);
     free(lists);
     TRY(status);
     device->own = (const uint64_t *)room.data;
@@ -113,31 +107,23 @@ static cohort_status make_lists(cohort_halo *halo)
     return COHORT_OK;
 }
 
-static cohort_status open_on_gpu(cohort_halo *halo)
-{
-    cohort_group *group = halo->group;
-    struct halo_device *device = halo->on_device;
-    TRY(workspace_open(&device->workspace, group->device.gpu, &group->waiter));
-    number_slots(device, &halo->pattern);
-    TRY(make_lists(halo));
-    /* Allocating waits for NCCL's kernels, so the commonest call, of one field, never has to. */
-    const size_t bytes = 2 * device->part_starts[PART_COUNT] * halo->point_bytes;
-    return workspace_reserve(device->workspace, &device->shared, group->device.nccl ? bytes : 0,
-                             false, &group->waiter);
-}
-
 cohort_status halo_device_open(cohort_halo *halo)
 {
     struct halo_device *device = halo->on_device = allocate(1, sizeof *device);
     if (!device || !(device->first_slots = allocate((size_t)halo->pattern.neighbour_count + 1,
                                                     sizeof *device->first_slots)))
         return COHORT_ERR_MEMORY;
+    number_slots(device, &halo->pattern);
+    cohort_group *group = halo->group;
     int previous = -1;
-    cohort_status status = device_select(halo->group->device.gpu, &previous);
+    cohort_status status = device_select(group->device.gpu, &previous);
     if (status == COHORT_OK)
-        status = open_on_gpu(halo);
+        status = workspace_open(&device->workspace, group->device.gpu, &group->waiter);
     device_restore(previous);
-    return status;
+    device->failure = status;
+    if (status != COHORT_OK && !(device->failure_text = strdup(error_text())))
+        return status;
+    return COHORT_OK;
 }
 
 void halo_device_close(cohort_halo *halo)
@@ -148,6 +134,7 @@ void halo_device_close(cohort_halo *halo)
         free(run->on_device);
     workspace_close(halo->on_device->workspace, halo->group->broken);
     free(halo->on_device->first_slots);
+    free(halo->on_device->failure_text);
     free(halo->on_device);
     halo->on_device = NULL;
 }

@@ -15,6 +15,9 @@ static cohort_status validate_alignment(const struct call *call)
 
 cohort_status halo_plan_on_device(struct plan *plan)
 {
+    const struct halo_device *device = plan->call->fields->halo->on_device;
+    if (device && device->failure != COHORT_OK)
+        return FAIL(device->failure, "%s", device->failure_text);
     if (plan->shape->reduces)
         TRY(validate_alignment(plan->call));
     plan->route = plan->group->device.nccl ? ROUTE_NCCL : ROUTE_STAGED;

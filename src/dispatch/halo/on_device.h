@@ -11,28 +11,30 @@ enum part { PART_OWN, PART_SELF, PART_GHOSTS, PART_COUNT };
 
 struct halo_device {
     struct workspace *workspace;
+    /* Why there is no workspace, which only a call on device memory needs. */
+    cohort_status failure;
+    char *failure_text;
     size_t part_starts[PART_COUNT + 1]; /* in slots */
     struct first_slots {
         size_t own, ghosts;
     } * first_slots; /* of each neighbour */
-    /* In device memory. `own` has the points of the first two parts, and `ghosts` of the last two.
-     * The rest are the lists of a job that combines. */
+    /* In device memory, from the first call there. `own` has the points of the first two parts, and
+     * `ghosts` of the last two. The rest are the lists of a job that combines. */
     const uint64_t *own, *ghosts, *targets, *starts, *slots;
     size_t target_count;
-    /* For the calls that have a launch to themselves, since launches run one after another. Replays
-     * do not keep that order, so captured calls take the second half. */
-    struct room shared;
 };
 
 struct device_run {
     struct room room, pinned;
-    char *packed;      /* in `room`, or in the halo's shared one */
+    char *packed;      /* in `room`, or in a shared one */
+    bool is_in_graph;  /* `room` is */
     bool is_unpacking; /* of a staged call, whose messages have all arrived */
 };
 
-/* Takes a run from halo_take_run, gives it a packed buffer of its own, and lists `run->transfers`
- * in that. It can then be launched any number of times. `when` is that of the present call. */
-cohort_status halo_prepare_on_device(struct halo_run *run, enum when_kind when);
+/* Takes a run from halo_take_run, gives it a packed buffer that nothing else uses, and lists
+ * `run->transfers` in that. It can then be launched any number of times. `when` is that of the
+ * present call. */
+cohort_status halo_prepare_for_plan(struct halo_run *run, enum when_kind when);
 
 /* Each is an nccl_step whose context is a prepared run, and launches one kernel. */
 cohort_status halo_pack_on_device(void *context, void *stream);
@@ -53,7 +55,13 @@ static inline size_t halo_offset_of(const struct halo_run *run, const struct tra
     return (is_own ? first->own : first->ghosts) * halo_slot_bytes(run);
 }
 
-/* halo_prepare_on_device, in the halo's shared buffer. */
+/* Does nothing the second time. It waits as workspace_reserve does. */
+cohort_status halo_upload_lists(const cohort_halo *halo, struct waiter *waiter);
+
+/* halo_prepare_for_plan, for a run that no graph will hold. */
+cohort_status halo_prepare_on_device(struct halo_run *run, struct waiter *waiter);
+
+/* The same, in a buffer that such calls share. */
 cohort_status halo_prepare_alone(struct halo_run *run, const struct plan *plan);
 
 /* The bytes of the numbers that a reduction of this type combines. */

@@ -46,7 +46,7 @@ cohort_status halo_start_messages(struct halo_run *run, const struct plan *plan,
 
 /* ---- on_device.c ---- */
 
-/* Local, for a halo on a rank with a GPU. */
+/* Local, for a halo on a rank with a GPU. It loads the kernels, and takes no memory there. */
 cohort_status halo_device_open(cohort_halo *halo);
 void halo_device_close(cohort_halo *halo);
 

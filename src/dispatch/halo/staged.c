@@ -46,7 +46,7 @@ cohort_status halo_start_staged(struct halo_run *run, const struct plan *plan)
     const struct halo_device *device = run->halo->on_device;
     struct staging *staging = &group->device.staging;
     /* Even on a stream, this call goes through MPI. */
-    TRY(halo_prepare_on_device(run, WHEN_NOW));
+    TRY(halo_prepare_on_device(run, &group->waiter));
     TRY(workspace_reserve(device->workspace, &run->on_device->pinned,
                           device->part_starts[PART_COUNT] * halo_slot_bytes(run), true,
                           &group->waiter));

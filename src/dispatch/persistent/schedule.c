@@ -65,12 +65,17 @@ static cohort_status add_halo(const struct draft *draft, struct planned_call *pl
         plan->when = draft->persistent->call_count > 1 ? WHEN_LATER : plan->when;
         return COHORT_OK;
     }
-    if (!planned->on_nccl && !(planned->on_nccl = halo_take_run(plan)))
+    if ((plan->halo_run = planned->on_nccl))
+        return COHORT_OK;
+    struct halo_run *run = halo_take_run(plan);
+    if (!run)
         return COHORT_ERR_MEMORY;
-    plan->halo_run = planned->on_nccl;
     /* A halo would keep it for ever, as the run stays busy. */
-    buffer_free(&plan->halo_run->packed);
-    return halo_prepare_on_device(plan->halo_run, plan->when);
+    buffer_free(&run->packed);
+    const cohort_status status = halo_prepare_for_plan(run, plan->when);
+    run->is_busy = status == COHORT_OK;
+    plan->halo_run = planned->on_nccl = run->is_busy ? run : NULL;
+    return status;
 }
 
 /* Device messages travel as the blocks of a collective, and so never meet ordinary staged ones. */
