@@ -1,5 +1,6 @@
 /* Starts and ends communicators, in ways that a failed peer cannot hang. */
 #include "base/helper_thread.h"
+#include "device/device.h"
 #include "device/nccl/state.h"
 
 #include <string.h>
@@ -191,6 +192,8 @@ bool nccl_abort(struct nccl_route *route)
         route->comm = NULL;
         if (launches.latest == route)
             launches.latest = NULL;
+    } else if (route->comm) {
+        device_note_failure();
     }
     pthread_mutex_unlock(&launches.lock);
     if (aborted)
@@ -229,7 +232,8 @@ bool nccl_close(struct nccl_route *route)
         launches.latest = NULL;
     pthread_mutex_unlock(&launches.lock);
 
-    if (route->was_captured || route->is_in_doubt)
+    /* Destroying waits for the kernels of other communicators too. */
+    if (route->was_captured || route->is_in_doubt || device_has_failed())
         return helper_try(destroy, route, teardown_seconds);
     return helper_run(destroy, route, route->waiter) == COHORT_OK;
 }
