@@ -20,16 +20,19 @@ tests_halo_timing_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_halo_timing_LDADD = $(HALO_LIBS)
 endif
 
-EXTRA_DIST += tests/halo/device.test tests/halo/kernels.test
+EXTRA_DIST += tests/halo/device.test tests/halo/kernels.test tests/halo/streams.h
 if HAVE_CUNIT
 TESTS += tests/halo/device.test tests/halo/kernels.test
 GPU_TESTS += tests/halo/device.test
 if HAVE_CUDA
-check_PROGRAMS += tests/halo/counts tests/halo/device_errors tests/halo/streams tests/halo/twins
+check_PROGRAMS += tests/halo/counts tests/halo/device_errors tests/halo/lifetimes \
+    tests/halo/streams tests/halo/twins
 tests_halo_counts_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_halo_counts_LDADD = $(HALO_LIBS)
 tests_halo_device_errors_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_halo_device_errors_LDADD = $(HALO_LIBS)
+tests_halo_lifetimes_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_halo_lifetimes_LDADD = $(HALO_LIBS)
 tests_halo_streams_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_halo_streams_LDADD = $(HALO_LIBS)
 tests_halo_twins_CPPFLAGS = $(TEST_CPPFLAGS)
