@@ -141,11 +141,16 @@ cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket 
     return status;
 }
 
+void nccl_queue_join_if_idle(void)
+{
+    pthread_mutex_lock(&queue.lock);
+    join_idle_helper();
+    pthread_mutex_unlock(&queue.lock);
+}
+
 void nccl_queue_await(struct waiter *waiter)
 {
     for (struct wait wait = {.yields = true}; atomic_load(&launches.queued);)
         (void)waiter_pause(waiter, &wait);
-    pthread_mutex_lock(&queue.lock);
-    join_idle_helper();
-    pthread_mutex_unlock(&queue.lock);
+    nccl_queue_join_if_idle();
 }

@@ -71,6 +71,7 @@ cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket 
 
 /* Drives MPI until nothing is queued. Only the watchdog can cut that short. */
 COLD void nccl_queue_await(struct waiter *waiter);
+void nccl_queue_join_if_idle(void);
 
 void nccl_free_tickets(const struct nccl_route *route);
 

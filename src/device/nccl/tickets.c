@@ -103,6 +103,7 @@ cohort_status nccl_test(struct nccl_ticket *ticket, bool *done)
         return nccl_check_error(route);
     TRY(nccl_test_event(route, ticket->event, &ticket->tests, done));
     if (*done) {
+        nccl_queue_join_if_idle();
         ticket->next_spare = route->spare_tickets;
         route->spare_tickets = ticket;
     }
