@@ -34,18 +34,36 @@ static cohort_group *split(int color)
     return group;
 }
 
-static void a_call_without_a_kernel_keeps_the_order_of_groups(void)
+static void *copy_own_block(void *stream)
 {
-    cohort_group *other = split(0);
     size_t counts[2] = {0, 0};
     counts[cohort_rank(world)] = 1;
+    cohort_alltoallv(cells + 2, counts, NULL, cells + 3, counts, NULL, COHORT_I32, world,
+                     cohort_on_stream(stream));
+    return NULL;
+}
+
+static void expect_groups_in_order(cudaStream_t for_sum, cudaStream_t for_other_threads_copy)
+{
+    cohort_group *other = split(0);
+    pthread_t thread;
     sum(0, world, cohort_now());
     sum(1, other, cohort_now());
-    sum(0, world, cohort_on_stream(streams[0]));
-    cohort_alltoallv(cells + 2, counts, NULL, cells + 3, counts, NULL, COHORT_I32, world,
-                     cohort_on_stream(streams[1]));
+    sum(0, world, cohort_on_stream(for_sum));
+    pthread_create(&thread, NULL, copy_own_block, for_other_threads_copy);
+    pthread_join(thread, NULL);
     sum(1, other, cohort_on_stream(streams[2]));
     CU_ASSERT(value_of(0) == 4 && value_of(1) == 4);
+}
+
+static void a_call_without_a_kernel_keeps_the_order_of_groups(void)
+{
+    expect_groups_in_order(streams[0], streams[1]);
+}
+
+static void the_streams_of_two_threads_keep_the_order_of_groups(void)
+{
+    expect_groups_in_order(cudaStreamPerThread, cudaStreamPerThread);
 }
 
 static void the_per_thread_stream_is_refused_where_nccl_would_mistake_it(void)
@@ -107,6 +125,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(a_call_without_a_kernel_keeps_the_order_of_groups),
+        TEST(the_streams_of_two_threads_keep_the_order_of_groups),
         TEST(the_per_thread_stream_is_refused_where_nccl_would_mistake_it),
         TEST(after_a_failed_start_nccl_is_left_alone),
         TEST(a_failed_start_leaves_no_thread_spinning),

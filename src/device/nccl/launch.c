@@ -76,9 +76,11 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     if (UNLIKELY(route->failure != COHORT_OK))
         return nccl_check_error(route);
     /* Kernels of two communicators that overtake each other can deadlock. NCCL orders those of one,
-     * but not a call that is only a copy, so every change of stream is ordered here. */
-    if (UNLIKELY(launches.latest != route || launches.latest_stream != stream) && launches.latest &&
-        !launch->capturing)
+     * but not a call that is only a copy, so every change of stream is ordered here. The streams of
+     * all threads share one handle. */
+    if (UNLIKELY(launches.latest != route || launches.latest_stream != stream ||
+                 stream == cudaStreamPerThread) &&
+        launches.latest && !launch->capturing)
         TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
     if (batch->before)
         TRY(batch->before(batch->context, stream));
