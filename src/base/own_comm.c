@@ -56,3 +56,10 @@ void own_comm_free(MPI_Comm *comm)
     if (*comm != MPI_COMM_NULL)
         PMPI_Comm_free(comm);
 }
+
+void own_comm_close(MPI_Comm *comm, bool has_failed)
+{
+    if (has_failed)
+        *comm = MPI_COMM_NULL;
+    own_comm_free(comm);
+}

@@ -4,6 +4,8 @@
 
 #include "cohort.h"
 
+#include <stdbool.h>
+
 /* A communicator of cohort's that holds all ranks of the new ones, and a tag that nothing else
  * uses on it meanwhile. */
 struct comm_source {
@@ -30,3 +32,7 @@ cohort_status own_comm_explain(cohort_status status);
 
 /* Accepts MPI_COMM_NULL. */
 void own_comm_free(MPI_Comm *comm);
+
+/* The same, but after a failure MPI keeps it. Its messages may still come, and MPI would hand them
+ * to the next communicator that it makes; MPICH ends the job if they have come already. */
+void own_comm_close(MPI_Comm *comm, bool has_failed);

@@ -154,11 +154,11 @@ void group_close(cohort_group *group)
         each->close(each);
     host_exchange_free(&group->scratch.in_flight);
     routes_close(group);
-    monitor_close(&group->monitor);
+    monitor_close(&group->monitor, group->broken);
     group->waiter.comm = MPI_COMM_NULL;
     own_comm_free(&group->user);
-    own_comm_free(&group->collectives);
-    own_comm_free(&group->control);
+    own_comm_close(&group->collectives, group->broken);
+    own_comm_close(&group->control, group->broken);
     group->is_open = false;
 }
 

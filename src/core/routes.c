@@ -182,8 +182,9 @@ void routes_close(cohort_group *group)
         nccl_abort(nccl);
     if (nccl && !nccl_close(nccl) && !group->broken)
         log_at(group->settings.log, LOG_WARN,
-               "NCCL did not release group \"%s\"; destroy the CUDA graphs that use it first",
+               "NCCL did not release group \"%s\"; a CUDA graph that uses it may still exist, or a "
+               "kernel may still be on the GPU",
                group->settings.name);
     staging_close(&group->device.staging, group->broken);
-    host_close(&group->host);
+    host_close(&group->host, group->broken);
 }

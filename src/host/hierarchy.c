@@ -52,11 +52,11 @@ cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *l
     return status;
 }
 
-void hierarchy_close(struct hierarchy *hierarchy)
+void hierarchy_close(struct hierarchy *hierarchy, bool has_failed)
 {
     pending_free(&hierarchy->leaders.pending);
     if (hierarchy->leaders.size)
-        PMPI_Comm_free(&hierarchy->leaders.comm);
+        own_comm_close(&hierarchy->leaders.comm, has_failed);
     transfers_trim(&hierarchy->transfers, 0);
     free(hierarchy->counts);
     free(hierarchy->scratch[0]);

@@ -20,7 +20,7 @@ struct hierarchy {
 cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
                              struct shm *node, const struct mpi_route *all,
                              struct comm_source source);
-void hierarchy_close(struct hierarchy *hierarchy);
+void hierarchy_close(struct hierarchy *hierarchy, bool has_failed);
 
 /* False where plain MPI does better. All ranks give the same answer. */
 bool hierarchy_suits(const struct hierarchy *hierarchy, enum call_kind kind, size_t block);

@@ -8,10 +8,10 @@ void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bo
     mpi_route_open(&host->mpi, comm, polls, waiter);
 }
 
-static void drop_shm(struct host *host)
+static void drop_shm(struct host *host, bool has_failed)
 {
     links_close(&host->links);
-    hierarchy_close(&host->hierarchy);
+    hierarchy_close(&host->hierarchy, has_failed);
     shm_close_route(&host->shm);
     posts_close(&host->posts);
     window_close(&host->window);
@@ -76,12 +76,12 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
     if (host->uses_shm)
         open_links(host, pool);
     else
-        drop_shm(host);
+        drop_shm(host, false);
     return status;
 }
 
-void host_close(struct host *host)
+void host_close(struct host *host, bool has_failed)
 {
-    drop_shm(host);
+    drop_shm(host, has_failed);
     pending_free(&host->mpi.pending);
 }

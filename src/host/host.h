@@ -40,7 +40,7 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
                            const struct identity *directory, struct pool *pool,
                            struct comm_source source);
 
-void host_close(struct host *host);
+void host_close(struct host *host, bool has_failed);
 
 /* Tells this call from all others; shared memory pairs only calls whose signatures agree. */
 static inline void host_sign(struct host *host, uint64_t signature)

@@ -49,10 +49,10 @@ cohort_status monitor_open(struct monitor *monitor, struct window_site site,
     return COHORT_OK;
 }
 
-void monitor_close(struct monitor *monitor)
+void monitor_close(struct monitor *monitor, bool has_failed)
 {
     show_ranks(monitor, false);
-    own_comm_free(&monitor->checks.details);
+    own_comm_close(&monitor->checks.details, has_failed);
 }
 
 void monitor_destroy(struct monitor *monitor)

@@ -64,7 +64,7 @@ cohort_status monitor_open(struct monitor *monitor, struct window_site site,
                            struct comm_source source, bool *has_window);
 
 /* Releases what needs MPI. */
-void monitor_close(struct monitor *monitor);
+void monitor_close(struct monitor *monitor, bool has_failed);
 void monitor_destroy(struct monitor *monitor);
 
 /* Call it after changing the settings. */

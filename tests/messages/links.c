@@ -245,6 +245,35 @@ static void another_count_is_an_error_whichever_way_each_end_expects(void)
     free(data);
 }
 
+/* MPI gives the identity of a freed communicator to the next, with any message that comes late. */
+static void a_message_of_a_failed_group_never_reaches_the_next_group(void)
+{
+    int values[2] = {1, 1};
+    struct team team = team_make("shm=off");
+    cohort_request *request = NULL;
+    if (world_rank == 0)
+        EXPECT_OK(cohort_send(values, 1, COHORT_I32, 1, team.group, cohort_now()));
+    if (world_rank == 1) {
+        EXPECT_ERROR(cohort_recv(values, 2, COHORT_I32, 0, team.group, cohort_now()),
+                     COHORT_ERR_MISMATCH, "sent 4 bytes");
+        cohort_group_free(&team.group);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 2)
+        EXPECT_OK(cohort_send(values, 1, COHORT_I32, 1, team.group, cohort_later(&request)));
+    cohort_wait(&request);
+    cohort_group_free(&team.group);
+
+    team = team_make("shm=off");
+    values[0] = world_rank;
+    if (world_rank == 2)
+        EXPECT_OK(cohort_send(values, 1, COHORT_I32, 1, team.group, cohort_now()));
+    if (world_rank == 1)
+        EXPECT_OK(cohort_recv(values, 1, COHORT_I32, 2, team.group, cohort_now()));
+    EXPECT_EQUAL(values[0], world_rank == 0 ? 0 : 2);
+    team_free(&team);
+}
+
 static int warnings_of_tags(int sent_tag, int expected_tag)
 {
     int sent = 41 + sent_tag, got = 0, warnings = 0;
@@ -343,6 +372,7 @@ int main(int argc, char **argv)
         TEST(a_message_outlives_its_senders_group),
         TEST(another_count_is_an_error_whichever_way_each_end_expects),
         TEST(another_tag_still_matches_and_gives_one_warning),
+        TEST(a_message_of_a_failed_group_never_reaches_the_next_group),
         TEST(shared_memory_grows_with_the_peers_in_use_and_is_given_back),
         TEST(without_room_messages_take_mpi),
     };
