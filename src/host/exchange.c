@@ -62,6 +62,8 @@ static cohort_status send_by_mpi(struct host_exchange *exchange, struct host *ho
 {
     struct posted posted;
     exchange->needs_mpi = true;
+    if (exchange->packer)
+        exchange->packer->pack(exchange->packer, transfer, transfer->data);
     TRY(pending_post_one(&exchange->pending, transfer, piece_bytes(exchange, transfer), mpi_tag,
                          host->messages.comm, &posted));
     return pending_add_trailer_if_due(&exchange->pending, transfer, host->messages.comm,
@@ -82,6 +84,16 @@ static bool suits_link(struct host_exchange *exchange, struct link *link, size_t
     return !autotuner_picks_mpi(&choice->autotuner);
 }
 
+static void write_for_peer(const struct packer *packer, struct copy_tuner *tuner,
+                           const struct transfer *transfer, char *to)
+{
+    const bool is_direct = packer && copy_can_be_skipped(tuner, transfer->bytes);
+    if (packer)
+        packer->pack(packer, transfer, is_direct ? to : transfer->data);
+    if (!is_direct)
+        copy_for_peers(tuner, to, transfer->data, transfer->bytes);
+}
+
 static cohort_status send_nearby(struct host_exchange *exchange, struct host *host,
                                  const struct transfer *transfer, enum context context,
                                  struct link *both_ways)
@@ -90,7 +102,7 @@ static cohort_status send_nearby(struct host_exchange *exchange, struct host *ho
     char *to =
         suits_link(exchange, both_ways, transfer->bytes) ? link_claim(link, transfer->bytes) : NULL;
     if (to) {
-        copy_for_peers(&host->shm.channel.tuner, to, transfer->data, transfer->bytes);
+        write_for_peer(exchange->packer, &host->shm.channel.tuner, transfer, to);
         link_publish(link, shown_tag(exchange, transfer));
         return COHORT_OK;
     }
@@ -133,10 +145,6 @@ static cohort_status start_one(struct host_exchange *exchange, struct host *host
     if (links_reach(&host->links, transfer->peer) &&
         !(link = links_get(&host->links, transfer->peer, context)))
         return COHORT_ERR_MEMORY;
-    /* Not straight into a link: piecemeal stores to lines that a distant core has read are up to
-     * five times slower than packing in this core's cache and then copying. */
-    if (transfer->side == SEND && exchange->packer)
-        exchange->packer->pack(exchange->packer, transfer);
     if (transfer->side == SEND)
         return link ? send_nearby(exchange, host, transfer, context, link)
                     : send_by_mpi(exchange, host, transfer, tags[context]);

@@ -5,10 +5,10 @@
 
 #include "host/host.h"
 
-/* For transfers whose data is not flat. Their `data` is then room for the packed message.
+/* For transfers whose data is not flat. Their `data` is then spare room for the packed message.
  * Receives are unpacked in the order of the list. */
 struct packer {
-    void (*pack)(const struct packer *packer, const struct transfer *transfer);
+    void (*pack)(const struct packer *packer, const struct transfer *transfer, char *to);
     /* `is_whole` is false if the peer has sent another size; `from` has the start of it. */
     cohort_status (*unpack)(const struct packer *packer, const struct transfer *transfer,
                             const char *from, bool is_whole);

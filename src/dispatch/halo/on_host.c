@@ -20,11 +20,10 @@ static void combine(const struct halo_run *run, const struct points *points, cha
                    kernel_for(run->halo->type, (cohort_op)run->header.op), run->spare.data);
 }
 
-static void pack(const struct packer *packer, const struct transfer *transfer)
+static void pack(const struct packer *packer, const struct transfer *transfer, char *to)
 {
     const struct halo_run *run = (const struct halo_run *)packer;
     const struct points *points = points_of(run, transfer);
-    char *to = transfer->data;
     memcpy(to, &run->header, sizeof run->header);
     to += sizeof run->header;
     for (int i = 0; i < run->header.field_count; i++, to += points->count * run->halo->point_bytes)

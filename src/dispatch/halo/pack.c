@@ -1,5 +1,7 @@
 #include "dispatch/halo/pack.h"
 
+#include "host/shm/copy.h"
+
 /* Calls `function` with a constant for its last argument where `bytes` is a usual size, so that a
  * short copy is a few moves instead of a call. */
 #define WITH_CONSTANT(bytes, function, ...)      \
@@ -42,16 +44,47 @@ static ALWAYS_INLINE struct view view_of(const cohort_halo *halo, struct end end
     return view;
 }
 
+/* Bytes from a row to the one that is fetched meanwhile, since the processor does not foresee rows
+ * that lie far apart. Fetching past the last row is harmless, and cheaper than checking. */
+struct lead {
+    size_t to, from;
+};
+
+static ALWAYS_INLINE void copy_piece(char *to, const char *from, struct lead lead, size_t bytes)
+{
+    __builtin_prefetch(from + lead.from);
+    copy_reclaim_line(to + lead.to);
+    memcpy(to, from, bytes);
+}
+
+static ALWAYS_INLINE void copy_row(char *to, const char *from, struct lead lead, size_t bytes)
+{
+    if (bytes < LINE_BYTES) {
+        copy_piece(to, from, lead, bytes);
+    } else if (bytes < COPY_LARGE) {
+        const size_t last = bytes - LINE_BYTES;
+        for (size_t at = 0; at < last; at += LINE_BYTES)
+            copy_piece(to + at, from + at, lead, LINE_BYTES);
+        copy_piece(to + last, from + last, lead, LINE_BYTES);
+    } else {
+        copy_large(to, from, bytes);
+    }
+}
+
 static ALWAYS_INLINE void copy_rows(struct view to, struct view from, const size_t *counts,
                                     bool has_twin, size_t row_bytes)
 {
+    enum { LINES_AHEAD = 32 };
     const size_t rows = counts[1], planes = counts[2];
+    const size_t ahead = LINES_AHEAD / ((row_bytes + LINE_BYTES - 1) / LINE_BYTES);
+    const int axis = rows > 1 ? 1 : 2;
+    const struct lead lead = {ahead * to.strides[axis], ahead * from.strides[axis]};
     for (size_t l = 0; l < counts[3]; l++) {
         for (size_t k = 0; k < planes; k++) {
             size_t out = l * to.strides[3] + k * to.strides[2];
             size_t in = l * from.strides[3] + k * from.strides[2];
             for (size_t j = 0; j < rows; j++, out += to.strides[1], in += from.strides[1]) {
-                memcpy(to.box + out, from.box + in, row_bytes);
+                copy_row(to.box + out, from.box + in, lead, row_bytes);
                 if (has_twin)
                     memcpy(to.twin + out, from.twin + in, row_bytes);
             }

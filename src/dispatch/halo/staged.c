@@ -1,19 +1,19 @@
 /* A halo's call on device memory without NCCL. The kernels are the same, and what they pack passes
  * through a pinned copy of the packed buffer and the host's transports. */
 #include "dispatch/halo/on_device.h"
+#include "host/shm/copy.h"
 
 static char *pinned_part(const struct halo_run *run, const struct transfer *transfer)
 {
     return run->on_device->pinned.data + halo_offset_of(run, transfer);
 }
 
-static void fill_message(const struct packer *packer, const struct transfer *transfer)
+static void fill_message(const struct packer *packer, const struct transfer *transfer, char *to)
 {
     const struct halo_run *run = (const struct halo_run *)packer;
-    char *to = transfer->data;
     memcpy(to, &run->header, sizeof run->header);
-    memcpy(to + sizeof run->header, pinned_part(run, transfer),
-           transfer->bytes - sizeof run->header);
+    copy_bytes(to + sizeof run->header, pinned_part(run, transfer),
+               transfer->bytes - sizeof run->header);
 }
 
 static cohort_status take_message(const struct packer *packer, const struct transfer *transfer,

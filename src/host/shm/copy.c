@@ -4,7 +4,6 @@
 #include "base/clock.h"
 
 #include <immintrin.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MAX_VOTES = 3 };
@@ -75,14 +74,27 @@ static void copy_on_trial(struct copy_tuner *tuner, char *to, const char *from, 
         tuner->votes_for_streaming = votes;
 }
 
+static bool streams(const struct copy_tuner *tuner)
+{
+    return 2 * tuner->votes_for_streaming > MAX_VOTES;
+}
+
 void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
 {
     if (++tuner->copies % COPIES_PER_TRIAL == 0)
         copy_on_trial(tuner, to, from, bytes);
-    else if (2 * tuner->votes_for_streaming > MAX_VOTES)
+    else if (streams(tuner))
         copy_streaming(to, from, bytes);
     else
         copy_large(to, from, bytes);
+}
+
+bool copy_can_be_skipped(struct copy_tuner *tuner, size_t bytes)
+{
+    if (bytes < COPY_LARGE || streams(tuner) || (tuner->copies + 1) % COPIES_PER_TRIAL == 0)
+        return false;
+    tuner->copies++;
+    return true;
 }
 
 #else
@@ -96,6 +108,12 @@ void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, 
 {
     (void)tuner;
     memcpy(to, from, bytes);
+}
+
+bool copy_can_be_skipped(struct copy_tuner *tuner, size_t bytes)
+{
+    (void)tuner, (void)bytes;
+    return false;
 }
 
 #endif

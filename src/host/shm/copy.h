@@ -1,6 +1,7 @@
 /* Copies into and out of shared memory. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -16,6 +17,10 @@ struct copy_tuner {
 
 void copy_large(char *to, const char *from, size_t bytes);
 void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes);
+
+/* May the caller write the next `bytes` for peers piece by piece, instead of through a copy? That
+ * is up to five times slower where a distant core has read the lines. */
+bool copy_can_be_skipped(struct copy_tuner *tuner, size_t bytes);
 
 static inline void copy_bytes(void *to, const void *from, size_t bytes)
 {
