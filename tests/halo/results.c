@@ -84,6 +84,12 @@ static void try_large(struct manner manner)
         struct decomposition *grid = even_grid(team.size, whole, 2, COHORT_STAR);
         try_halo(&team, manner, grid, type_of(COHORT_I64), 3, 1);
     }
+    /* Rows from one cache line to over thirty, most of which end within a line. */
+    for (size_t width = 8; width <= 800; width = 3 * width + 1) {
+        const cohort_axis whole[] = {{0, width, 1, 0, 0}, {0, 6, 1, 0, 1}, {0, 12, 1, 0, 1}};
+        struct decomposition *grid = even_grid(team.size, whole, 3, COHORT_STAR);
+        try_halo(&team, manner, grid, type_of(COHORT_I64), 2, 1);
+    }
     try_halo(&team, manner, full_mesh(team.size, 9000), type_of(COHORT_I32), 1, 2);
 }
 
