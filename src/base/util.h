@@ -4,13 +4,17 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define COLD __attribute__((cold))
 /* For a variable that quick calls use: it is then reached without the table of global offsets. */
 #define HIDDEN __attribute__((visibility("hidden")))
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* A build that need not be fast compiles far sooner with -DALWAYS_INLINE=inline. */
+#ifndef ALWAYS_INLINE
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#endif
 
 /* Returns from the caller with the first status that is not COHORT_OK. */
 #define TRY(expression)                           \
