@@ -15,9 +15,10 @@ static const double sleep_share = 0.01;
 static const double shortest_sleep = 20e-6;
 static const double longest_sleep = 0.002;
 
-void waiter_drive_mpi(const struct waiter *waiter)
+void waiter_drive_mpi(struct waiter *waiter)
 {
     int found = 0;
+    waiter->has_polled_mpi = true;
     if (waiter->comm != MPI_COMM_NULL)
         PMPI_Iprobe(MPI_ANY_SOURCE, TAG_PROGRESS, waiter->comm, &found, MPI_STATUS_IGNORE);
 }

@@ -30,6 +30,7 @@ struct waiter {
     bool oversubscribed;    /* another rank may need this core */
     bool mpi_yields;        /* MPI gives up the core itself when it finds nothing to do */
     bool flushes;           /* see host/mpi/pending.h */
+    bool has_polled_mpi;    /* in vain, since the last pause, so it may have yielded already */
     int peer;               /* whom a transfer is waiting for, or -1 */
     bool may_not_need_peer; /* for `inspect`: a GPU, or another request, may end the wait */
     cohort_status (*inspect)(void *context); /* an error ends the wait */
@@ -72,17 +73,8 @@ static inline cohort_status waiter_pause(struct waiter *waiter, struct wait *wai
     return COHORT_OK;
 }
 
-void waiter_drive_mpi(const struct waiter *waiter);
+void waiter_drive_mpi(struct waiter *waiter);
 void waiter_drive_if_due(struct waiter *waiter);
-
-/* For a test that has looked only at shared memory, in vain. A peer may need this rank's MPI before
- * it writes there, and the program may do nothing but test. `*tests` counts those of one call. */
-static inline void waiter_note_idle_test(const struct waiter *waiter, unsigned *tests)
-{
-    enum { QUICK_TESTS = 256 };
-    if (++*tests > QUICK_TESTS || waiter->oversubscribed)
-        waiter_drive_mpi(waiter);
-}
 
 /* Call it after each call, since the program's traffic must move even if this rank never waits. */
 static inline void waiter_keep_mpi_moving(struct waiter *waiter)
@@ -93,6 +85,15 @@ static inline void waiter_keep_mpi_moving(struct waiter *waiter)
 
 /* Call it between tests of an MPI request. */
 cohort_status waiter_pause_in_mpi(struct waiter *waiter, struct wait *wait);
+
+/* Call it between polls that may or may not call MPI. */
+static inline cohort_status waiter_pause_after_test(struct waiter *waiter, struct wait *wait)
+{
+    const cohort_status status =
+        waiter->has_polled_mpi ? waiter_pause_in_mpi(waiter, wait) : waiter_pause(waiter, wait);
+    waiter->has_polled_mpi = false;
+    return status;
+}
 
 /* Restarts the deadline, so that a long transfer is not taken for a hang. */
 static inline void waiter_note_progress(struct waiter *waiter)

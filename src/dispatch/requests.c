@@ -3,8 +3,8 @@
 #include "dispatch/halo/run.h"
 #include "dispatch/run.h"
 
-/* cohort_test looks for a mismatch on every so many polls, as a wait does now and then. */
-enum { TESTS_PER_INSPECTION = 256 };
+/* As a wait does, a loop of cohort_test soon drives MPI, and now and then looks for a mismatch. */
+enum { QUICK_TESTS = 256, TESTS_PER_INSPECTION = 256 };
 
 /* ---- Testing and waiting ---- */
 
@@ -12,6 +12,7 @@ static ALWAYS_INLINE cohort_status advance(cohort_request *request)
 {
     cohort_group *group = request->plan.group;
     bool done = true;
+    group->waiter.has_polled_mpi = false;
     if (!request->plan.shape->is_message)
         TRY(cross_check_test(&group->monitor, label_sequence(request->plan.label), &done));
     return done ? plan_test(&request->plan, &request->is_done) : COHORT_OK;
@@ -40,8 +41,7 @@ static cohort_status wait_for(cohort_request *request)
     if (request->is_done)
         return COHORT_OK;
     for (struct wait wait = {.yields = request_needs_gpu(request)}; !request->is_done;) {
-        TRY(request_tests_in_mpi(request) ? waiter_pause_in_mpi(waiter, &wait)
-                                          : waiter_pause(waiter, &wait));
+        TRY(waiter_pause_after_test(waiter, &wait));
         TRY(request_advance(request));
     }
     return COHORT_OK;
@@ -49,10 +49,16 @@ static cohort_status wait_for(cohort_request *request)
 
 static cohort_status test(cohort_request *request)
 {
+    cohort_group *group = request->plan.group;
     TRY(request_advance(request));
-    if (request->is_done || ++request->tests % TESTS_PER_INSPECTION != 0)
+    if (request->is_done)
         return COHORT_OK;
-    return monitor_inspect(&request->plan.group->monitor);
+    /* A peer may need this rank's MPI before it answers, and the program may only test. */
+    const bool is_slow = ++request->tests > QUICK_TESTS || group->waiter.oversubscribed;
+    if (is_slow && !group->waiter.has_polled_mpi)
+        waiter_drive_mpi(&group->waiter);
+    return request->tests % TESTS_PER_INSPECTION == 0 ? monitor_inspect(&group->monitor)
+                                                      : COHORT_OK;
 }
 
 static cohort_status resume(cohort_request *request, bool waits)
@@ -120,6 +126,7 @@ cohort_request *request_take(cohort_group *group, const struct call *call)
     cohort_request *const spare = request->next;
     request->call = *call;
     request->is_done = false;
+    request->tests = 0;
     request->on_nccl.count = 0;
     request->previous = NULL;
     if ((request->next = all->pending))

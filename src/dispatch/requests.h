@@ -44,14 +44,9 @@ static inline void request_enter(const cohort_request *request)
     monitor_enter(monitor, request->plan.label, request->plan.bytes);
 }
 
-/* Takes it further, without waiting for a peer, and may set `is_done`. */
+/* Takes it further, without waiting for a peer, and may set `is_done`. If not, the waiter tells
+ * whether it `has_polled_mpi`. */
 cohort_status request_advance(cohort_request *request);
-
-/* If not, the wait must drive MPI itself. */
-static inline bool request_tests_in_mpi(const cohort_request *request)
-{
-    return request->plan.route == ROUTE_MPI;
-}
 
 static inline bool request_needs_gpu(const cohort_request *request)
 {

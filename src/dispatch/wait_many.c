@@ -88,6 +88,7 @@ static cohort_status advance(struct waiting *waiting, cohort_request *request)
     waiting->failed = request;
     TRY(request_advance(request));
     request->peer = own->peer;
+    waiting->waiter.has_polled_mpi |= own->has_polled_mpi;
     if (atomic_load_explicit(&own->progress, memory_order_relaxed) != progress)
         waiter_note_progress(&waiting->waiter);
     return COHORT_OK;
@@ -96,20 +97,18 @@ static cohort_status advance(struct waiting *waiting, cohort_request *request)
 static cohort_status test_in_turn(struct waiting *waiting)
 {
     for (struct wait wait = {0};;) {
-        bool any_is_done = false, calls_mpi = false;
+        bool any_is_done = false;
         for (int i = 0; i < waiting->count; i++) {
             cohort_request *request = waiting->handles[i];
             if (!request)
                 continue;
             TRY(advance(waiting, request));
             any_is_done |= request->is_done;
-            calls_mpi |= request_tests_in_mpi(request);
             wait.yields |= request_needs_gpu(request);
         }
         if (any_is_done)
             return COHORT_OK;
-        TRY(calls_mpi ? waiter_pause_in_mpi(&waiting->waiter, &wait)
-                      : waiter_pause(&waiting->waiter, &wait));
+        TRY(waiter_pause_after_test(&waiting->waiter, &wait));
     }
 }
 

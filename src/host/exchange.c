@@ -232,7 +232,8 @@ static cohort_status test_receive(struct host_exchange *exchange, struct host *h
     const enum arrival arrival =
         receive->link ? link_find(&receive->link->from, receive->number, &entry) : ARRIVAL_DIVERTED;
     *done = arrival == ARRIVAL_HERE;
-    exchange->awaits_link = arrival == ARRIVAL_AWAITED;
+    if (arrival == ARRIVAL_AWAITED && exchange->needs_mpi)
+        waiter_drive_mpi(host->mpi.waiter);
     if (arrival == ARRIVAL_AWAITED || arrival == ARRIVAL_FAILED)
         return arrival == ARRIVAL_AWAITED ? COHORT_OK : COHORT_ERR_MEMORY;
     TRY(*done ? take_from_link(exchange, receive, entry)
@@ -254,20 +255,17 @@ static void finish(struct host_exchange *exchange, struct waiter *waiter)
     exchange->trial.autotuner = NULL;
     exchange->count = exchange->finished = 0;
     exchange->needs_mpi = false;
-    exchange->idle_tests = 0;
     buffer_trim(&exchange->receives, KEPT_ENTRIES * sizeof(struct receive));
     waiter->peer = -1;
 }
 
-static cohort_status advance(struct host_exchange *exchange, struct host *host, bool *done)
+cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
 {
     struct waiter *waiter = host->mpi.waiter;
     for (; exchange->finished < exchange->count; exchange->finished++) {
         struct receive *receive = &receives_of(exchange)[exchange->finished];
         TRY(test_receive(exchange, host, receive, done));
         waiter->peer = receive->transfer.peer;
-        if (exchange->awaits_link && exchange->needs_mpi)
-            waiter_drive_mpi(waiter);
         if (!*done)
             return COHORT_OK;
         waiter_note_progress(waiter);
@@ -280,14 +278,6 @@ static cohort_status advance(struct host_exchange *exchange, struct host *host, 
     return COHORT_OK;
 }
 
-cohort_status host_exchange_test(struct host_exchange *exchange, struct host *host, bool *done)
-{
-    TRY(advance(exchange, host, done));
-    if (exchange->awaits_link && !exchange->needs_mpi)
-        waiter_note_idle_test(host->mpi.waiter, &exchange->idle_tests);
-    return COHORT_OK;
-}
-
 cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *host)
 {
     enum { POLLS_BEFORE_POSTING = 1024 };
@@ -295,7 +285,7 @@ cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *ho
     bool has_posted = false;
     for (struct wait wait = {0};;) {
         bool done = false;
-        TRY(advance(exchange, host, &done));
+        TRY(host_exchange_test(exchange, host, &done));
         if (done)
             return COHORT_OK;
         /* The peer that this rank waits for may itself wait for one that has diverted a send. */
@@ -303,8 +293,7 @@ cohort_status host_exchange_wait(struct host_exchange *exchange, struct host *ho
             TRY(post_the_rest(exchange, host));
             has_posted = true;
         }
-        TRY(exchange->awaits_link ? waiter_pause(waiter, &wait)
-                                  : waiter_pause_in_mpi(waiter, &wait));
+        TRY(waiter_pause_after_test(waiter, &wait));
     }
 }
 

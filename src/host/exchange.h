@@ -19,11 +19,9 @@ struct host_exchange {
     struct pending pending; /* its MPI requests, to which the caller may add */
     bool has_tags;          /* set by the caller, if the two ends' tags should be the same */
     bool needs_mpi;         /* some of it is known to go through MPI */
-    bool awaits_link;       /* the latest test has stopped at shared memory */
     const struct packer *packer;
     struct buffer receives;
     int count, finished;
-    unsigned idle_tests;
     struct trial {
         struct autotuner *autotuner; /* NULL unless the call is timed */
         double start, bytes;

@@ -132,7 +132,6 @@ static ALWAYS_INLINE void finish_oldest(struct posts *posts)
     post->is_done = true;
     posts->oldest = post->next;
     posts->heard = 0;
-    posts->idle_tests = 0;
 }
 
 static ALWAYS_INLINE cohort_status advance(struct posts *posts, const struct post *until)
@@ -149,8 +148,7 @@ static ALWAYS_INLINE cohort_status advance(struct posts *posts, const struct pos
 cohort_status posts_test(struct posts *posts, const struct post *post, bool *done)
 {
     TRY(advance(posts, post));
-    if (!(*done = post->is_done))
-        waiter_note_idle_test(posts->waiter, &posts->idle_tests);
+    *done = post->is_done;
     return COHORT_OK;
 }
 

@@ -39,7 +39,6 @@ struct posts {
     struct buffer received;
     size_t received_bytes; /* of the one that it is bringing */
     MPI_Request receiving;
-    unsigned idle_tests;
     struct spill *oldest_spill, *newest_spill; /* the sends that MPI may not have finished */
 };
 

@@ -117,6 +117,7 @@ cohort_status pending_test_some(struct pending *pending, struct posted *posted,
         int finished = 0;
         *done = false;
         TRY(test_request(&requests_of(pending)[posted->first], &finished));
+        waiter->has_polled_mpi = !finished;
         if (!finished)
             return COHORT_OK;
         waiter_note_progress(waiter);
@@ -151,6 +152,7 @@ cohort_status pending_test(struct pending *pending, struct waiter *waiter, bool 
                     &request->handle);
         request->is_unsent_trailer = false;
         TRY(test_request(request, &finished));
+        waiter->has_polled_mpi = !finished;
         if (!finished)
             return COHORT_OK;
         waiter_note_progress(waiter);
