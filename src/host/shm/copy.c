@@ -8,10 +8,6 @@
 
 enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MAX_VOTES = 3 };
 
-/* Seconds per byte that streaming must save the writer, since it slows the reader. It saves up to
- * 0.1 ns between cores that share a cache, and loses overall; and from 0.3 ns where it wins. */
-static const double least_saving = 0.2e-9;
-
 __attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, const char *from,
                                                                    size_t bytes)
 {
@@ -58,6 +54,14 @@ static void copy_streaming(char *to, const char *from, size_t bytes)
     _mm_sfence();
 }
 
+/* The seconds that streaming must save the writer, since it slows the reader. Between cores that
+ * share a cache it loses overall, yet can seem to save 0.1 ns a byte. On an EPYC that is only the
+ * trial's fixed cost, while between distant cores it wins from a saving of 0.09 ns a byte. */
+static double least_saving(size_t bytes)
+{
+    return __builtin_cpu_is("amd") ? 100e-9 + 0.06e-9 * (double)bytes : 0.2e-9 * (double)bytes;
+}
+
 /* Copies one half each way, and votes for the faster. */
 static void copy_on_trial(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
 {
@@ -68,7 +72,7 @@ static void copy_on_trial(struct copy_tuner *tuner, char *to, const char *from, 
     const double middle = clock_seconds();
     copy_streaming(to + half, from + half, bytes - half);
     const double saving = (middle - start) - (clock_seconds() - middle);
-    const bool streaming_won = saving > least_saving * (double)half;
+    const bool streaming_won = saving > least_saving(half);
     const int votes = tuner->votes_for_streaming + (streaming_won ? 1 : -1);
     if (votes >= 0 && votes <= MAX_VOTES)
         tuner->votes_for_streaming = votes;
