@@ -1,6 +1,6 @@
 #include "suite.h"
 
-#include <CUnit/Basic.h>
+#include <CUnit/CUnit.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,8 +21,8 @@ int suite_run(const struct test *tests, size_t count, int argc, char **argv)
     for (size_t i = 0; i < count; i++)
         if (is_wanted(tests[i].name, argc, argv))
             CU_add_test(suite, tests[i].name, tests[i].run);
-    CU_basic_set_mode(CU_BRM_SILENT);
-    CU_basic_run_tests();
+    /* The Basic runner prints a summary on every rank, which may break into another rank's line. */
+    CU_run_all_tests();
 
     for (CU_pFailureRecord failure = CU_get_failure_list(); failure; failure = failure->pNext)
         fprintf(stderr, "%s:%u: %s: %s\n", failure->strFileName, failure->uiLineNumber,
