@@ -3,6 +3,10 @@ noinst_LTLIBRARIES += src/libcore.la
 src_libcore_la_SOURCES =
 src_libcore_la_LIBADD = $(HWLOC_LIBS)
 
+# $(call embed,NAME) makes a C file, in which the array NAME has the prerequisites' contents.
+embed = $(AM_V_GEN)$(MKDIR_P) $(@D) && bash $(srcdir)/src/embed $(1) $^ >$@.new && mv $@.new $@
+EXTRA_DIST += src/embed
+
 include src/base/local.mk
 include src/launch/local.mk
 include src/place/local.mk

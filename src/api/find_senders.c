@@ -74,6 +74,7 @@ static cohort_status find(const cohort_outgoing *sends, int send_count, cohort_i
 cohort_status cohort_find_senders(const cohort_outgoing *sends, int send_count,
                                   cohort_incoming **recvs, int *recv_count, cohort_group *group)
 {
+    NOTE_CALL_SITE();
     const struct call call = {.kind = CALL_FIND_SENDERS};
     if (recvs)
         *recvs = NULL;
@@ -91,7 +92,9 @@ cohort_status cohort_find_senders(const cohort_outgoing *sends, int send_count,
     struct letters letters = LETTERS_OF(struct announcement);
     const cohort_status status = find(sends, send_count, recvs, recv_count, group, &letters);
     letters_free(&letters);
-    TRY(group_end_together(group, &call, status));
+    if (status != COHORT_OK)
+        return group_end_together(group, &call, status);
+    monitor_leave(monitor);
     waiter_keep_mpi_moving(&group->waiter);
     if (monitor->is_timed)
         monitor_count_call(monitor, &call, group->last_route);

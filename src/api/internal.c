@@ -77,6 +77,16 @@ struct group_facts internal_facts(const cohort_group *group)
                                 .is_oversubscribed = group->instance->placement.oversubscribed};
 }
 
+struct profile *internal_profile(const cohort_group *world)
+{
+    return world->instance->monitor.profile.data;
+}
+
+enum route internal_last_route(const cohort_group *group)
+{
+    return group->last_route;
+}
+
 enum process_state internal_process_state(const cohort_group *world, int rank)
 {
     return report_state_of(&world->monitor, rank);

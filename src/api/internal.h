@@ -37,6 +37,12 @@ struct group_facts {
 };
 struct group_facts internal_facts(const cohort_group *group);
 
+/* NULL unless stats=on. A client that `times_its_calls` counts them there. */
+struct profile *internal_profile(const cohort_group *world);
+
+/* That of the latest call which the group has run. */
+enum route internal_last_route(const cohort_group *group);
+
 /* Any thread may ask this about a rank of the world. It can tell only of this node's. */
 enum process_state internal_process_state(const cohort_group *world, int rank);
 

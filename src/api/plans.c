@@ -8,11 +8,13 @@ cohort_when cohort_planned(cohort_plan **plan)
 
 cohort_status cohort_plan_commit(cohort_plan *plan)
 {
+    NOTE_CALL_SITE();
     return plan ? persistent_commit(plan) : refuse_null("plan_commit", "plan");
 }
 
 cohort_status cohort_plan_run(cohort_plan *plan, cohort_when when)
 {
+    NOTE_CALL_SITE();
     struct call call = {CALL_PLAN_RUN, .when = when_copy(when), .persistent = plan};
     if (!plan)
         return group_refuse(NULL, &call, REFUSE("plan is NULL"));
@@ -22,6 +24,7 @@ cohort_status cohort_plan_run(cohort_plan *plan, cohort_when when)
 
 cohort_status cohort_plan_free(cohort_plan **plan)
 {
+    NOTE_CALL_SITE();
     if (!plan)
         return refuse_null("plan_free", "plan");
     cohort_plan *freed = *plan;

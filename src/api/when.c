@@ -19,6 +19,7 @@ cohort_when cohort_on_stream(void *cuda_stream)
 
 cohort_status cohort_wait(cohort_request **request)
 {
+    NOTE_CALL_SITE();
     if (!request)
         return refuse_null("wait", "request");
     bool done = false;
@@ -27,6 +28,7 @@ cohort_status cohort_wait(cohort_request **request)
 
 cohort_status cohort_test(cohort_request **request, int *done)
 {
+    NOTE_CALL_SITE();
     if (!request || !done)
         return refuse_null("test", request ? "done" : "request");
     bool is_done = false;
@@ -37,15 +39,18 @@ cohort_status cohort_test(cohort_request **request, int *done)
 
 cohort_status cohort_wait_all(cohort_request **requests, int count)
 {
+    NOTE_CALL_SITE();
     return requests_wait_all(requests, count);
 }
 
 cohort_status cohort_wait_any(cohort_request **requests, int count, int *index)
 {
+    NOTE_CALL_SITE();
     return index ? requests_wait_any(requests, count, index) : refuse_null("wait_any", "index");
 }
 
 cohort_status cohort_wait_stream(void *cuda_stream, cohort_group *group)
 {
+    NOTE_CALL_SITE();
     return wait_stream(group, cuda_stream);
 }

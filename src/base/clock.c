@@ -27,3 +27,31 @@ void clock_sleep(double seconds)
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
 }
+
+struct reading {
+    double seconds;
+    int64_t ticks, spread;
+};
+
+/* The best of several tries, since the thread may lose its core between the two. */
+static struct reading read_both(void)
+{
+    struct reading best = {.spread = INT64_MAX};
+    for (int tries = 8; tries > 0; tries--) {
+        const int64_t before = clock_ticks();
+        const double seconds = clock_seconds();
+        const int64_t spread = clock_ticks() - before;
+        if (spread < best.spread)
+            best = (struct reading){seconds, before + spread / 2, spread};
+    }
+    return best;
+}
+
+void stopwatch_calibrate(struct stopwatch *stopwatch)
+{
+    const struct reading first = read_both();
+    clock_sleep(0.002);
+    const struct reading last = read_both();
+    stopwatch->seconds_per_tick =
+        (last.seconds - first.seconds) / (double)(last.ticks - first.ticks);
+}

@@ -42,7 +42,7 @@ struct locality {
 /* Who and where a rank is. An instance has one for each of its ranks, kept once per node. */
 struct identity {
     char host[HOST_NAME_CAPACITY];
-    int pid;
+    int pid, job_rank;      /* the second in MPI_COMM_WORLD */
     uint64_t pid_namespace; /* 0 if /proc numbers the processes in another */
     uint64_t process;       /* tells it from all others, in every instance */
     struct locality locality;

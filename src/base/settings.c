@@ -128,10 +128,27 @@ static void show_name(const struct setting *setting, const void *field, struct t
     text_add(text, "%s", (const char *)field);
 }
 
+static bool read_profile(const struct setting *setting, const char *value, void *field)
+{
+    (void)setting;
+    const char *extension = strrchr(value, '.');
+    const bool is_none = find_choice("none", value) == 0;
+    if (!is_none && (!extension || find_choice(".html|.json", extension) < 0))
+        return false;
+    snprintf(field, PATH_CAPACITY, "%s", is_none ? "" : value);
+    return true;
+}
+
+static void show_profile(const struct setting *setting, const void *field, struct text *text)
+{
+    text_add(text, "%s", *(const char *)field ? (const char *)field : setting->preset);
+}
+
 static const struct setting_form choice = {read_choice, show_choice};
 static const struct setting_form duration = {read_duration, show_duration};
 static const struct setting_form gpus = {read_gpus, show_gpus};
 static const struct setting_form name = {read_name, show_name};
+static const struct setting_form profile = {read_profile, show_profile};
 
 #define DURATIONS "seconds|90s|10m|2h|0 for never"
 #define SETTING(key, preset, values, form, scope, shared, help)                            \
@@ -160,7 +177,9 @@ const struct setting setting_table[SETTING_COUNT] = {
     SETTING(log, "warn", "error|warn|info|debug", choice, SCOPE_ANY_TIME, false,
             "info adds a start-up summary; debug adds a line per call and NCCL's own log."),
     SETTING(stats, "off", "off|on", choice, SCOPE_GROUP, true,
-            "Print a table of calls, bytes and time at finalize."),
+            "At finalize, print where the time went and which rank was waited for."),
+    SETTING(profile, "none", "none|a file that ends in .html or .json", profile, SCOPE_INIT, false,
+            "Write the full statistics there, as a page or as data; it implies stats=on."),
     SETTING(name, "world", "one word of up to 63 characters", name, SCOPE_GROUP, false,
             "The group's name, for reports and cohort_group_find; not inherited."),
     SETTING(env, "on", "off|on", choice, SCOPE_INIT, false,
@@ -305,10 +324,12 @@ cohort_status settings_load(struct settings *settings, const char *text)
     note(&first, settings_apply(&with_variables, text, SCOPE_INIT));
     if (with_variables.env) {
         *settings = with_variables;
-        return first.status;
+    } else {
+        settings->env = 0;
+        first.status = settings_apply(settings, text, SCOPE_INIT);
     }
-    settings->env = 0;
-    return settings_apply(settings, text, SCOPE_INIT);
+    settings->stats |= settings->profile[0] != '\0';
+    return first.status;
 }
 
 void settings_add_value(struct text *text, const struct settings *settings,

@@ -13,7 +13,7 @@ enum { CHECK_NODE, CHECK_ALL, CHECK_OFF };
 enum { ERRORS_ABORT, ERRORS_RETURN };
 enum { CUDA_AWARE_AUTO, CUDA_AWARE_OFF, CUDA_AWARE_ON };
 
-enum { NAME_CAPACITY = 64, GPU_LIST_CAPACITY = 1024 };
+enum { NAME_CAPACITY = 64, GPU_LIST_CAPACITY = 1024, PATH_CAPACITY = 1024 };
 
 struct gpu_choice {
     int mode;
@@ -27,6 +27,7 @@ struct settings {
     double timeout, warn_after;        /* seconds; 0 is never */
     struct gpu_choice gpus;
     char name[NAME_CAPACITY];
+    char profile[PATH_CAPACITY]; /* "" for none; any other sets `stats` */
 };
 
 /* The latest point at which a setting can be given. */
@@ -43,7 +44,7 @@ struct setting {
     bool shared; /* all ranks of a group must agree; such a setting is an int */
     const char *help;
 };
-enum { SETTING_COUNT = 15 };
+enum { SETTING_COUNT = 16 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* Defaults, then COHORT_* unless env=off, then `text`, which may be NULL. After an error every

@@ -21,6 +21,7 @@ enum {
     TAG_PROGRESS,
     TAG_COLLECTIVE_MESSAGE,
     TAG_DEFERRED_REDUCTION,
+    TAG_PROFILE,
     TAG_SENDERS,                   /* and the next, for rounds in turn */
     TAG_NUMBERED = TAG_SENDERS + 2 /* and all above; see host/exchange.c */
 };

@@ -18,12 +18,12 @@ static uint64_t pid_namespace(void)
 
 static void identify(struct identity *self, const struct placement *placement)
 {
-    int job_rank = 0;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &job_rank);
+    PMPI_Comm_rank(MPI_COMM_WORLD, &self->job_rank);
     gethostname(self->host, sizeof self->host - 1);
     self->pid = getpid();
     self->pid_namespace = pid_namespace();
-    self->process = hash_words(text_hash(self->host), (uint64_t)self->pid, (uint64_t)job_rank, 0);
+    self->process =
+        hash_words(text_hash(self->host), (uint64_t)self->pid, (uint64_t)self->job_rank, 0);
     self->locality = (struct locality){placement->package, placement->cache};
 }
 

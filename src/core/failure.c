@@ -66,6 +66,7 @@ cohort_status group_begin_together(cohort_group *group, const struct call *call)
 {
     if (!group_is_usable(group))
         return group_refuse(group, call, group_explain_unusable(group));
+    monitor_start_clock(&group->monitor);
     monitor_begin(&group->monitor, false, record_make(call, group->layout.size), 0);
     const cohort_status status = cross_check_run(&group->monitor, call);
     return status == COHORT_OK ? status : group_abandon(group, call->kind, status);
@@ -76,6 +77,7 @@ cohort_status group_end_together(cohort_group *group, const struct call *call, c
     if (group->broken)
         return group->broken;
     monitor_leave(&group->monitor);
+    monitor_count_setup(&group->monitor, call->kind);
     return status == COHORT_OK ? status : group_fail(group, shape_of(call)->name, status);
 }
 

@@ -105,6 +105,7 @@ static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *unused)
     struct instance *instance = next_to_close(key);
     if (!instance)
         return MPI_SUCCESS;
+    call_site = NULL;
     const cohort_status status = close_groups(instance);
     if (status != COHORT_OK)
         report_late_failure(instance, status);
@@ -136,6 +137,7 @@ void instance_destroy(struct instance *instance)
     if (instance->world)
         group_destroy(instance->world);
     pthread_mutex_destroy(&instance->lock);
+    profile_release(&instance->monitor.profile);
     free(instance->late_report);
     window_close(&instance->directory);
     free(instance);

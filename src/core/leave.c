@@ -13,7 +13,6 @@ static enum call_kind last_call(const cohort_group *group)
 bool leave_waits_for_peers(const cohort_group *group)
 {
     return last_call(group) == CALL_FINALIZE || group->settings.check == CHECK_ALL ||
-           group->settings.stats ||
            (group->layout.node_count > 1 && !group->instance->monitor.client->never_waits_to_free);
 }
 
@@ -24,6 +23,9 @@ cohort_status leave_begin(cohort_group *group)
     if (group->requests.complete)
         TRY(group->requests.complete(group, 0));
     const struct call call = {.kind = last_call(group)};
+    if (group->settings.stats)
+        profile_stop(group->instance->monitor.profile.data);
+    monitor_start_clock(&group->monitor);
     monitor_begin(&group->monitor, false, record_make(&call, group->layout.size), 0);
     return group_end_call(group, call.kind,
                           leave_waits_for_peers(group) ? cross_check_start(&group->monitor, &call)
@@ -54,11 +56,28 @@ static void outlast_streams(cohort_group *group, uint64_t label)
     }
 }
 
+static cohort_status finish_gpu_times(cohort_group *group)
+{
+    struct monitor *monitor = &group->monitor;
+    if (monitor->gpu_times.count == 0 || device_has_shut_down())
+        return COHORT_OK;
+    int previous = -1;
+    TRY(device_select(group->device.gpu, &previous));
+    gpu_times_finish(&monitor->gpu_times, monitor->profile);
+    monitor->profile->gpu = group->device.gpu;
+    device_restore(previous);
+    return COHORT_OK;
+}
+
 static cohort_status finish_with_peers(cohort_group *group)
 {
     TRY(monitor_check_last_call(&group->monitor));
     TRY(posts_drain(&group->host.posts));
     TRY(drain_streams(&group->device));
+    TRY(finish_gpu_times(group));
+    struct profile *profile = group->instance->monitor.profile.data;
+    if (last_call(group) == CALL_FINALIZE && profile && profile->gpu >= 0)
+        profile->is_far_from_gpu = placement_is_far(profile->gpu);
     return monitor_conclude(&group->monitor);
 }
 
@@ -85,6 +104,9 @@ cohort_status leave_and_destroy(cohort_group *group)
 {
     const cohort_status begun = leave_begin(group);
     const cohort_status finished = leave_finish(group);
+    monitor_count_setup(&group->monitor, CALL_FREE);
+    if (group->settings.stats)
+        profile_stop(group->instance->monitor.profile.data);
     struct instance *instance = group->instance;
     pthread_mutex_lock(&instance->lock);
     cohort_group **link = &instance->newest;

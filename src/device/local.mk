@@ -4,7 +4,7 @@ src_libcore_la_LIBADD += src/device/libdevice.la
 src_device_libdevice_la_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_device_libdevice_la_SOURCES = \
     src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl.h \
-    src/device/kernels.h src/device/pointers.h
+    src/device/kernels.h src/device/pointers.h src/device/timer.h
 
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
@@ -15,7 +15,8 @@ src_device_libdevice_la_SOURCES += \
     src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/state.h \
     src/device/nccl/tickets.c
 src_device_libdevice_la_SOURCES += \
-    src/device/cuda/module.c src/device/cuda/module.h src/device/cuda/workspace.c
+    src/device/cuda/module.c src/device/cuda/module.h src/device/cuda/timer.c \
+    src/device/cuda/workspace.c
 else
 src_device_libdevice_la_SOURCES += src/device/none/absent.c
 endif

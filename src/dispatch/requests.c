@@ -74,7 +74,8 @@ static cohort_status resume(cohort_request *request, bool waits)
         waiter_keep_mpi_moving(&group->waiter);
     TRY(group_end_call(group, kind, status));
     if (UNLIKELY(group->monitor.is_timed))
-        monitor_count_wait(&group->monitor, kind, request->plan.route);
+        monitor_count_wait(&group->monitor, &request->call, request->plan.route,
+                           request->plan.bytes, !waits);
     return COHORT_OK;
 }
 

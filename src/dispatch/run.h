@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/failure.h"
+#include "dispatch/count.h"
 #include "dispatch/planner.h"
 #include "dispatch/requests.h"
 
@@ -63,7 +64,8 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
     cohort_group *group = plan->group;
     struct monitor *monitor = &group->monitor;
     const bool is_marked = plan->when == WHEN_ON_STREAM || plan_has_device_memory(plan);
-    monitor_start_clock(monitor);
+    if (UNLIKELY(monitor->is_timed))
+        monitor_read_clock(monitor, is_marked && plan->when != WHEN_LATER ? plan->call : NULL);
     plan->label = monitor_begin(monitor, plan->shape->is_message,
                                 record_of(plan->kind, plan->when, plan->call, group->layout.size),
                                 plan->bytes);
@@ -88,7 +90,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
         waiter_keep_mpi_moving(&group->waiter);
     monitor_leave(monitor);
     if (UNLIKELY(monitor->is_timed))
-        monitor_count_call(monitor, plan->call, plan->route);
+        count_call(monitor, plan->call, plan->route);
     return COHORT_OK;
 }
 

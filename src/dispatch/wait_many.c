@@ -69,15 +69,20 @@ static void enter_groups(struct waiting *waiting)
     }
 }
 
+/* The time counts once, for the first request that was waited for. */
 static void leave_groups(const struct waiting *waiting)
 {
+    const cohort_request *counted = NULL;
     for (const cohort_request *lead = waiting->leads; lead; lead = lead->next_lead) {
         cohort_group *group = lead->plan.group;
         group->waiter.peer = -1;
         waiter_keep_mpi_moving(&group->waiter);
         monitor_leave(&group->monitor);
-        monitor_count_wait(&group->monitor, lead->call.kind, lead->plan.route);
+        counted = group->monitor.profile ? lead : counted;
     }
+    if (counted)
+        monitor_count_wait(&counted->plan.group->monitor, &counted->call, counted->plan.route,
+                           counted->plan.bytes, false);
 }
 
 static cohort_status advance(struct waiting *waiting, cohort_request *request)

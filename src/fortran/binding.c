@@ -1,5 +1,8 @@
 #include "fortran/binding.h"
 
+#include "base/call_site.h"
+
+#include <alloca.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +14,15 @@ struct temporary {
     struct section destination; /* of a result */
     _Alignas(max_align_t) char data[];
 };
+
+_Thread_local const void *binding_site;
+
+const void *cohort_fortran_site(const void *site)
+{
+    const void *own = binding_site;
+    binding_site = NULL;
+    return own ? own : site;
+}
 
 void binding_begin(struct binding *call, cohort_group *const *group,
                    struct fortran_request *request, address stream, cohort_plan **plan, int *stat)
@@ -162,6 +174,7 @@ static void end_if_done(struct fortran_request *request, cohort_status status, i
 
 FORTRAN_ENTRY(void, wait, struct fortran_request *request, int *stat)
 {
+    NOTE_SITE();
     end_if_done(request, cohort_wait(&request->handle), stat);
 }
 
@@ -172,11 +185,35 @@ FORTRAN_ENTRY(int, test, struct fortran_request *request, int *stat)
     return done;
 }
 
-/* After a wait for several, which has left `handle` and does not tell whose call has failed. */
-FORTRAN_ENTRY(void, deliver, struct fortran_request *request, cohort_request *const *handle)
+/* For all, or with an `index` for any. The C call does not tell whose call has failed. */
+static cohort_status wait_for_several(array requests, int *index)
 {
-    if (!(request->handle = *handle))
-        release(&request->temporaries, COHORT_OK);
+    const int count = list_length(requests);
+    cohort_request **handles = alloca(((size_t)count + 1) * sizeof(cohort_request *));
+    for (int i = 0; i < count; i++)
+        handles[i] = ((const struct fortran_request *)list_item(requests, i))->handle;
+    const cohort_status status =
+        index ? cohort_wait_any(handles, count, index) : cohort_wait_all(handles, count);
+    for (int i = 0; i < count; i++) {
+        struct fortran_request *request = (struct fortran_request *)list_item(requests, i);
+        if (!(request->handle = handles[i]))
+            release(&request->temporaries, COHORT_OK);
+    }
+    return status;
+}
+
+FORTRAN_ENTRY(void, wait_all, array requests, int *stat)
+{
+    NOTE_SITE();
+    cohort_fortran_settle(wait_for_several(requests, NULL), stat);
+}
+
+FORTRAN_ENTRY(void, wait_any, array requests, int *index, int *stat)
+{
+    NOTE_SITE();
+    const cohort_status status = wait_for_several(requests, index);
+    *index = *index >= 0 ? *index + 1 : MPI_UNDEFINED;
+    cohort_fortran_settle(status, stat);
 }
 
 FORTRAN_CALL(plan_run, cohort_plan *const *plan, WHEN_ARGUMENTS)

@@ -43,11 +43,16 @@ struct binding {
     struct refusal refusal;
 };
 
+/* The program's call, until the C call that follows has taken it for its site. */
+extern HIDDEN _Thread_local const void *binding_site;
+#define NOTE_SITE() (binding_site = RETURN_ADDRESS())
+
 /* `group` is NULL for a call on a halo or a plan. */
 void binding_begin(struct binding *call, cohort_group *const *group,
                    struct fortran_request *request, address stream, cohort_plan **plan, int *stat);
 #define BEGIN_ON(call, group) \
     struct binding call;      \
+    NOTE_SITE();              \
     binding_begin(&call, group, WHEN_VALUES)
 #define BEGIN(call) BEGIN_ON(call, group)
 

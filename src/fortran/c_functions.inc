@@ -31,25 +31,6 @@ interface
     type(cohort_request), intent(inout) :: request
     integer(c_int), intent(out), optional :: stat
   end function
-  integer(c_int) function c_wait_all(requests, count) bind(C, name='cohort_wait_all')
-    import
-    implicit none
-    type(c_ptr), intent(inout) :: requests(*)
-    integer(c_int), intent(in), value :: count
-  end function
-  integer(c_int) function c_wait_any(requests, count, index) bind(C, name='cohort_wait_any')
-    import
-    implicit none
-    type(c_ptr), intent(inout) :: requests(*)
-    integer(c_int), intent(in), value :: count
-    integer(c_int), intent(inout) :: index
-  end function
-  subroutine c_deliver(request, handle) bind(C, name='cohort_fortran_deliver')
-    import
-    implicit none
-    type(cohort_request), intent(inout) :: request
-    type(c_ptr), intent(in) :: handle
-  end subroutine
   integer(c_int) function c_wait_stream(stream, group) bind(C, name='cohort_wait_stream')
     import
     implicit none

@@ -48,6 +48,26 @@ module cohort
     module procedure init_from_type, init_from_integer
   end interface
 
+  interface cohort_wait_all
+    subroutine cohort_fortran_wait_all(requests, stat) bind(C)
+      import
+      implicit none
+      type(cohort_request), intent(inout) :: requests(:)
+      integer(c_int), intent(out), optional :: stat
+    end subroutine
+  end interface
+
+  !> As in MPI_Waitany, `index` counts from 1, and is MPI_UNDEFINED if no request is pending.
+  interface cohort_wait_any
+    subroutine cohort_fortran_wait_any(requests, index, stat) bind(C)
+      import
+      implicit none
+      type(cohort_request), intent(inout) :: requests(:)
+      integer(c_int), intent(out) :: index
+      integer(c_int), intent(out), optional :: stat
+    end subroutine
+  end interface
+
   interface cohort_wait
     subroutine cohort_fortran_wait(request, stat) bind(C)
       import

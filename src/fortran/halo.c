@@ -27,6 +27,7 @@ static void end_making(struct binding *call, cohort_status status, union halo ma
 FORTRAN_ENTRY(void, halo_grid, array axes, const cohort_stencil *stencil, array count,
               const cohort_type *type, cohort_group *const *group, union halo *halo, int *stat)
 {
+    NOTE_SITE();
     struct binding call;
     binding_begin(&call, group, NULL, NULL, NULL, stat);
     union halo made = {.type = *type, .elements = binding_count(&call, "count", count)};
@@ -66,6 +67,7 @@ static struct list ids_of(struct binding *call, const char *name, array ids)
 FORTRAN_ENTRY(void, halo_mesh, array owned, array ghosts, array count, const cohort_type *type,
               cohort_group *const *group, union halo *halo, int *stat)
 {
+    NOTE_SITE();
     struct binding call;
     binding_begin(&call, group, NULL, NULL, NULL, stat);
     const struct list own = ids_of(&call, "owned", owned), others = ids_of(&call, "ghosts", ghosts);
@@ -81,6 +83,7 @@ FORTRAN_ENTRY(void, halo_mesh, array owned, array ghosts, array count, const coh
 
 FORTRAN_ENTRY(void, halo_free, union halo *halo, int *stat)
 {
+    NOTE_SITE();
     cohort_fortran_settle(cohort_halo_free(&halo->handle), stat);
 }
 

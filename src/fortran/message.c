@@ -29,6 +29,7 @@ MESSAGE_MAKERS(incoming)
 FORTRAN_ENTRY(void, find_senders, array sends, cohort_incoming **recvs, int *recv_count,
               cohort_group *const *group, int *stat)
 {
+    NOTE_SITE();
     struct binding call;
     binding_begin(&call, group, NULL, NULL, NULL, stat);
     const int count = list_length(sends);

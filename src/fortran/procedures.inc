@@ -1,34 +1,5 @@
 ! The module's procedures for waiting, plans and cohort_find_senders.
 
-subroutine cohort_wait_all(requests, stat)
-  type(cohort_request), intent(inout) :: requests(:)
-  integer(c_int), intent(out), optional :: stat
-  type(c_ptr) :: handles(size(requests))
-  integer(c_int) :: status
-  integer :: i
-  handles = requests%handle
-  status = c_wait_all(handles, size(handles, kind=c_int))
-  do i = 1, size(requests)
-    call c_deliver(requests(i), handles(i))
-  end do
-  call settle(status, stat)
-end subroutine
-
-!> As in MPI_Waitany, `index` counts from 1, and is MPI_UNDEFINED if no request is pending.
-subroutine cohort_wait_any(requests, index, stat)
-  type(cohort_request), intent(inout) :: requests(:)
-  integer(c_int), intent(out) :: index
-  integer(c_int), intent(out), optional :: stat
-  type(c_ptr) :: handles(size(requests))
-  integer(c_int) :: status
-  handles = requests%handle
-  index = -1
-  status = c_wait_any(handles, size(handles, kind=c_int), index)
-  index = merge(index + 1, MPI_UNDEFINED, index >= 0)
-  if (index >= 1) call c_deliver(requests(index), handles(index))
-  call settle(status, stat)
-end subroutine
-
 subroutine cohort_wait_stream(stream, group, stat)
   type(c_ptr), intent(in) :: stream
   type(cohort_group), intent(in) :: group

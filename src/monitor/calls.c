@@ -71,7 +71,7 @@ cohort_status monitor_inspect(void *context)
     return heed_failure(monitor);
 }
 
-/* ---- Showing and counting ---- */
+/* ---- Showing ---- */
 
 void monitor_retract(struct monitor *monitor)
 {
@@ -88,34 +88,6 @@ void monitor_show_name(struct monitor *monitor)
         atomic_store_explicit(&monitor->presence->group_name[i], name[i], memory_order_relaxed);
     while (name[i++]);
     atomic_store_explicit(&monitor->instance->in_presence, monitor, memory_order_relaxed);
-}
-
-void monitor_count_call(struct monitor *monitor, const struct call *call, enum route route)
-{
-    const struct layout *layout = monitor->layout;
-    const double seconds = clock_seconds() - monitor->call_start;
-    /* Only its plan knows the size of a halo or of a cohort_plan. */
-    const size_t bytes = shape_of(call)->is_halo || call->kind == CALL_PLAN_RUN
-                             ? monitor->watch.bytes
-                             : call_bytes(call, layout->rank, layout->size);
-    if (monitor->stats)
-        stats_add(monitor->stats, call->kind, route, (struct tally){1, (double)bytes, seconds});
-    if (monitor->settings->log < LOG_DEBUG)
-        return;
-    struct record record = record_make(call, layout->size);
-    record.label |= label_make(CALL_NONE, monitor->sequence);
-    char buffer[256];
-    struct text text = TEXT_OVER(buffer);
-    describe_record(&text, monitor, layout->rank, &record);
-    log_at(LOG_DEBUG, LOG_DEBUG, "rank %d of \"%s\": %s by %s in %.1f us", layout->rank,
-           monitor->settings->name, buffer, route_names[route], 1e6 * seconds);
-}
-
-void monitor_count_wait(struct monitor *monitor, enum call_kind kind, enum route route)
-{
-    if (monitor->stats)
-        stats_add(monitor->stats, kind, route,
-                  (struct tally){.seconds = clock_seconds() - monitor->call_start});
 }
 
 /* ---- Ending ---- */
@@ -151,7 +123,6 @@ cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status
 
 cohort_status monitor_check_last_call(struct monitor *monitor)
 {
-    monitor_start_clock(monitor);
     /* Orders this rank's record before its look at the others', so that of two ranks that leave at
      * once, one sees the other. */
     atomic_fetch_add(&monitor->recorder.own->published, 0);
@@ -162,7 +133,5 @@ cohort_status monitor_check_last_call(struct monitor *monitor)
 cohort_status monitor_conclude(struct monitor *monitor)
 {
     TRY(straggler_query_drain(monitor));
-    if (monitor->stats)
-        TRY(stats_collect(monitor));
-    return monitor == monitor->instance->world ? stats_print(monitor) : COHORT_OK;
+    return monitor == monitor->instance->world ? profile_report(monitor) : COHORT_OK;
 }

@@ -1,8 +1,9 @@
-/* What happens around every call: its record, its deadline, its checks and its timing. */
+/* What happens around every call: its record, its deadline and its checks. */
 #pragma once
 
+#include "base/call_site.h"
 #include "base/log.h"
-#include "monitor/monitor.h"
+#include "monitor/counting.h"
 
 /* ---- Comparing calls within the node ---- */
 
@@ -47,6 +48,7 @@ static ALWAYS_INLINE void monitor_show_inside(struct monitor *monitor, uint64_t 
 {
     if (atomic_load_explicit(&monitor->instance->in_presence, memory_order_relaxed) != monitor)
         monitor_show_name(monitor);
+    atomic_store_explicit(&monitor->presence->site, call_site, memory_order_relaxed);
     atomic_store_explicit(&monitor->presence->label, label | LABEL_INSIDE, memory_order_relaxed);
     watch_enter(&monitor->watch, label, bytes);
 }
@@ -63,16 +65,6 @@ static inline void monitor_leave(struct monitor *monitor)
     atomic_store_explicit(&monitor->presence->label, watch_leave(&monitor->watch),
                           memory_order_relaxed);
 }
-
-static inline void monitor_start_clock(struct monitor *monitor)
-{
-    if (UNLIKELY(monitor->is_timed))
-        monitor->call_start = clock_seconds();
-}
-
-/* For the statistics and the log, if the monitor `is_timed`: a call, or more waiting for one. */
-void monitor_count_call(struct monitor *monitor, const struct call *call, enum route route);
-void monitor_count_wait(struct monitor *monitor, enum call_kind kind, enum route route);
 
 /* ---- Whole steps ---- */
 
@@ -96,6 +88,6 @@ void monitor_note_refusal(struct monitor *monitor, enum call_kind kind);
  * Then it tells the node, and returns the status to give. */
 cohort_status monitor_note_failure(struct monitor *monitor, cohort_status status);
 
-/* Collective, in a group's last call: the last comparisons, and the statistics. */
+/* Collective, in a group's last call: the last comparisons, and the world's profile. */
 cohort_status monitor_check_last_call(struct monitor *monitor);
 cohort_status monitor_conclude(struct monitor *monitor);

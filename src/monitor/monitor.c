@@ -20,7 +20,7 @@ void monitor_init(struct monitor *monitor, struct instance_monitor *instance,
 void monitor_use_settings(struct monitor *monitor)
 {
     const struct settings *settings = monitor->settings;
-    monitor->is_timed = settings->stats || settings->log == LOG_DEBUG;
+    monitor->is_timed = monitor->profile || settings->log == LOG_DEBUG;
     atomic_store(&monitor->watch.timeout, settings->timeout);
     atomic_store(&monitor->watch.warn_after, settings->log >= LOG_WARN ? settings->warn_after : 0);
 }
@@ -36,8 +36,6 @@ cohort_status monitor_open(struct monitor *monitor, struct window_site site,
                            struct comm_source source, bool *has_window)
 {
     monitor->comm = site.comm;
-    if (monitor->settings->stats)
-        TRY(agree_on_allocation(monitor->stats = allocate(1, sizeof *monitor->stats), site.comm));
     monitor->checks.is_due = monitor->settings->check == CHECK_ALL;
     if (monitor->checks.is_due)
         TRY(error_agree(own_comm_copy(source, site.comm, &monitor->checks.details), site.comm));
@@ -61,7 +59,7 @@ void monitor_destroy(struct monitor *monitor)
     monitor_forget_name(monitor); /* a later monitor may get this address */
     recorder_close(&monitor->recorder);
     straggler_query_free(&monitor->query);
-    free(monitor->stats);
+    gpu_times_free(&monitor->gpu_times);
 }
 
 void monitor_forget_name(const struct monitor *monitor)

@@ -6,7 +6,8 @@
 #include "monitor/check/cross_check.h"
 #include "monitor/check/recorder.h"
 #include "monitor/check/straggler_query.h"
-#include "monitor/profile/stats.h"
+#include "monitor/profile/gpu_times.h"
+#include "monitor/profile/lifetime.h"
 #include "monitor/watchdog/watchdog.h"
 
 /* What the monitors of one instance share. */
@@ -24,7 +25,7 @@ struct instance_monitor {
     } arrivals; /* for the report on a rank that does not come to the start */
     cohort_fatal_hook *_Atomic hook;
     void *_Atomic hook_context;
-    struct stats stats; /* of the groups that have ended */
+    struct instance_profile profile;
 };
 
 struct monitor {
@@ -39,13 +40,15 @@ struct monitor {
     struct presence *presence;    /* NULL until the monitor is open */
     struct awaited awaited;       /* what the presence was last told */
     uint64_t awaited_progress;    /* the waiter's, at that time */
-    bool is_timed;                /* for stats or a debug log */
+    bool is_timed;                /* for the profile or a debug log */
     struct recorder recorder;
     struct watch watch;
     struct cross_checks checks;
     struct straggler_query query;
-    struct stats *stats;
-    double call_start;
+    struct profile *profile; /* the instance's, or NULL if this group's calls are not counted */
+    double call_start;       /* on the profile's stopwatch, or else on the clock */
+    bool is_timed_on_gpu;    /* the call under way */
+    struct gpu_times gpu_times;
 };
 
 static inline const struct identity *identity_of(const struct monitor *monitor, int rank)

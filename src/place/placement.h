@@ -20,6 +20,9 @@ int placement_alone(const struct gpu_list *gpus, int local_rank, int local_size)
  * placement_choose does not mistake it for the program's own choice. */
 void placement_before_mpi(const struct settings *settings);
 
+/* Do all of this process's cores lie far from the GPU with that ordinal? */
+bool placement_is_far(int ordinal);
+
 /* Collective over `node`, the instance's ranks on this node. Makes the device current and applies
  * `bind`. It may fail on some ranks only, but leaves none waiting. */
 cohort_status placement_choose(MPI_Comm node, const struct settings *settings,

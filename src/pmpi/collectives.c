@@ -2,6 +2,7 @@
 
 #include "pmpi/requests.h"
 #include "pmpi/route/route.h"
+#include "pmpi/timing.h"
 #include "pmpi/watch/activity.h"
 
 /* Numbers the call, and notes the data that this rank brings, or takes in a scatter. */
@@ -54,7 +55,7 @@ static ALWAYS_INLINE int block(enum call_kind kind, const struct mpi_call *call,
 }
 
 /* With a constant kind, most of the work folds away, which shows in the quickest calls. */
-int collective_run(const struct mpi_call *call)
+static int run(const struct mpi_call *call)
 {
     const enum call_kind kind = call->function->kind;
     return gives_request(call->function) ? staging_carry(call, start)
@@ -62,4 +63,9 @@ int collective_run(const struct mpi_call *call)
            : kind == CALL_BROADCAST      ? block(CALL_BROADCAST, call, true)
            : kind == CALL_BARRIER        ? block(CALL_BARRIER, call, true)
                                          : block(kind, call, false);
+}
+
+int collective_run(const struct mpi_call *call)
+{
+    return UNLIKELY(layer.profile) ? timing_collective(call, run) : run(call);
 }

@@ -3,6 +3,7 @@
 #include "device/pointers.h"
 #include "pmpi/device/staging.h"
 #include "pmpi/profilers.h"
+#include "pmpi/timing.h"
 #include "pmpi/watch/activity.h"
 
 /* A group takes about as long to make as a few thousand small calls, and is then kept for others.
@@ -157,13 +158,20 @@ static int release_by(int (*release)(MPI_Comm *comm), const struct mpi_function 
 
 int comm_free(MPI_Comm *comm)
 {
-    return release_by(PMPI_Comm_free, NULL, comm);
+    static const struct mpi_function function = {.name = "MPI_Comm_free"};
+    if (!layer.profile)
+        return release_by(PMPI_Comm_free, NULL, comm);
+    const struct timing timing = timing_begin(&function);
+    return timing_end_other(&timing, 0, 0, release_by(PMPI_Comm_free, NULL, comm));
 }
 
 int comm_disconnect(MPI_Comm *comm)
 {
     static const struct mpi_function function = {.name = "MPI_Comm_disconnect"};
-    return release_by(PMPI_Comm_disconnect, &function, comm);
+    if (!layer.profile)
+        return release_by(PMPI_Comm_disconnect, &function, comm);
+    const struct timing timing = timing_begin(&function);
+    return timing_end_other(&timing, 0, 0, release_by(PMPI_Comm_disconnect, &function, comm));
 }
 
 int comm_set_name(MPI_Comm comm, const char *name)

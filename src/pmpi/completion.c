@@ -1,6 +1,7 @@
 #include "pmpi/completion.h"
 
 #include "pmpi/datatypes.h"
+#include "pmpi/timing.h"
 
 _Atomic bool requests_have_been_started;
 
@@ -164,9 +165,15 @@ int completion_run_with_statuses(enum quorum quorum, const struct completion *ca
     return code;
 }
 
+int completion_run_timed(enum quorum quorum, const struct completion *call)
+{
+    const struct timing timing = timing_begin(call->function);
+    return timing_end_wait(&timing, completion_run_untimed(quorum, call));
+}
+
 /* ---- The other calls on requests ---- */
 
-int request_start(MPI_Request *request)
+static int start_one(MPI_Request *request)
 {
     if (!request)
         return PMPI_Start(request);
@@ -181,14 +188,32 @@ int request_start(MPI_Request *request)
     return code;
 }
 
-int request_start_all(int count, MPI_Request *requests)
+static int start_all(int count, MPI_Request *requests)
 {
     if (count <= 0 || !requests)
         return PMPI_Startall(count, requests);
     int code = MPI_SUCCESS;
     for (int i = 0; i < count && code == MPI_SUCCESS; i++)
-        code = request_start(&requests[i]);
+        code = start_one(&requests[i]);
     return code;
+}
+
+int request_start(MPI_Request *request)
+{
+    static const struct mpi_function function = {.name = "MPI_Start"};
+    if (!layer.profile)
+        return start_one(request);
+    struct timing timing = timing_begin(&function);
+    return timing_end_start(&timing, 1, request, start_one(request));
+}
+
+int request_start_all(int count, MPI_Request *requests)
+{
+    static const struct mpi_function function = {.name = "MPI_Startall"};
+    if (!layer.profile)
+        return start_all(count, requests);
+    struct timing timing = timing_begin(&function);
+    return timing_end_start(&timing, count, requests, start_all(count, requests));
 }
 
 int request_free(MPI_Request *request)

@@ -90,7 +90,7 @@ static ALWAYS_INLINE bool completion_may_lose_error(enum quorum quorum,
            atomic_load_explicit(&requests_have_been_started, memory_order_relaxed);
 }
 
-static ALWAYS_INLINE int completion_run(enum quorum quorum, const struct completion *call)
+static ALWAYS_INLINE int completion_run_untimed(enum quorum quorum, const struct completion *call)
 {
     int own_flag = 0, *done = has_trait(call->function, NONBLOCKING) && quorum != QUORUM_SOME
                                   ? call->flag
@@ -104,6 +104,17 @@ static ALWAYS_INLINE int completion_run(enum quorum quorum, const struct complet
     }
     staging_attend_to_freed_requests();
     return code;
+}
+
+int completion_run_timed(enum quorum quorum, const struct completion *call);
+
+static ALWAYS_INLINE int completion_run(enum quorum quorum, const struct completion *call)
+{
+    if (UNLIKELY(layer.profile)) {
+        const struct completion copy = *call;
+        return completion_run_timed(quorum, &copy);
+    }
+    return completion_run_untimed(quorum, call);
 }
 
 /* MPI's functions of these names. */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/mpi_library.h"
 #include "device/pointers.h"
+#include "monitor/profile/profile.h"
 #include "pmpi/comms.h"
 #include "pmpi/datatypes.h"
 #include "pmpi/device/host_memory.h"
@@ -41,6 +42,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
     (void)comm, (void)key, (void)value, (void)unused;
     layer.is_running = layer.sees_messages = layer.stages = false;
     staging_stop();
+    call_site = NULL;
     activity_enter(activity_own(),
                    &(struct operation){.function = &finalize_function,
                                        .context = comm_find(MPI_COMM_WORLD)->context,
@@ -55,7 +57,7 @@ static int after_instance_closes(MPI_Comm comm, int key, void *value, void *unus
     (void)comm, (void)key, (void)value, (void)unused;
     layer_end_job_on(group_cache_compare_histories());
     watcher_stop();
-    if (layer.keeps_stats)
+    if (layer.profile)
         reasons_print();
     new_comms_stop();
     return PMPI_Comm_free(&layer.self);
@@ -85,6 +87,7 @@ static const struct client client = {
     /* All ranks have just left MPI_Init together, so one that is long in coming lacks the layer. */
     .max_warn_after_in_init = 10,
     .never_waits_to_free = true,
+    .times_its_calls = true,
     .ends_with_mpi = true};
 
 static void open_world(const struct settings *asked)
@@ -126,7 +129,6 @@ int layer_start(int code)
     /* internal_init meets any error again, and ends the job for it. */
     struct settings asked;
     settings_load(&asked, NULL);
-    layer.keeps_stats = asked.stats;
     layer.has_driver =
         asked.memory != MEMORY_HOST && asked.gpus.mode != GPUS_NONE && pointers_find_driver();
 
@@ -153,8 +155,12 @@ int layer_start(int code)
     type_layouts_start();
     comms_start();
     activities_start();
-    layer.sees_messages = watcher_start() || layer.has_driver;
+    layer.profile = internal_profile(layer.world);
+    layer.takes_slow_way = layer.has_threads || layer.profile;
+    layer.sees_messages = watcher_start() || layer.has_driver || layer.profile;
     layer.has_progress_hook = layer.sees_messages && progress_hook_start();
+    if (layer.profile)
+        profile_start(layer.profile);
     layer.is_running = true;
     return MPI_SUCCESS;
 }

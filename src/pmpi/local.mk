@@ -6,7 +6,8 @@ src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/datatypes.c src/pmpi/datatypes.h src/pmpi/handle_cache.h src/pmpi/layer.c \
     src/pmpi/layer.h src/pmpi/messages.c src/pmpi/messages.h src/pmpi/mpi_call.c \
     src/pmpi/mpi_call.h src/pmpi/observed.c src/pmpi/observed.h src/pmpi/profilers.c \
-    src/pmpi/profilers.h src/pmpi/requests.c src/pmpi/requests.h src/pmpi/type_layout.c \
+    src/pmpi/profilers.h src/pmpi/requests.c src/pmpi/requests.h src/pmpi/timing.c src/pmpi/timing.h \
+    src/pmpi/type_layout.c \
     src/pmpi/type_layout.h src/pmpi/typemap.c src/pmpi/typemap.h src/pmpi/device/copier.c \
     src/pmpi/device/copier.h src/pmpi/device/host_copy.c src/pmpi/device/host_copy.h \
     src/pmpi/device/host_memory.c src/pmpi/device/host_memory.h src/pmpi/device/staging.c \

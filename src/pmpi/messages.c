@@ -1,5 +1,7 @@
 #include "pmpi/messages.h"
 
+#include "pmpi/timing.h"
+
 static struct operation operation_of(const struct receive *receive)
 {
     struct operation operation =
@@ -81,9 +83,14 @@ static int run_on_host(const struct mpi_call *call)
     return MESSAGE_RUN(activity, call, mpi_call_forward(call));
 }
 
-int message_run_slowly(const struct mpi_call *call)
+static int run_anywhere(const struct mpi_call *call)
 {
     return staging_may_apply(call->function) ? staging_carry(call, run_on_host) : run_on_host(call);
+}
+
+int message_run_slowly(const struct mpi_call *call)
+{
+    return layer.profile ? timing_message(call, run_anywhere) : run_anywhere(call);
 }
 
 /* ---- Probes ---- */
@@ -96,7 +103,7 @@ static int probe_once(const struct mpi_call *call, int *found, MPI_Status *statu
                : PMPI_Iprobe(wanted->peer, wanted->tag, call->comm, found, status);
 }
 
-int message_probe(const struct mpi_call *call)
+static int probe(const struct mpi_call *call)
 {
     struct activity *activity = activity_own();
     struct operation operation = message_operation(call, RECV);
@@ -121,4 +128,12 @@ int message_probe(const struct mpi_call *call)
     }
     staging_attend_to_freed_requests();
     return code;
+}
+
+int message_probe(const struct mpi_call *call)
+{
+    if (!layer.profile)
+        return probe(call);
+    const struct timing timing = timing_begin(call->function);
+    return timing_end_wait(&timing, probe(call));
 }

@@ -164,7 +164,7 @@ static ALWAYS_INLINE bool message_is_on_host(const struct mpi_call *call, enum s
  * ping-pong notices even the saving of registers. */
 static ALWAYS_INLINE bool message_is_quick(const struct mpi_call *call)
 {
-    return !layer.has_threads && !message_is_rare(call) &&
+    return !layer.takes_slow_way && !message_is_rare(call) &&
            message_is_prepared(&first_activity, call) &&
            (!staging_may_apply(call->function) ||
             (message_is_on_host(call, SEND) && message_is_on_host(call, RECV) &&

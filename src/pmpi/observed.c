@@ -59,6 +59,8 @@ void observed_begin(struct observed_call *call)
     call->operation.root = call->target;
     if (blocks(&call->operation))
         activity_enter(activity_own(), &call->operation);
+    if (layer.profile)
+        call->timing = timing_begin(call->function);
 }
 
 static void note_results(const struct observed_call *call, const struct operation *operation)
@@ -79,6 +81,8 @@ static void note_results(const struct observed_call *call, const struct operatio
 int observed_end(const struct observed_call *call, int code)
 {
     const struct operation *operation = &call->operation;
+    if (layer.profile)
+        timing_end_other(&call->timing, call->buffers[0].count, call->buffers[0].type, code);
     if (blocks(operation))
         activity_leave(activity_own());
     if (code == MPI_SUCCESS)

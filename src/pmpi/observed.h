@@ -2,6 +2,7 @@
  * watches the collective ones, and ends the job before MPI would crash on a device buffer. */
 #pragma once
 
+#include "pmpi/timing.h"
 #include "pmpi/watch/operation.h"
 
 /* A call has a window or a file, or else a communicator, unless it is LOCAL or NO_COMM. */
@@ -15,14 +16,17 @@ struct observed_call {
     struct {
         const char *name;
         const void *address;
-        MPI_Datatype type; /* if the address may be MPI_BOTTOM */
+        MPI_Count count;
+        MPI_Datatype type; /* if the call moves elements of a type */
     } buffers[3];
     MPI_Comm *new_comm;
     MPI_Win *new_window;
     MPI_File *new_file;
     MPI_Request *request;
     MPI_Status *status;
-    struct operation operation; /* set by observed_begin */
+    /* Set by observed_begin. */
+    struct operation operation;
+    struct timing timing;
 };
 
 static inline void observed_call_clear(struct observed_call *call)

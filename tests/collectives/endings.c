@@ -35,11 +35,11 @@ static void *make_groups(void *parent)
     return NULL;
 }
 
-/* With statistics, the end of each group waits for its ranks. */
+/* Under check=all, the end of each group waits for its ranks. */
 static void groups_that_threads_made_at_once_end_in_one_order(void)
 {
     start_mpi();
-    EXPECT_OK(cohort_init(MPI_COMM_WORLD, "stats=on", &world));
+    EXPECT_OK(cohort_init(MPI_COMM_WORLD, "check=all", &world));
     cohort_group *parents[THREADS];
     for (int i = 0; i < THREADS; i++)
         EXPECT_OK(cohort_group_split(world, 0, 0, NULL, &parents[i]));

@@ -13,7 +13,7 @@ TSAN_LINK = $(AM_V_CCLD)$(CC) $(AM_CFLAGS) $(TSAN_FLAGS) -o $@ $^ $(HWLOC_LIBS) 
 
 tsan_objects = $(patsubst %.c,$(TSAN)/%.o,$(filter %.c,$(1)))
 TSAN_CORE_FILES = $(src_libcore_la_SOURCES) $(src_device_libdevice_la_SOURCES) \
-    $(nodist_src_device_libdevice_la_SOURCES)
+    $(nodist_src_libcore_la_SOURCES) $(nodist_src_device_libdevice_la_SOURCES)
 # The kernels are slow to compile and touch only a call's buffers, so the usual ones will do.
 TSAN_KERNELS = $(if $(findstring -fsanitize,$(CFLAGS)), \
     $(call tsan_objects,$(src_host_libkernels_la_SOURCES)),src/host/.libs/libkernels.a)

@@ -13,6 +13,7 @@
     X(cudaDriverGetVersion)      \
     X(cudaEventCreateWithFlags)  \
     X(cudaEventDestroy)          \
+    X(cudaEventElapsedTime)      \
     X(cudaEventQuery)            \
     X(cudaEventRecord)           \
     X(cudaEventSynchronize)      \

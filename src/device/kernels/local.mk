@@ -1,6 +1,5 @@
 KERNEL_FILES = src/device/kernels/kernels.cu src/device/kernels/bodies.h src/device/kernels/job.h
-EXTRA_DIST += $(KERNEL_FILES) src/device/kernels/kernels.ptx src/device/kernels/embed \
-    src/device/kernels/portable-ptx
+EXTRA_DIST += $(KERNEL_FILES) src/device/kernels/kernels.ptx src/device/kernels/portable-ptx
 
 if HAVE_CUDA
 if HAVE_NVCC
@@ -14,7 +13,7 @@ CLEANFILES += src/device/kernels/images.c $(KERNEL_MACHINE_CODE)
 src/device/kernels/kernels.fatbin: $(KERNEL_FILES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --ftz=false --fatbin --no-compress -o $@ $<
 src/device/kernels/images.c: $(KERNEL_MACHINE_CODE) src/device/kernels/kernels.ptx
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && bash $(srcdir)/src/device/kernels/embed $^ >$@.new && mv $@.new $@
+	$(call embed,kernel_images)
 endif
 
 .PHONY: update-ptx

@@ -4,6 +4,7 @@
 #include "device/kernels.h"
 #include "device/nccl.h"
 #include "device/pointers.h"
+#include "device/timer.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
@@ -73,6 +74,11 @@ bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_release(struct nccl_route *route) {}
 bool nccl_abort(struct nccl_route *route) GIVES(true)
 void nccl_abort_all(void) {}
+
+bool timer_start(struct timer *timer, cohort_when when) GIVES(false)
+bool timer_stop(const struct timer *timer, cohort_when when) GIVES(false)
+bool timer_read(const struct timer *timer, double *seconds) GIVES(true)
+void timer_destroy(const struct timer *timer) {}
 
 bool pointers_find_driver(void) GIVES(false)
 struct holder pointer_holder(const void *data) GIVES((struct holder){.gpu = NO_GPU})

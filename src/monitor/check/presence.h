@@ -19,6 +19,7 @@ struct awaited {
 struct presence {
     /* Relaxed: these are at rest by the time that a report is written. */
     _Atomic uint64_t label;
+    const void *_Atomic site; /* of that call, in that process */
     _Atomic char group_name[NAME_CAPACITY];
 
     _Atomic bool

@@ -85,6 +85,8 @@ static void describe_awaited(struct text *text, const struct monitor *monitor, i
         describe_rank(text, world, end);
         describe_own_presence(text, monitor, end);
     }
+    if (leads_on || chain.length == 1)
+        describe_site(text, monitor, end);
     if (is_fatal)
         describe_recent_calls(text, monitor, leads_on && monitor == world ? end : peer);
     if (chain.is_deadlock)
@@ -150,6 +152,7 @@ void describe_peers_wait(struct text *text, const struct monitor *monitor, uint6
 {
     text_add(text, "\n  waiting: ");
     describe_rank(text, monitor, monitor->layout->rank);
+    describe_own_site(text, monitor, label);
     const int peer = report_awaited_peer(monitor, label);
     if (peer >= 0)
         describe_awaited(text, monitor, peer, is_fatal);

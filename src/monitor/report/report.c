@@ -1,5 +1,6 @@
 #include "monitor/report/report.h"
 
+#include "base/debug_info.h"
 #include "base/log.h"
 #include "launch/launcher.h"
 
@@ -108,6 +109,25 @@ void describe_presence(struct text *text, const struct monitor *monitor, int ran
     struct chain chain;
     chain_follow(&chain, monitor, rank);
     describe_chain(text, monitor, &chain, chain.length);
+}
+
+void describe_site(struct text *text, const struct monitor *monitor, int world_rank)
+{
+    const struct monitor *world = monitor->instance->world;
+    const struct presence *presence = report_presence_of(world, world_rank);
+    const bool is_self = world_rank == world->layout->rank;
+    if (!presence || (!is_self && report_state_of(world, world_rank) == PROCESS_UNKNOWN))
+        return;
+    const struct code_address site =
+        code_address_in(is_self ? 0 : identity_of(world, world_rank)->pid, presence->site);
+    text_add_site(text, "\n           at ", &site);
+}
+
+void describe_own_site(struct text *text, const struct monitor *monitor, uint64_t label)
+{
+    /* The host may have gone on from a call on a stream. */
+    if (report_is_inside(monitor, monitor->layout->rank, label))
+        describe_site(text, monitor, monitor->instance->world->layout->rank);
 }
 
 void describe_recent_calls(struct text *text, const struct monitor *monitor, int rank)

@@ -90,6 +90,12 @@ void describe_own_presence(struct text *text, const struct monitor *monitor, int
 /* The same, and then whom the rank waits for in turn. */
 void describe_presence(struct text *text, const struct monitor *monitor, int rank);
 
+/* A line with the site of the call that the rank is in, or has last left, if that can be seen. */
+void describe_site(struct text *text, const struct monitor *monitor, int world_rank);
+
+/* The same for this rank, if it is inside that call. */
+void describe_own_site(struct text *text, const struct monitor *monitor, uint64_t label);
+
 /* The flight record: lines with the rank's last few calls, if they can be seen from here. */
 void describe_recent_calls(struct text *text, const struct monitor *monitor, int rank);
 

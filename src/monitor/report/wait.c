@@ -88,6 +88,8 @@ static void describe_late(struct text *text, const struct monitor *monitor, bool
                                                : "late:");
     describe_rank(text, monitor, rank);
     describe_chain(text, monitor, &chain, chain.length);
+    if (chain.length == 1)
+        describe_site(text, monitor, chain.ranks[0]);
     if (chain.is_deadlock && !deadlock->is_deadlock)
         *deadlock = chain;
 }
@@ -103,6 +105,7 @@ static void describe_collective_wait(struct text *text, const struct monitor *mo
     const int arrived = choose(chosen, standings, size, ARRIVED);
     text_add(text, "\n  waiting: ");
     text_add_first_ranks(text, chosen, size, all_late ? size - all_late : arrived);
+    describe_own_site(text, monitor, label);
 
     const int late = choose(chosen, standings, size, LATE);
     int suspects[MAX_RANKS_DETAILED];

@@ -3,6 +3,7 @@
 #include "base/helper_thread.h"
 #include "base/log.h"
 #include "launch/launcher.h"
+#include "monitor/profile/figures.h"
 #include "monitor/report/report.h"
 
 #include <dlfcn.h>
@@ -24,6 +25,7 @@ static const double delivery_seconds = 0.5;
 
 struct ending {
     const struct recorder *recorder; /* the world's, or NULL */
+    const struct monitor *world;     /* or NULL */
     cohort_fatal_hook *hook;
     void *context;
     cohort_status status;
@@ -124,12 +126,20 @@ static void end_other_nodes(int exit_code)
     helper_try(abort_slurm_step, &kept, abort_seconds);
 }
 
+static void print_report(const struct monitor *world, const char *report)
+{
+    log_at(LOG_ERROR, LOG_ERROR, "%s", report);
+    const struct profile *profile = world ? world->instance->profile.data : NULL;
+    if (profile)
+        screen_print_so_far(profile, identity_of(world, world->layout->rank)->host);
+}
+
 static _Noreturn void end(struct ending *ending, bool reports)
 {
     const double start = clock_seconds();
     show_hook(ending->recorder, ending->hook ? HOOK_RUNNING : HOOK_NONE);
     if (reports)
-        log_at(LOG_ERROR, LOG_ERROR, "%s", ending->report);
+        print_report(ending->world, ending->report);
     flush_output_in_time();
     if (ending->hook)
         helper_try(call_hook, ending, hook_seconds);
@@ -166,6 +176,7 @@ void fatal_end_with(struct instance_monitor *instance, cohort_status status, int
     struct ending ending = {.status = status, .exit_code = exit_code, .report = copy};
     if (instance) {
         ending.recorder = &instance->world->recorder;
+        ending.world = instance->world;
         ending.hook = instance->hook;
         ending.context = instance->hook_context;
         ending.may_be_echo = instance->world->layout->node_count > 1 &&
@@ -201,7 +212,7 @@ void fatal_note_exit(const struct monitor *world, bool is_open, int status)
     if (!recorder_post(&world->recorder, NOTICE_FATAL, COHORT_ERR_MISMATCH, COHORT_ERR_MISMATCH,
                        buffer))
         return;
-    log_at(LOG_ERROR, LOG_ERROR, "%s", buffer);
+    print_report(world, buffer);
     flush_output_in_time();
     if (world->layout->node_count > 1)
         end_other_nodes(status ? status : COHORT_ERR_MISMATCH);

@@ -4,6 +4,7 @@
 #include "device/pointers.h"
 #include "pmpi/device/copier.h"
 #include "pmpi/device/host_memory.h"
+#include "pmpi/timing.h"
 #include "pmpi/watch/operation.h"
 
 #include <sys/mman.h>
@@ -152,6 +153,7 @@ cohort_status host_copy_open(struct host_copy **copy, const struct mpi_call *giv
     *copy = NULL;
     if (gpus[SEND] == NO_GPU && gpus[RECV] == NO_GPU)
         return COHORT_OK;
+    timing_note_gpu(gpus, has_sides);
     *copy = layer_allocate(1, sizeof **copy);
     (*copy)->call = *given;
     for (enum side side = SEND; side <= RECV; side++)

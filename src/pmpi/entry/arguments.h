@@ -113,7 +113,9 @@ typedef __typeof__(_Generic(PMPI_Request_get_status_all,
     (pointee *, argument, fortran_address(argument), argument,   \
      call->buffers[place].name = #argument; call->buffers[place].address = argument;)
 #define HOST_DATA(place, pointee, argument)                                              \
-    HOST_BUFFER(place, pointee, argument), SIZE(argument##_count),                       \
+    HOST_BUFFER(place, pointee, argument),                                               \
+    KEPT(COUNT_TYPE, argument##_count, *(const int *)argument##_count,                   \
+         buffers[place].count),                                                          \
     KEPT(MPI_Datatype, argument##_type, F2C(Type, argument##_type), buffers[place].type)
 #define TARGET_RANK         KEPT_SCALAR(int, target, target)
 #define NEW_COMM            KEPT(MPI_Comm *, new_comm, NEW(Comm, new_comm), new_comm)

@@ -1,10 +1,12 @@
-/* The C entry points. Each is an alias of entry_NAME, which the Fortran ones call. */
+/* The C entry points. Each notes its caller and goes on in entry_NAME, as the Fortran ones do. */
 #include "pmpi/collectives.h"
 #include "pmpi/completion.h"
 #include "pmpi/entry/arguments.h"
 #include "pmpi/messages.h"
 #include "pmpi/observed.h"
 #include "pmpi/profilers.h"
+
+#include <string.h>
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own names. */
 
@@ -18,15 +20,34 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return layer_start(PMPI_Init_thread(argc, argv, required, provided));
 }
 
+/* It is here for the request of a program's own copy of the library. */
+int MPI_Pcontrol(const int level, ...)
+{
+    if (level != PROFILE_REQUEST)
+        return PMPI_Pcontrol(level);
+    va_list arguments;
+    va_start(arguments, level);
+    const char *version = va_arg(arguments, const char *);
+    const size_t size = va_arg(arguments, size_t);
+    if (strcmp(version, PACKAGE_VERSION) == 0 && size == sizeof *layer.profile)
+        *va_arg(arguments, struct profile **) = layer.profile;
+    va_end(arguments);
+    return MPI_SUCCESS;
+}
+
 /* Runs `body` if the layer `is_needed`, and else goes straight to MPI. */
-#define ENTRY(name, is_needed, body, ...)                                             \
-    __typeof__(PMPI_##name) entry_##name;                                             \
-    extern __typeof__(PMPI_##name) MPI_##name __attribute__((alias("entry_" #name))); \
-    int entry_##name(LIST(PARAMETER, __VA_ARGS__))                                    \
-    {                                                                                 \
-        if (UNLIKELY(!(is_needed)))                                                   \
-            return PMPI_##name(LIST(NAME, __VA_ARGS__));                              \
-        body                                                                          \
+#define ENTRY(name, is_needed, body, ...)                                    \
+    __typeof__(PMPI_##name) entry_##name;                                    \
+    int MPI_##name(LIST(PARAMETER, __VA_ARGS__))                             \
+    {                                                                        \
+        call_site = RETURN_ADDRESS();                                        \
+        return entry_##name(LIST(NAME, __VA_ARGS__));                        \
+    }                                                                        \
+    __attribute__((noinline)) int entry_##name(LIST(PARAMETER, __VA_ARGS__)) \
+    {                                                                        \
+        if (UNLIKELY(!(is_needed)))                                          \
+            return PMPI_##name(LIST(NAME, __VA_ARGS__));                     \
+        body                                                                 \
     }
 
 /* Declares `call`, which points at a struct with the arguments. */

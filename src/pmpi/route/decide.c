@@ -141,6 +141,7 @@ int route_decide(const struct mpi_call *given, const struct comm_state *state,
     struct memory memory = {
         .gpus = {gpu_of_side(given, state, work, SEND), gpu_of_side(given, state, work, RECV)}};
     memory.is_on_device = memory.gpus[SEND] != NO_GPU || memory.gpus[RECV] != NO_GPU;
+    timing_note_gpu(memory.gpus, false);
     cohort_status status = memory.is_on_device ? pointers_load_runtime() : COHORT_OK;
     /* A rank without data still takes part in a call on NCCL. */
     const bool is_idle =

@@ -59,10 +59,9 @@ void reasons_print(void)
             if (totals[kind][reason])
                 text_add(&rows, "\n  %-23s %12.2f  %s", call_shapes[kind].name,
                          (double)totals[kind][reason] / size, wordings[reason]);
-    if (rows.length == 0)
-        log_at(LOG_ERROR, LOG_ERROR, "forwarded to MPI: none");
-    else
-        log_at(LOG_ERROR, LOG_ERROR,
-               "forwarded to MPI, as the mean of %d ranks\n  %-23s %12s  why%s", size, "call",
-               "calls", buffer);
+    if (rows.length > 0)
+        log_at(
+            LOG_ERROR, LOG_ERROR,
+            "blocking collectives forwarded to MPI, as the mean of %d ranks\n  %-23s %12s  why%s",
+            size, "call", "calls", buffer);
 }

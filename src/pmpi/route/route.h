@@ -4,6 +4,7 @@
 #include "pmpi/comms.h"
 #include "pmpi/device/staging.h"
 #include "pmpi/route/pack.h"
+#include "pmpi/timing.h"
 
 /* Forwards a call on a communicator with a group, whose other ranks may be routing theirs. */
 int route_forward_in_group(const struct mpi_call *given, cohort_group *group);
@@ -20,7 +21,7 @@ static ALWAYS_INLINE int route_forward(const struct mpi_call *given, const struc
                                        enum reason reason)
 {
     const enum call_kind kind = given->function->kind;
-    if (layer.keeps_stats)
+    if (layer.profile)
         reasons_count(kind, reason);
     return state->cached && route_needs_peers(kind, given, reason)
                ? route_forward_in_group(given, state->cached->group)
@@ -46,6 +47,8 @@ static ALWAYS_INLINE int route_run(const struct comm_state *state, struct transl
     const cohort_status status = needs_no_packing(work)
                                      ? run_direct(group, &work->call, gpus, work->alias)
                                      : pack_and_run(group, work, gpus);
+    if (UNLIKELY(layer.profile))
+        timing_note_route(internal_last_route(group));
     return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
@@ -69,7 +72,7 @@ static ALWAYS_INLINE int route_even(enum call_kind kind, const struct mpi_call *
                                     struct comm_state *state)
 {
     const bool lacks_group = route_note_use(kind, given, state);
-    if (lacks_group && !layer.keeps_stats)
+    if (lacks_group && !layer.profile)
         return staging_forward(given);
     struct translation work;
     enum reason reason = translate_op(kind, &work.call, given);

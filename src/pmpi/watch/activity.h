@@ -2,6 +2,7 @@
  * them. The watcher may not call MPI, so what only MPI can tell, it asks of the waiting thread. */
 #pragma once
 
+#include "base/call_site.h"
 #include "pmpi/watch/operation.h"
 
 enum { MAX_PENDING = 8 };
@@ -9,7 +10,8 @@ enum { MAX_PENDING = 8 };
 /* What a thread that polls is still waiting for. */
 struct pending {
     const struct mpi_function *function; /* the call that polls */
-    uint64_t state;                      /* the activity's, at that time */
+    const void *site;
+    uint64_t state; /* the activity's, at that time */
     double time;
     int count;
     bool is_partial; /* the call may also end by a request that is not listed */
@@ -23,9 +25,10 @@ struct pending {
 enum { INSIDE = 1 };
 
 struct activity {
-    /* Relaxed, all four: they matter only once they have long been still. */
+    /* Relaxed, all five: they matter only once they have long been still. */
     _Atomic uint64_t state;     /* counts the calls that can block, above INSIDE */
     struct operation operation; /* the latest of them; each member is atomic */
+    const void *_Atomic site;   /* of that call */
     _Atomic bool is_asked;      /* for `pending` */
     _Atomic bool has_thread;
 
@@ -64,6 +67,7 @@ static ALWAYS_INLINE void activity_count(struct activity *activity,
                                          const struct mpi_function *function, unsigned inside)
 {
     ACTIVITY_SET(activity, function, function);
+    atomic_store_explicit(&activity->site, call_site, memory_order_relaxed);
     const uint64_t state = atomic_load_explicit(&activity->state, memory_order_relaxed);
     atomic_store_explicit(&activity->state, (state | INSIDE) + 1 + inside, memory_order_relaxed);
 }

@@ -1,5 +1,7 @@
 #include "pmpi/watch/report.h"
 
+#include "base/debug_info.h"
+
 enum { MAX_CULPRITS_SHOWN = 4, MAX_LINKS_SHOWN = 6, MAX_CYCLE_SHOWN = 16 };
 
 static void start_line(struct text *text, const char *role, int rank)
@@ -13,12 +15,19 @@ static const struct awaited_ranks *awaited_by(const struct search *search, struc
     return &search->visits[link.rank].standing->awaited[link.edge];
 }
 
+static void add_site(struct text *text, const struct standing *standing)
+{
+    if (standing)
+        text_add_site(text, "\n           at ", &standing->site);
+}
+
 static void add_wait(struct text *text, const char *role, const struct search *search,
                      struct wait_link link)
 {
     const struct awaited_ranks *awaited = awaited_by(search, link);
     start_line(text, role, link.rank);
     text_add(text, "%s", awaited->words);
+    add_site(text, search->visits[link.rank].standing);
     if (awaited->stray_sender != MPI_UNDEFINED)
         text_add(text, "\n           It waits for tag %d, but rank %d has sent it tag %d.",
                  awaited->wanted_tag, awaited->stray_sender, awaited->stray_tag);
@@ -47,6 +56,7 @@ static void add_culprit(struct text *text, const struct search *search, int rank
         text_add(text, "%s", standing->awaited->words);
     else
         text_add(text, "%s", standing->words);
+    add_site(text, standing);
 }
 
 static void add_other_culprits(struct text *text, const struct search *search)

@@ -140,7 +140,7 @@ static void add_all_pending(struct standing *standing, const char *verb,
 }
 
 static enum posture describe_thread(struct standing *standing, struct activity *activity,
-                                    double tick, struct text *words)
+                                    double tick, struct text *words, const void **site)
 {
     pthread_mutex_lock(&activity->lock);
     const struct pending pending = activity->pending;
@@ -149,6 +149,7 @@ static enum posture describe_thread(struct standing *standing, struct activity *
     const uint64_t state = activity->state;
     const char *name = operation.function ? operation.function->name : "MPI_Init";
     const bool has_told = pending.function && pending.state == state;
+    *site = activity->site;
     standing->progress += state;
     standing->is_finalizing = standing->is_finalizing || operation.function == &finalize_function;
 
@@ -168,6 +169,7 @@ static enum posture describe_thread(struct standing *standing, struct activity *
         return is_settled ? WAITING : NOT_WAITING;
     }
     if (has_told && clock_seconds() < pending.time + ticks_to_settle * tick) {
+        *site = pending.site;
         text_add(words, "polling with %s", pending.function->name);
         add_all_pending(standing, "polling with", &pending);
         return UNCERTAIN;
@@ -183,6 +185,8 @@ void standing_describe(struct standing *standing, uint64_t context_id, double ti
     *standing = (struct standing){.has_threads = layer.has_threads, .seconds = 1e9};
     bool has[NOT_WAITING + 1] = {false};
     enum posture shown = WAITING;
+    const void *shown_site = NULL;
+    int threads = 0;
     contexts_lock();
     const struct context *context = context_find(context_id);
     standing->collectives = context ? context->collectives : 0;
@@ -191,7 +195,10 @@ void standing_describe(struct standing *standing, uint64_t context_id, double ti
             continue;
         char buffer[WORDS_CAPACITY];
         struct text words = TEXT_OVER(buffer);
-        const enum posture posture = describe_thread(standing, each, tick, &words);
+        const void *site = NULL;
+        threads++;
+        const enum posture posture = describe_thread(standing, each, tick, &words, &site);
+        shown_site = posture >= shown ? site : shown_site;
         has[posture] = true;
         standing->seconds = each->seconds < standing->seconds ? each->seconds : standing->seconds;
         if (posture >= shown)
@@ -199,6 +206,8 @@ void standing_describe(struct standing *standing, uint64_t context_id, double ti
         shown = posture > shown ? posture : shown;
     }
     contexts_unlock();
+    if (threads == 1 || standing->awaited_count == 0)
+        standing->site = code_address_in(0, shown_site);
     standing->posture = !has[WAITING] && !has[UNCERTAIN]                  ? NOT_WAITING
                         : shown == WAITING && standing->awaited_count > 0 ? WAITING
                                                                           : UNCERTAIN;

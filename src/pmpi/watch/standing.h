@@ -1,6 +1,7 @@
 /* What a rank's watcher tells another of it: what it is doing, and whom it waits for. */
 #pragma once
 
+#include "base/code_address.h"
 #include "pmpi/watch/activity.h"
 
 enum { WORDS_CAPACITY = 200 };
@@ -28,6 +29,7 @@ struct standing {
     uint64_t progress;    /* changes with any call that can block */
     uint64_t collectives; /* begun on the context that was asked about */
     char words[WORDS_CAPACITY];
+    struct code_address site; /* of the call in `words`; unknown if it may be another thread's */
     int awaited_count;
     struct awaited_ranks awaited[MAX_PENDING];
 };

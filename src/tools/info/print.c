@@ -1,5 +1,7 @@
 #include "tools/info/print.h"
 
+#include "base/json.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -94,46 +96,6 @@ void print_report(const struct report *report)
         printf("%swarning: %s\n", i == 0 ? "\n" : "", report->warnings[i]);
 }
 
-/* The length of the UTF-8 sequence of several bytes at `at`, or 0 if there is no valid one. */
-static int sequence_length(const unsigned char *at)
-{
-    static const unsigned least_code[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    if (*at < 0xc0 || *at > 0xf7)
-        return 0;
-    const int length = 2 + (*at >= 0xe0) + (*at >= 0xf0);
-    unsigned code = *at & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3f);
-    }
-    const int is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least_code[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
-/* Prints a JSON string, or null if `text` is empty. Bytes that are not UTF-8 become U+FFFD. */
-static void print_text_json(const char *text)
-{
-    if (*text == '\0') {
-        fputs("null", stdout);
-        return;
-    }
-    putchar('"');
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const int length = sequence_length(at);
-        if (length > 0)
-            fwrite(at, 1, (size_t)length, stdout);
-        else if (*at == '"' || *at == '\\')
-            printf("\\%c", *at);
-        else if (*at < 0x20 || *at >= 0x80)
-            printf("\\u%04x", *at < 0x20 ? *at : 0xfffdU);
-        else
-            putchar(*at);
-        at += length > 0 ? length : 1;
-    }
-    putchar('"');
-}
-
 static void print_row_json(const struct row *row)
 {
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
@@ -143,7 +105,7 @@ static void print_row_json(const struct row *row)
         if (columns[i].is_number && *text)
             fputs(text, stdout);
         else
-            print_text_json(text);
+            json_write_text(stdout, text);
     }
     putchar('}');
 }
@@ -161,12 +123,12 @@ void print_report_json(const struct report *report)
         for (const char *letter = report->versions[i].library; *letter; letter++)
             putchar(*letter == ' ' ? '_' : tolower((unsigned char)*letter));
         fputs("\": ", stdout);
-        print_text_json(report->versions[i].text);
+        json_write_text(stdout, report->versions[i].text);
     }
     fputs("},\n \"warnings\": [", stdout);
     for (int i = 0; i < report->warning_count; i++) {
         fputs(i == 0 ? "\n  " : ",\n  ", stdout);
-        print_text_json(report->warnings[i]);
+        json_write_text(stdout, report->warnings[i]);
     }
     puts("]}");
 }
@@ -209,7 +171,7 @@ void print_settings_json(const struct settings *settings)
         fputs(setting == setting_table ? "\n  " : ",\n  ", stdout);
         for (size_t i = 0; i < COUNT_OF(fields); i++) {
             printf("%s\"%s\": ", i == 0 ? "{" : ", ", fields[i][0]);
-            print_text_json(fields[i][1]);
+            json_write_text(stdout, fields[i][1]);
         }
         putchar('}');
     }
