@@ -29,6 +29,7 @@ include tests/place/local.mk
 include tests/run/local.mk
 include tests/failure/local.mk
 include tests/pmpi/local.mk
+include tests/profile/local.mk
 include tests/nodes/local.mk
 include tests/races/local.mk
 include tests/fortran/local.mk

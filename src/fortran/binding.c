@@ -19,9 +19,7 @@ _Thread_local const void *binding_site;
 
 const void *cohort_fortran_site(const void *site)
 {
-    const void *own = binding_site;
-    binding_site = NULL;
-    return own ? own : site;
+    return binding_site ? binding_site : site;
 }
 
 void binding_begin(struct binding *call, cohort_group *const *group,
@@ -224,6 +222,7 @@ FORTRAN_CALL(plan_run, cohort_plan *const *plan, WHEN_ARGUMENTS)
 
 void cohort_fortran_settle(cohort_status status, int *stat)
 {
+    binding_site = NULL;
     if (stat)
         *stat = (int)status;
     if (stat || status == COHORT_OK)

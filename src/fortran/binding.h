@@ -43,7 +43,7 @@ struct binding {
     struct refusal refusal;
 };
 
-/* The program's call, until the C call that follows has taken it for its site. */
+/* Where the program has made the call that is under way. Settling the call clears it. */
 extern HIDDEN _Thread_local const void *binding_site;
 #define NOTE_SITE() (binding_site = RETURN_ADDRESS())
 

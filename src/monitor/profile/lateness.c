@@ -157,8 +157,9 @@ static void name_latest(struct figures *figures, const struct rank_figures *late
 static void say_it_changes(struct figures *figures, double waiting)
 {
     struct text text = sentences_add(&figures->findings);
-    text_add(&text, "the late rank changes from step to step: every rank waits for %.3f s or more",
-             waiting);
+    text_add(&text,
+             "%sthe late rank changes from step to step, and every rank waits for %.3f s or more",
+             figures->lateness.rank < 0 ? "no single rank is to blame: " : "", waiting);
 }
 
 static void name_nobody(struct figures *figures, const struct rank_figures *idlest,

@@ -48,7 +48,7 @@ EXPORT(init_thread, INIT_THREAD)
     __attribute__((unused)) static void on_##lower(LIST(FORTRAN_PARAMETER, __VA_ARGS__), \
                                                    MPI_Fint *error, size_t length)       \
     {                                                                                    \
-        call_site = RETURN_ADDRESS();                                                    \
+        NOTE_CALL_SITE();                                                                \
         (void)length;                                                                    \
         struct fortran_results results;                                                  \
         results.count = 0;                                                               \
