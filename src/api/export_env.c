@@ -112,7 +112,7 @@ static cohort_status export_variables(const cohort_group *group)
 
 cohort_status cohort_export_env(cohort_group *group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const struct call call = {.kind = CALL_EXPORT_ENV};
     TRY(group_begin_together(group, &call));
     return group_end_together(group, &call, export_variables(group));

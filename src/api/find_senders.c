@@ -74,7 +74,7 @@ static cohort_status find(const cohort_outgoing *sends, int send_count, cohort_i
 cohort_status cohort_find_senders(const cohort_outgoing *sends, int send_count,
                                   cohort_incoming **recvs, int *recv_count, cohort_group *group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const struct call call = {.kind = CALL_FIND_SENDERS};
     if (recvs)
         *recvs = NULL;

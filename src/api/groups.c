@@ -44,20 +44,20 @@ MPI_Comm cohort_comm(const cohort_group *group)
 cohort_status cohort_group_split(cohort_group *parent, int color, int key, const char *settings,
                                  cohort_group **group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(parent, CALL_SITE());
     return subgroup_split(parent, color, key, settings, group);
 }
 
 cohort_status cohort_group_select(cohort_group *parent, const int *ranks, int count,
                                   const char *settings, cohort_group **group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(parent, CALL_SITE());
     return subgroup_select(parent, ranks, count, settings, group);
 }
 
 cohort_status cohort_group_free(cohort_group **group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group ? *group : NULL, CALL_SITE());
     if (!group)
         return refuse_null("group_free", "group");
     cohort_group *freed = *group;

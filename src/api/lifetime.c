@@ -25,7 +25,7 @@ cohort_status cohort_init_f(int comm, const char *settings, cohort_group **world
 
 cohort_status cohort_finalize(cohort_group **world)
 {
-    NOTE_CALL_SITE();
+    group_note_site(world ? *world : NULL, CALL_SITE());
     if (!world)
         return refuse_null("finalize", "world");
     if (!*world)

@@ -11,7 +11,7 @@ cohort_status cohort_exchange(const cohort_outgoing *sends, int send_count,
                               const cohort_incoming *recvs, int recv_count, cohort_type type,
                               cohort_group *group, cohort_when when)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     return run(CALL_EXCHANGE, (struct messages){sends, recvs, {send_count, recv_count}}, type,
                group, when);
 }
@@ -19,7 +19,7 @@ cohort_status cohort_exchange(const cohort_outgoing *sends, int send_count,
 cohort_status cohort_send(const void *data, size_t count, cohort_type type, int peer,
                           cohort_group *group, cohort_when when)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const cohort_outgoing message = {.data = data, .count = count, .peer = peer};
     return run(CALL_SEND, (struct messages){.sends = &message, .counts[SEND] = 1}, type, group,
                when);
@@ -28,7 +28,7 @@ cohort_status cohort_send(const void *data, size_t count, cohort_type type, int 
 cohort_status cohort_recv(void *data, size_t count, cohort_type type, int peer, cohort_group *group,
                           cohort_when when)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const cohort_incoming message = {.data = data, .count = count, .peer = peer};
     return run(CALL_RECV, (struct messages){.recvs = &message, .counts[RECV] = 1}, type, group,
                when);

@@ -47,7 +47,7 @@ cohort_status cohort_halo_grid(const cohort_axis *axes, int axis_count, cohort_s
                                size_t count, cohort_type type, cohort_group *group,
                                cohort_halo **halo)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const struct point point = {count, type};
     struct pattern pattern = {0};
     TRY(begin(CALL_HALO_GRID, group, halo));
@@ -61,7 +61,7 @@ cohort_status cohort_halo_mesh(const int64_t *owned, size_t owned_count, const i
                                size_t ghost_count, size_t count, cohort_type type,
                                cohort_group *group, cohort_halo **halo)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     const struct point point = {count, type};
     const struct mesh mesh = {owned, ghosts, owned_count, ghost_count};
     struct pattern pattern = {0};

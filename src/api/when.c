@@ -17,9 +17,16 @@ cohort_when cohort_on_stream(void *cuda_stream)
     return (cohort_when){WHEN_ON_STREAM, cuda_stream};
 }
 
+static ALWAYS_INLINE void note_site(cohort_request *const *requests, int count, const void *site)
+{
+    for (int i = 0; requests && i < count; i++)
+        if (requests[i])
+            group_note_site(requests[i]->plan.group, site);
+}
+
 cohort_status cohort_wait(cohort_request **request)
 {
-    NOTE_CALL_SITE();
+    note_site(request, 1, CALL_SITE());
     if (!request)
         return refuse_null("wait", "request");
     bool done = false;
@@ -28,7 +35,7 @@ cohort_status cohort_wait(cohort_request **request)
 
 cohort_status cohort_test(cohort_request **request, int *done)
 {
-    NOTE_CALL_SITE();
+    note_site(request, 1, CALL_SITE());
     if (!request || !done)
         return refuse_null("test", request ? "done" : "request");
     bool is_done = false;
@@ -39,18 +46,18 @@ cohort_status cohort_test(cohort_request **request, int *done)
 
 cohort_status cohort_wait_all(cohort_request **requests, int count)
 {
-    NOTE_CALL_SITE();
+    note_site(requests, count, CALL_SITE());
     return requests_wait_all(requests, count);
 }
 
 cohort_status cohort_wait_any(cohort_request **requests, int count, int *index)
 {
-    NOTE_CALL_SITE();
+    note_site(requests, count, CALL_SITE());
     return index ? requests_wait_any(requests, count, index) : refuse_null("wait_any", "index");
 }
 
 cohort_status cohort_wait_stream(void *cuda_stream, cohort_group *group)
 {
-    NOTE_CALL_SITE();
+    group_note_site(group, CALL_SITE());
     return wait_stream(group, cuda_stream);
 }

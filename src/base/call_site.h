@@ -1,13 +1,9 @@
-/* The call site: where the program has made its latest call, for the profile and for reports. */
+/* A call site is where the program has made a call, as a return address. It is not kept in
+ * thread-local storage, whose quick form would make dlopen of the library fail. */
 #pragma once
 
-#include "base/util.h"
-
-/* A return address, or NULL. Initial-exec, since the other models need a call to reach it. */
-extern HIDDEN _Thread_local const void *call_site __attribute__((tls_model("initial-exec")));
-
-/* Starts each function that the program calls and that may wait. */
-#define NOTE_CALL_SITE() (call_site = RETURN_ADDRESS())
+/* Only in a function that the program itself calls. */
+#define CALL_SITE() ((const void *)__builtin_return_address(0))
 
 /* The Fortran binding defines this. It gives the site of the call that the binding is passing on,
  * and outside such a call `site` itself. */

@@ -32,11 +32,6 @@ static inline int64_t clock_ticks(void)
 /* It takes a few milliseconds. */
 void stopwatch_calibrate(struct stopwatch *stopwatch);
 
-static inline void stopwatch_start(struct stopwatch *stopwatch)
-{
-    stopwatch->start = clock_ticks();
-}
-
 static inline double stopwatch_read(const struct stopwatch *stopwatch)
 {
     return (double)(clock_ticks() - stopwatch->start) * stopwatch->seconds_per_tick;

@@ -1,5 +1,5 @@
 src_libcore_la_SOURCES += \
-    src/base/buffer.h src/base/call.c src/base/call.h src/base/call_site.c src/base/call_site.h \
+    src/base/buffer.h src/base/call.c src/base/call.h src/base/call_site.h \
     src/base/client.h src/base/code_address.c src/base/code_address.h src/base/debug_info.c \
     src/base/debug_info.h src/base/json.c src/base/json.h src/base/clock.c \
     src/base/clock.h src/base/comm_topology.c src/base/error.c src/base/error.h src/base/hash.h \

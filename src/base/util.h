@@ -9,7 +9,6 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define RETURN_ADDRESS() ((const void *)__builtin_return_address(0))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 /* A build that need not be fast compiles far sooner with -DALWAYS_INLINE=inline. */

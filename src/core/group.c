@@ -122,7 +122,7 @@ cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_sour
                         "falls back to the mpi route, and cannot name late or odd ranks: %s",
                         error_text());
     TRY(routes_open(group, source, has_window));
-    TRY(profile_join(&group->monitor, group_window_site(group),
+    TRY(profile_join(&group->monitor, group_window_site(group), group->key,
                      group->instance->placement.oversubscribed));
     if (!is_world)
         enlist(group);

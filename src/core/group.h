@@ -85,6 +85,13 @@ struct cohort_group {
     struct settings settings;
 };
 
+/* Starts each public call that may wait, with CALL_SITE(). `group` may be NULL. */
+static ALWAYS_INLINE void group_note_site(cohort_group *group, const void *site)
+{
+    if (group)
+        group->monitor.site = site;
+}
+
 /* NULL, with the error set, if there is no memory. The watchdog has it. */
 cohort_group *group_create(struct instance *instance, const struct settings *settings);
 

@@ -62,8 +62,10 @@ static void keep_first(cohort_status *first, cohort_status status)
 static cohort_status close_groups(struct instance *instance)
 {
     cohort_status status = COHORT_OK;
-    for (cohort_group *group = instance->newest; group; group = group->older)
+    for (cohort_group *group = instance->newest; group; group = group->older) {
+        group_note_site(group, instance->world->monitor.site);
         keep_first(&status, leave_begin(group));
+    }
     keep_first(&status, leave_begin(instance->world));
     for (cohort_group *group = instance->newest; group; group = group->older)
         keep_first(&status, leave_finish(group));
@@ -105,7 +107,7 @@ static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *unused)
     struct instance *instance = next_to_close(key);
     if (!instance)
         return MPI_SUCCESS;
-    call_site = NULL;
+    instance->world->monitor.site = NULL;
     const cohort_status status = close_groups(instance);
     if (status != COHORT_OK)
         report_late_failure(instance, status);

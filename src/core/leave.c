@@ -1,6 +1,7 @@
 #include "core/leave.h"
 
 #include "core/failure.h"
+#include "device/gpus.h"
 #include "monitor/report/report.h"
 #include "monitor/watchdog/fatal.h"
 
@@ -23,8 +24,9 @@ cohort_status leave_begin(cohort_group *group)
     if (group->requests.complete)
         TRY(group->requests.complete(group, 0));
     const struct call call = {.kind = last_call(group)};
-    if (group->settings.stats)
-        profile_stop(group->instance->monitor.profile.data);
+    struct profile *profile = group->instance->monitor.profile.data;
+    if (call.kind == CALL_FINALIZE && profile)
+        profile_stop(profile);
     monitor_start_clock(&group->monitor);
     monitor_begin(&group->monitor, false, record_make(&call, group->layout.size), 0);
     return group_end_call(group, call.kind,
@@ -56,14 +58,17 @@ static void outlast_streams(cohort_group *group, uint64_t label)
     }
 }
 
-static cohort_status finish_gpu_times(cohort_group *group)
+/* The group's streams have been drained, from `since` on. */
+static cohort_status finish_gpu_times(cohort_group *group, double since)
 {
     struct monitor *monitor = &group->monitor;
-    if (monitor->gpu_times.count == 0 || device_has_shut_down())
+    /* After cudaDeviceReset the events are gone. */
+    if (monitor->gpu_times.count == 0 || device_has_shut_down() || !gpus_in_use(group->device.gpu))
         return COHORT_OK;
     int previous = -1;
     TRY(device_select(group->device.gpu, &previous));
     gpu_times_finish(&monitor->gpu_times, monitor->profile);
+    profile_extend(monitor->profile, clock_seconds() - since);
     monitor->profile->gpu = group->device.gpu;
     device_restore(previous);
     return COHORT_OK;
@@ -73,8 +78,9 @@ static cohort_status finish_with_peers(cohort_group *group)
 {
     TRY(monitor_check_last_call(&group->monitor));
     TRY(posts_drain(&group->host.posts));
+    const double since = clock_seconds();
     TRY(drain_streams(&group->device));
-    TRY(finish_gpu_times(group));
+    TRY(finish_gpu_times(group, since));
     struct profile *profile = group->instance->monitor.profile.data;
     if (last_call(group) == CALL_FINALIZE && profile && profile->gpu >= 0)
         profile->is_far_from_gpu = placement_is_far(profile->gpu);
@@ -105,8 +111,6 @@ cohort_status leave_and_destroy(cohort_group *group)
     const cohort_status begun = leave_begin(group);
     const cohort_status finished = leave_finish(group);
     monitor_count_setup(&group->monitor, CALL_FREE);
-    if (group->settings.stats)
-        profile_stop(group->instance->monitor.profile.data);
     struct instance *instance = group->instance;
     pthread_mutex_lock(&instance->lock);
     cohort_group **link = &instance->newest;

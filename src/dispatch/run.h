@@ -65,7 +65,7 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
     struct monitor *monitor = &group->monitor;
     const bool is_marked = plan->when == WHEN_ON_STREAM || plan_has_device_memory(plan);
     if (UNLIKELY(monitor->is_timed))
-        monitor_read_clock(monitor, is_marked && plan->when != WHEN_LATER ? plan->call : NULL);
+        monitor_read_clock(monitor, is_marked && group->device.gpu >= 0 ? plan->call : NULL);
     plan->label = monitor_begin(monitor, plan->shape->is_message,
                                 record_of(plan->kind, plan->when, plan->call, group->layout.size),
                                 plan->bytes);

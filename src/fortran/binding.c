@@ -1,7 +1,5 @@
 #include "fortran/binding.h"
 
-#include "base/call_site.h"
-
 #include <alloca.h>
 #include <inttypes.h>
 #include <stdarg.h>

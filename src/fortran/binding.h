@@ -1,6 +1,7 @@
 /* One communication call on its way from Fortran to the C API. */
 #pragma once
 
+#include "base/call_site.h"
 #include "base/refusal.h"
 #include "base/util.h"
 #include "fortran/section.h"
@@ -45,7 +46,7 @@ struct binding {
 
 /* Where the program has made the call that is under way. Settling the call clears it. */
 extern HIDDEN _Thread_local const void *binding_site;
-#define NOTE_SITE() (binding_site = RETURN_ADDRESS())
+#define NOTE_SITE() (binding_site = CALL_SITE())
 
 /* `group` is NULL for a call on a halo or a plan. */
 void binding_begin(struct binding *call, cohort_group *const *group,

@@ -49,9 +49,9 @@ static ALWAYS_INLINE void monitor_show_inside(struct monitor *monitor, uint64_t 
     if (atomic_load_explicit(&monitor->instance->in_presence, memory_order_relaxed) != monitor)
         monitor_show_name(monitor);
     if (UNLIKELY(cohort_fortran_site))
-        call_site = cohort_fortran_site(call_site);
+        monitor->site = cohort_fortran_site(monitor->site);
     struct presence *presence = monitor->presence;
-    atomic_store_explicit(&presence->site, call_site, memory_order_relaxed);
+    atomic_store_explicit(&presence->site, monitor->site, memory_order_relaxed);
     atomic_store_explicit(&presence->label, label | LABEL_INSIDE, memory_order_relaxed);
     watch_enter(&monitor->watch, label, bytes);
 }

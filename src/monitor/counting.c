@@ -1,8 +1,9 @@
 #include "monitor/counting.h"
 
-#include "base/call_site.h"
 #include "base/log.h"
 #include "monitor/report/report.h"
+
+#include <math.h>
 
 static double now(const struct monitor *monitor)
 {
@@ -11,15 +12,18 @@ static double now(const struct monitor *monitor)
 
 void monitor_read_clock(struct monitor *monitor, const struct call *on_gpu)
 {
-    monitor->is_timed_on_gpu = on_gpu && monitor->profile;
-    if (monitor->is_timed_on_gpu)
+    /* The timer of a deferred call runs on until the wait. */
+    monitor->is_timed_on_gpu = on_gpu && on_gpu->when.kind != WHEN_LATER;
+    if (on_gpu && monitor->profile)
         gpu_times_begin(&monitor->gpu_times, monitor->profile, on_gpu->when);
     monitor->call_start = now(monitor);
 }
 
-static struct timed_call timed_call_of(enum call_kind kind, enum route route, unsigned traits)
+static struct timed_call timed_call_of(const struct monitor *monitor, enum call_kind kind,
+                                       enum route route, unsigned traits)
 {
-    return (struct timed_call){call_site, call_shapes[kind].name, kind, route, .traits = traits};
+    return (struct timed_call){monitor->site, call_shapes[kind].name, kind, route,
+                               traits,        .comm = monitor->key};
 }
 
 static unsigned traits_of(const struct call *call)
@@ -50,31 +54,38 @@ void monitor_count_call(struct monitor *monitor, const struct call *call, enum r
         log_call(monitor, call, route, end - monitor->call_start);
     if (!monitor->profile)
         return;
-    struct timed_call timed = timed_call_of(call->kind, route, traits_of(call));
+    struct timed_call timed = timed_call_of(monitor, call->kind, route, traits_of(call));
     /* Only its plan knows the size of a halo or of a cohort_plan. */
     timed.bytes = timed.awaited_bytes =
         shape_of(call)->is_halo || call->kind == CALL_PLAN_RUN
             ? atomic_load_explicit(&monitor->watch.bytes, memory_order_relaxed)
             : call_bytes(call, monitor->layout->rank, monitor->layout->size);
     if (monitor->is_timed_on_gpu)
-        gpu_times_end(&monitor->gpu_times, monitor->profile, call->when, &timed);
+        gpu_times_end(&monitor->gpu_times, monitor->profile, call->when, &timed, INFINITY);
     else
         profile_count(monitor->profile, &timed, monitor->call_start, end);
 }
 
-void monitor_count_wait(const struct monitor *monitor, const struct call *call, enum route route,
+void monitor_count_wait(struct monitor *monitor, const struct call *call, enum route route,
                         size_t bytes, bool is_test)
 {
     struct timed_call timed =
-        timed_call_of(call->kind, route, IS_DEFERRED_WAIT | (is_test ? IS_POLL : 0));
+        timed_call_of(monitor, call->kind, route, IS_DEFERRED_WAIT | (is_test ? IS_POLL : 0));
     timed.awaited_bytes = bytes;
-    if (monitor->profile)
-        profile_count(monitor->profile, &timed, monitor->call_start, now(monitor));
+    if (!monitor->profile)
+        return;
+    const double end = now(monitor);
+    /* The host has also waited for the program's kernels that the call follows. */
+    if (!is_test && (route == ROUTE_NCCL || route == ROUTE_STAGED) && monitor->gpu_times.running)
+        gpu_times_end(&monitor->gpu_times, monitor->profile, call->when, &timed,
+                      end - monitor->call_start);
+    else
+        profile_count(monitor->profile, &timed, monitor->call_start, end);
 }
 
 void monitor_count_setup(const struct monitor *monitor, enum call_kind kind)
 {
-    const struct timed_call timed = timed_call_of(kind, ROUTE_MPI, MAY_BE_SLOW);
+    const struct timed_call timed = timed_call_of(monitor, kind, ROUTE_MPI, MAY_BE_SLOW);
     if (monitor->profile)
         profile_count(monitor->profile, &timed, monitor->call_start, now(monitor));
 }

@@ -15,7 +15,7 @@ static inline void monitor_start_clock(struct monitor *monitor)
 
 /* Counts the time since then: for a call, or for a wait for a deferred one that moves `bytes`. */
 void monitor_count_call(struct monitor *monitor, const struct call *call, enum route route);
-void monitor_count_wait(const struct monitor *monitor, const struct call *call, enum route route,
+void monitor_count_wait(struct monitor *monitor, const struct call *call, enum route route,
                         size_t bytes, bool is_test);
 
 /* For a call that makes or ends something, such as a split. */

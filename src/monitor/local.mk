@@ -18,7 +18,7 @@ src_libcore_la_SOURCES += \
     src/monitor/profile/lifetime.c src/monitor/profile/lifetime.h src/monitor/profile/profile.c \
     src/monitor/profile/profile.h src/monitor/profile/rows.c src/monitor/profile/rows.h \
     src/monitor/profile/screen.c src/monitor/profile/table.c src/monitor/profile/table.h \
-    src/monitor/profile/totals.c src/monitor/profile/waiting.c
+    src/monitor/profile/totals.c src/monitor/profile/waiting.c src/monitor/profile/findings.c
 
 # The page, its style, and its scripts in the order in which they run.
 PAGE_PARTS = src/monitor/profile/page/page.html src/monitor/profile/page/page.css \

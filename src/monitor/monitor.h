@@ -37,6 +37,7 @@ struct monitor {
     MPI_Comm comm;
 
     uint64_t sequence, signature; /* of the latest collective */
+    const void *site;             /* of the program's latest call on the group, or NULL */
     struct presence *presence;    /* NULL until the monitor is open */
     struct awaited awaited;       /* what the presence was last told */
     uint64_t awaited_progress;    /* the waiter's, at that time */
@@ -46,6 +47,7 @@ struct monitor {
     struct cross_checks checks;
     struct straggler_query query;
     struct profile *profile; /* the instance's, or NULL if this group's calls are not counted */
+    uint64_t key;            /* the group's, for the profile */
     double call_start;       /* on the profile's stopwatch, or else on the clock */
     bool is_timed_on_gpu;    /* the call under way */
     struct gpu_times gpu_times;

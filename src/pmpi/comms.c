@@ -162,7 +162,7 @@ int comm_free(MPI_Comm *comm)
     if (!layer.profile)
         return release_by(PMPI_Comm_free, NULL, comm);
     const struct timing timing = timing_begin(&function);
-    return timing_end_other(&timing, 0, 0, release_by(PMPI_Comm_free, NULL, comm));
+    return timing_end_other(&timing, 0, 0, 0, release_by(PMPI_Comm_free, NULL, comm));
 }
 
 int comm_disconnect(MPI_Comm *comm)
@@ -171,7 +171,7 @@ int comm_disconnect(MPI_Comm *comm)
     if (!layer.profile)
         return release_by(PMPI_Comm_disconnect, &function, comm);
     const struct timing timing = timing_begin(&function);
-    return timing_end_other(&timing, 0, 0, release_by(PMPI_Comm_disconnect, &function, comm));
+    return timing_end_other(&timing, 0, 0, 0, release_by(PMPI_Comm_disconnect, &function, comm));
 }
 
 int comm_set_name(MPI_Comm comm, const char *name)

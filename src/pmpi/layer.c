@@ -42,7 +42,7 @@ static int before_instance_closes(MPI_Comm comm, int key, void *value, void *unu
     (void)comm, (void)key, (void)value, (void)unused;
     layer.is_running = layer.sees_messages = layer.stages = false;
     staging_stop();
-    call_site = NULL;
+    activity_own()->caller = NULL;
     activity_enter(activity_own(),
                    &(struct operation){.function = &finalize_function,
                                        .context = comm_find(MPI_COMM_WORLD)->context,
@@ -160,7 +160,7 @@ int layer_start(int code)
     layer.sees_messages = watcher_start() || layer.has_driver || layer.profile;
     layer.has_progress_hook = layer.sees_messages && progress_hook_start();
     if (layer.profile)
-        profile_start(layer.profile);
+        profile_start(layer.profile, clock_ticks());
     layer.is_running = true;
     return MPI_SUCCESS;
 }

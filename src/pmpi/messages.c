@@ -132,8 +132,5 @@ static int probe(const struct mpi_call *call)
 
 int message_probe(const struct mpi_call *call)
 {
-    if (!layer.profile)
-        return probe(call);
-    const struct timing timing = timing_begin(call->function);
-    return timing_end_wait(&timing, probe(call));
+    return layer.profile ? timing_probe(call, probe) : probe(call);
 }

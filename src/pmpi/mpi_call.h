@@ -34,7 +34,7 @@ enum trait {
     ANY_PEER = 1 << 9,     /* it waits for ranks that its arguments do not name */
     TELLS = 1 << 10,       /* its thread tells the watcher what it waits for, when it is asked */
     NO_COMM = 1 << 11,     /* it has no communicator, window or file, but needs other ranks */
-    INSPECTS = 1 << 12,    /* it tests requests, but leaves them as they are */
+    INSPECTS = 1 << 12,    /* it tests requests but leaves them as they are, or a window */
     LARGE_COUNTS = 1 << 13
 };
 

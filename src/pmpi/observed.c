@@ -78,11 +78,20 @@ static void note_results(const struct observed_call *call, const struct operatio
         requests_note((uintptr_t)*call->request, operation);
 }
 
+/* Under MPI_NO_OP only the result's arguments are valid, and those are the second. */
+static void count(const struct observed_call *call, int code)
+{
+    const int data = call->buffers[1].type ? 1 : 0;
+    const bool has_no_target = has_trait(call->function, ANY_PEER) && call->target == MPI_PROC_NULL;
+    timing_end_other(&call->timing, call->operation.context_id,
+                     has_no_target ? 0 : call->buffers[data].count, call->buffers[data].type, code);
+}
+
 int observed_end(const struct observed_call *call, int code)
 {
     const struct operation *operation = &call->operation;
     if (layer.profile)
-        timing_end_other(&call->timing, call->buffers[0].count, call->buffers[0].type, code);
+        count(call, code);
     if (blocks(operation))
         activity_leave(activity_own());
     if (code == MPI_SUCCESS)

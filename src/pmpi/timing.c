@@ -1,26 +1,15 @@
 #include "pmpi/timing.h"
 
-#include "base/call_site.h"
 #include "device/pointers.h"
 #include "pmpi/blocks.h"
 #include "pmpi/datatypes.h"
 #include "pmpi/requests.h"
 #include "pmpi/type_layout.h"
-
-static _Thread_local struct {
-    enum route routed; /* ROUTE_NONE if MPI has run the call */
-    bool is_staged;
-    /* A wait does not say what it is for, so it is taken to be for the latest series of requests.
-     */
-    size_t posted_bytes;
-    bool has_waited;
-    /* MPI may call the program back, whose calls then lie within this one. */
-    double counted_seconds;
-} thread __attribute__((tls_model("initial-exec")));
+#include "pmpi/watch/activity.h"
 
 void timing_note_route(enum route route)
 {
-    thread.routed = route;
+    activity_own()->timing.routed = route;
 }
 
 void timing_note_gpu(const int gpus[2], bool is_staged)
@@ -29,33 +18,38 @@ void timing_note_gpu(const int gpus[2], bool is_staged)
     if (!layer.profile || gpu == NO_GPU)
         return;
     atomic_store_explicit(&layer.profile->gpu, gpu, memory_order_relaxed);
-    thread.is_staged = thread.is_staged || is_staged;
+    activity_own()->timing.is_staged |= is_staged;
 }
 
 /* ---- Any call ---- */
 
 struct timing timing_begin(const struct mpi_function *function)
 {
-    thread.routed = ROUTE_NONE;
-    thread.is_staged = false;
-    return (struct timing){function, call_site, thread.counted_seconds, profile_now(layer.profile)};
+    struct activity *activity = activity_own();
+    struct thread_timing *thread = &activity->timing;
+    thread->routed = ROUTE_NONE;
+    thread->is_staged = false;
+    return (struct timing){function, activity->caller, thread, thread->counted_seconds,
+                           profile_now(layer.profile)};
 }
 
 static ALWAYS_INLINE void count(const struct timing *timing, double end, unsigned traits,
-                                size_t bytes, size_t awaited_bytes)
+                                uint64_t comm, size_t bytes, size_t awaited_bytes)
 {
     const struct mpi_function *function = timing->function;
+    struct thread_timing *thread = timing->thread;
     const struct timed_call call = {timing->site,
                                     function->name,
-                                    thread.routed ? function->kind : CALL_NONE,
-                                    thread.is_staged ? ROUTE_STAGED
-                                    : thread.routed  ? thread.routed
-                                                     : ROUTE_MPI,
+                                    thread->routed ? function->kind : CALL_NONE,
+                                    thread->is_staged ? ROUTE_STAGED
+                                    : thread->routed  ? thread->routed
+                                                      : ROUTE_MPI,
                                     traits,
+                                    comm,
                                     bytes,
                                     awaited_bytes};
-    const double start = timing->start + (thread.counted_seconds - timing->counted_seconds);
-    thread.counted_seconds += end - start;
+    const double start = timing->start + (thread->counted_seconds - timing->counted_seconds);
+    thread->counted_seconds += end - start;
     profile_count(layer.profile, &call, start, end);
 }
 
@@ -69,53 +63,67 @@ static ALWAYS_INLINE size_t bytes_of(MPI_Count elements, MPI_Datatype type)
     return (size_t)elements * (layout ? (size_t)layout->footprint.size : size);
 }
 
-static void note_posted(size_t bytes)
+static void note_posted(struct thread_timing *thread, uint64_t comm, size_t bytes)
 {
-    thread.posted_bytes = (thread.has_waited ? 0 : thread.posted_bytes) + bytes;
-    thread.has_waited = false;
+    thread->posted_comm = comm;
+    thread->posted_bytes = (thread->has_waited ? 0 : thread->posted_bytes) + bytes;
+    thread->has_waited = false;
 }
 
 /* A persistent call moves nothing until it is started. */
 static ALWAYS_INLINE void count_transfer(const struct timing *timing, double end, unsigned traits,
-                                         size_t bytes)
+                                         uint64_t comm, size_t bytes)
 {
     if (has_trait(timing->function, PERSISTENT)) {
-        count(timing, end, 0, 0, 0);
+        count(timing, end, 0, comm, 0, 0);
         return;
     }
     if (has_trait(timing->function, NONBLOCKING))
-        note_posted(bytes);
-    count(timing, end, traits, bytes, bytes);
+        note_posted(timing->thread, comm, bytes);
+    count(timing, end, traits, comm, bytes, bytes);
 }
 
 static void count_sent(const struct context *context, int peer, size_t bytes, bool is_message)
 {
-    const int rank = context ? members_at(context_peers(context), peer) : MPI_UNDEFINED;
-    if ((unsigned)rank < (unsigned)layer.layout->size)
-        profile_count_sent(layer.profile, rank, bytes, is_message);
+    if (context)
+        profile_count_sent(layer.profile, members_at(context_peers(context), peer), bytes,
+                           is_message);
+}
+
+static ALWAYS_INLINE uint64_t id_of(const struct context *context)
+{
+    return context ? atomic_load_explicit(&context->id, memory_order_relaxed) : 0;
+}
+
+static unsigned traits_of_wait(const struct mpi_function *function)
+{
+    return has_trait(function, NONBLOCKING) ? IS_POLL : 0;
 }
 
 int timing_end_wait(const struct timing *timing, int code)
 {
-    const bool is_probe = timing->function->kind == CALL_RECV;
-    thread.has_waited = thread.has_waited || !is_probe;
-    count(timing, profile_now(layer.profile),
-          has_trait(timing->function, NONBLOCKING) ? IS_POLL : 0, 0,
-          is_probe ? 0 : thread.posted_bytes);
+    struct thread_timing *thread = timing->thread;
+    thread->has_waited = true;
+    count(timing, profile_now(layer.profile), traits_of_wait(timing->function), thread->posted_comm,
+          0, thread->posted_bytes);
     return code;
 }
 
-int timing_end_other(const struct timing *timing, MPI_Count elements, MPI_Datatype type, int code)
+int timing_end_other(const struct timing *timing, uint64_t comm, MPI_Count elements,
+                     MPI_Datatype type, int code)
 {
     const double end = profile_now(layer.profile);
-    count_transfer(timing, end, has_trait(timing->function, LOCAL) ? IS_LOCAL : MAY_BE_SLOW,
-                   code == MPI_SUCCESS ? bytes_of(elements, type) : 0);
+    if (has_trait(timing->function, INSPECTS))
+        count(timing, end, IS_POLL, comm, 0, 0);
+    else
+        count_transfer(timing, end, has_trait(timing->function, LOCAL) ? IS_LOCAL : MAY_BE_SLOW,
+                       comm, code == MPI_SUCCESS ? bytes_of(elements, type) : 0);
     return code;
 }
 
 /* ---- Messages ---- */
 
-static ALWAYS_INLINE size_t count_send(const struct mpi_call *call)
+static ALWAYS_INLINE size_t count_send(const struct mpi_call *call, const struct context *context)
 {
     const struct operand *send = &call->sides[SEND];
     /* MPI_Sendrecv_replace has one buffer for both. */
@@ -124,7 +132,7 @@ static ALWAYS_INLINE size_t count_send(const struct mpi_call *call)
         return 0;
     const size_t bytes = bytes_of(data->count, data->type);
     if (!has_trait(call->function, PERSISTENT))
-        count_sent(comm_find(call->comm)->context, send->peer, bytes, true);
+        count_sent(context, send->peer, bytes, true);
     return bytes;
 }
 
@@ -154,8 +162,20 @@ int timing_message(const struct mpi_call *given, mpi_runner *run)
     const struct timing timing = timing_begin(call->function);
     const int code = run(call);
     const double end = profile_now(layer.profile);
-    count_transfer(&timing, end, 0,
-                   code == MPI_SUCCESS ? max_size(count_send(call), bytes_received(call)) : 0);
+    const struct context *context = code == MPI_SUCCESS ? comm_find(call->comm)->context : NULL;
+    count_transfer(&timing, end, 0, id_of(context),
+                   code == MPI_SUCCESS ? max_size(count_send(call, context), bytes_received(call))
+                                       : 0);
+    return code;
+}
+
+int timing_probe(const struct mpi_call *call, mpi_runner *run)
+{
+    const struct timing timing = timing_begin(call->function);
+    const int code = run(call);
+    const double end = profile_now(layer.profile);
+    count(&timing, end, traits_of_wait(call->function),
+          code == MPI_SUCCESS ? id_of(comm_find(call->comm)->context) : 0, 0, 0);
     return code;
 }
 
@@ -164,10 +184,12 @@ int timing_end_start(const struct timing *timing, int request_count, const MPI_R
 {
     const double end = profile_now(layer.profile);
     size_t total = 0;
+    uint64_t comm = 0;
     for (int i = 0; i < request_count && code == MPI_SUCCESS; i++) {
         struct operation started;
-        if (!requests_find((uintptr_t)requests[i], &started) || started.count <= 0)
+        if (!requests_find((uintptr_t)requests[i], &started))
             continue;
+        comm = started.context_id;
         const bool is_message = function_is_message(started.function);
         if (is_message && started.peers[SEND] == MPI_PROC_NULL &&
             started.peers[RECV] == MPI_PROC_NULL)
@@ -178,8 +200,8 @@ int timing_end_start(const struct timing *timing, int request_count, const MPI_R
         if (is_message && started.context && started.context->id == started.context_id)
             count_sent(started.context, started.peers[SEND], bytes, true);
     }
-    note_posted(total);
-    count(timing, end, 0, total, total);
+    note_posted(timing->thread, comm, total);
+    count(timing, end, 0, comm, total, total);
     return code;
 }
 
@@ -205,11 +227,10 @@ static size_t count_blocks(const struct mpi_call *call, const struct comm_state 
 }
 
 /* Those of the fuller side, as in cohort's own calls. */
-static size_t count_collective(const struct mpi_call *call)
+static size_t count_collective(const struct mpi_call *call, const struct comm_state *state)
 {
     const struct mpi_function *function = call->function;
     const struct call_shape *shape = &call_shapes[function->kind];
-    const struct comm_state *state = comm_find(call->comm);
     if (function->kind == CALL_ALLREDUCE || !shape->has_data)
         return bytes_of(call->sides[RECV].count, call->sides[RECV].type);
     const bool is_in_place = call->sides[in_place_side(function->kind)].base == MPI_IN_PLACE;
@@ -231,9 +252,10 @@ int timing_collective(const struct mpi_call *call, mpi_runner *run)
     const struct timing timing = timing_begin(function);
     const int code = run(call);
     const double end = profile_now(layer.profile);
+    const struct comm_state *state = code == MPI_SUCCESS ? comm_find(call->comm) : NULL;
     const bool is_blocking_allreduce = function->kind == CALL_ALLREDUCE && !gives_request(function);
     count_transfer(&timing, end,
                    IS_COLLECTIVE | (is_blocking_allreduce ? IS_BLOCKING_ALLREDUCE : 0),
-                   code == MPI_SUCCESS ? count_collective(call) : 0);
+                   state ? id_of(state->context) : 0, state ? count_collective(call, state) : 0);
     return code;
 }

@@ -75,10 +75,11 @@ void nccl_release(struct nccl_route *route) {}
 bool nccl_abort(struct nccl_route *route) GIVES(true)
 void nccl_abort_all(void) {}
 
-bool timer_start(struct timer *timer, cohort_when when) GIVES(false)
-bool timer_stop(const struct timer *timer, cohort_when when) GIVES(false)
+bool timer_start(struct timer *timer, cohort_when when, void **idle_stream) GIVES(false)
+bool timer_stop(const struct timer *timer, cohort_when when, void *idle_stream) GIVES(false)
 bool timer_read(const struct timer *timer, double *seconds) GIVES(true)
 void timer_destroy(const struct timer *timer) {}
+void timer_destroy_stream(void *idle_stream) {}
 
 bool pointers_find_driver(void) GIVES(false)
 struct holder pointer_holder(const void *data) GIVES((struct holder){.gpu = NO_GPU})

@@ -12,7 +12,9 @@ struct rank_figures {
     double rank, node;
     double wall, communication, waiting; /* a rank without a profile has no wall time */
     double long_work;
-    double late; /* for how long it has kept others waiting */
+    double peers_waiting; /* summed over the other ranks, on the communicators that it has used */
+    double excess;        /* of its work over the usual, as far as others have waited for it */
+    double late;          /* that, and its part in a lateness that changes from rank to rank */
     double reductions_in_a_row, their_seconds;
     double is_far_from_gpu, is_oversubscribed;
 };
@@ -59,8 +61,13 @@ struct range {
 enum summary_line { WALL_TIME, COMMUNICATION_SHARE, WAITING_TIME, MOVING_TIME, SUMMARY_LINES };
 
 struct lateness {
-    int rank, node; /* the one waited for most, and one that is slow as a whole; or -1 */
-    bool is_changing;
+    const struct rank_figures *latest; /* NULL unless one stands out */
+    struct slow_nodes {
+        int count, slowest; /* the second is -1 if there is none */
+        double seconds;     /* by which its ranks are late on average */
+    } nodes;
+    double waiting_of_all; /* 0 unless the late rank changes from step to step */
+    bool is_even;
 };
 
 struct sentences {
@@ -83,6 +90,17 @@ struct figures {
     int blocks;
     struct flow *traffic; /* [from * blocks + to] */
 };
+
+static inline bool is_about_as_late(const struct rank_figures *rank,
+                                    const struct rank_figures *latest)
+{
+    return rank->excess >= latest->excess / 2;
+}
+
+static inline const char *host_of_node(const struct figures *figures, int node)
+{
+    return figures->directory[figures->layout->by_node[figures->layout->node_start[node]]].host;
+}
 
 static inline struct text sentences_add(struct sentences *sentences)
 {
@@ -117,9 +135,10 @@ void summary_make(struct figures *figures);
 double waiting_estimate(double *waiting, const struct rows *own, const struct rows *job,
                         double least);
 
-/* ---- lateness.c and advice.c. They need all of the above. ---- */
+/* ---- lateness.c, findings.c and advice.c. Each needs all that is above it. ---- */
 
 cohort_status lateness_judge(struct figures *figures);
+void findings_word(struct figures *figures);
 void advice_give(struct figures *figures);
 
 /* ---- screen.c and json.c ---- */

@@ -36,20 +36,24 @@ static cohort_status try_writing(const char *path)
 }
 
 /* One variable reaches every instance of a job, and the jobs that it spawns. */
-static bool is_first_instance(const struct identity *self, int number)
+static bool is_first_instance(const struct identity *directory, int ranks, int number)
 {
     MPI_Comm parent = MPI_COMM_NULL;
     PMPI_Comm_get_parent(&parent);
-    return self->job_rank == 0 && number == 1 && parent == MPI_COMM_NULL;
+    bool has_first_rank = false;
+    for (int rank = 0; rank < ranks; rank++)
+        has_first_rank = has_first_rank || directory[rank].job_rank == 0;
+    return has_first_rank && number == 1 && parent == MPI_COMM_NULL;
 }
 
-cohort_status profile_file_choose(const char *given, const struct identity *self, char **path)
+cohort_status profile_file_choose(const char *given, const struct identity *directory, int ranks,
+                                  char **path)
 {
     static _Atomic int instances;
     char mark[HOST_NAME_CAPACITY + 32] = "";
     const int number = ++instances;
-    if (!is_first_instance(self, number))
-        snprintf(mark, sizeof mark, "-%s-%d-%d", self->host, self->pid, number);
+    if (!is_first_instance(directory, ranks, number))
+        snprintf(mark, sizeof mark, "-%s-%d-%d", directory->host, directory->pid, number);
     /* The program may change its folder before the end. */
     char *folder = given[0] == '/' ? NULL : getcwd(NULL, 0);
     const char *extension = strrchr(given, '.');

@@ -73,6 +73,19 @@ static cohort_status estimate_waiting(struct gathering *all)
     return COHORT_OK;
 }
 
+/* A rank's waiting is taken to be spread over its communicators as its time is. */
+static cohort_status find_peers_waiting(struct gathering *all)
+{
+    struct rank_figures *self = &all->self;
+    double own[COMM_BUCKETS] = {0}, job[COMM_BUCKETS];
+    for (int i = 0; i < COMM_BUCKETS && self->waiting > 0; i++)
+        own[i] = all->profile->seconds_by_comm[i] * self->waiting / self->communication;
+    TRY_MPI(MPI_Allreduce, own, job, COMM_BUCKETS, MPI_DOUBLE, MPI_SUM, all->comm);
+    for (int i = 0; i < COMM_BUCKETS && all->profile; i++)
+        self->peers_waiting += all->profile->seconds_by_comm[i] > 0 ? fmax(job[i] - own[i], 0) : 0;
+    return COHORT_OK;
+}
+
 static cohort_status gather_sites_and_calls(struct gathering *all)
 {
     const int count = all->job.count;
@@ -138,6 +151,7 @@ static cohort_status gather(struct gathering *all)
     TRY(share_rows(all));
     describe_self(all);
     TRY(estimate_waiting(all));
+    TRY(find_peers_waiting(all));
     TRY(gather_sites_and_calls(all));
     TRY(gather_traffic(all));
     TRY(gather_ranks(all));
@@ -146,8 +160,10 @@ static cohort_status gather(struct gathering *all)
     calls_sort(&all->figures->calls);
     sites_sort(all->figures);
     summary_make(all->figures);
+    TRY(lateness_judge(all->figures));
+    findings_word(all->figures);
     advice_give(all->figures);
-    return lateness_judge(all->figures);
+    return COHORT_OK;
 }
 
 cohort_status figures_gather(struct figures *figures, const struct profile *profile, MPI_Comm comm)

@@ -2,6 +2,7 @@
 
 #include "device/timer.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* CUDA itself holds a host back long before it is this far ahead. */
@@ -10,6 +11,7 @@ enum { MAX_UNFINISHED = 4096 };
 struct gpu_call {
     struct timer timer;
     struct timed_call call;
+    double most_seconds;
     struct gpu_call *next;
 };
 
@@ -26,7 +28,7 @@ static void count_finished(struct gpu_times *times, struct profile *profile, dou
         double seconds = 0;
         if (!timer_read(&oldest->timer, &seconds) && (!deadline || clock_seconds() < deadline))
             return;
-        profile_count_on_gpu(profile, &oldest->call, seconds);
+        profile_count_on_gpu(profile, &oldest->call, fmin(seconds, oldest->most_seconds));
         times->oldest = oldest->next;
         set_aside(times, oldest);
     }
@@ -34,29 +36,30 @@ static void count_finished(struct gpu_times *times, struct profile *profile, dou
 
 void gpu_times_begin(struct gpu_times *times, struct profile *profile, cohort_when when)
 {
-    /* The last call has failed. */
+    /* The last call has failed, or was deferred and has not been waited for. */
     if (times->running)
         set_aside(times, times->running);
     times->running = NULL;
     count_finished(times, profile, 0);
     if (!times->spare && times->count < MAX_UNFINISHED)
         times->count += (times->spare = calloc(1, sizeof *times->spare)) != NULL;
-    if (times->spare && timer_start(&times->spare->timer, when)) {
+    if (times->spare && timer_start(&times->spare->timer, when, &times->idle_stream)) {
         times->running = times->spare;
         times->spare = times->running->next;
     }
 }
 
 void gpu_times_end(struct gpu_times *times, struct profile *profile, cohort_when when,
-                   const struct timed_call *call)
+                   const struct timed_call *call, double most_seconds)
 {
     struct gpu_call *ended = times->running;
-    if (!ended || !timer_stop(&ended->timer, when)) {
+    if (!ended || !timer_stop(&ended->timer, when, times->idle_stream)) {
         profile_count_on_gpu(profile, call, 0);
         return;
     }
     times->running = ended->next = NULL;
     ended->call = *call;
+    ended->most_seconds = most_seconds;
     *(times->oldest ? &times->newest->next : &times->oldest) = ended;
     times->newest = ended;
 }
@@ -70,6 +73,7 @@ void gpu_times_finish(struct gpu_times *times, struct profile *profile)
         timer_destroy(&times->running->timer);
     for (struct gpu_call *each = times->spare; each; each = each->next)
         timer_destroy(&each->timer);
+    timer_destroy_stream(times->idle_stream);
 }
 
 static void free_list(struct gpu_call *first)

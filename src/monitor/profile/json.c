@@ -44,7 +44,7 @@ static void write_job(FILE *file, const struct figures *figures)
     fprintf(file, ",\n\"rank_count\": %d,\n\"hosts\": [", layout->size);
     for (int node = 0; node < layout->node_count; node++) {
         start_item(file, node);
-        json_write_text(file, figures->directory[layout->by_node[layout->node_start[node]]].host);
+        json_write_text(file, host_of_node(figures, node));
     }
     fputs("]", file);
 }
@@ -62,9 +62,11 @@ static void write_summary(FILE *file, const struct figures *figures)
         fprintf(file, "\"%s\": {\"least\": %.9g, \"mean\": %.9g, \"most\": %.9g}", names[line],
                 range.least, range.mean, range.most);
     }
-    write_index(file, "},\n\"lateness\": {\"rank\": ", figures->lateness.rank);
-    write_index(file, ", \"node\": ", figures->lateness.node);
-    fprintf(file, ", \"is_changing\": %s}", figures->lateness.is_changing ? "true" : "false");
+    const struct lateness *lateness = &figures->lateness;
+    write_index(
+        file, "},\n\"lateness\": {\"rank\": ", lateness->latest ? (int)lateness->latest->rank : -1);
+    write_index(file, ", \"node\": ", lateness->nodes.slowest);
+    fprintf(file, ", \"is_changing\": %s}", lateness->waiting_of_all > 0 ? "true" : "false");
 }
 
 static void write_sentences(FILE *file, const char *name, const struct sentences *sentences)

@@ -4,6 +4,7 @@
 #include "monitor/monitor.h"
 #include "monitor/profile/file.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 /* ---- The start ---- */
@@ -12,7 +13,11 @@
 static struct profile *find_profile_of_job(const struct settings *settings)
 {
     struct profile *found = NULL;
-    MPI_Pcontrol(PROFILE_REQUEST, PACKAGE_VERSION, sizeof *found, &found);
+    /* Another profiler would take the request for an order of its own. */
+    void *pcontrol = dlsym(RTLD_DEFAULT, "MPI_Pcontrol");
+    Dl_info owner = {0};
+    if (pcontrol && dladdr(pcontrol, &owner) && strstr(basename(owner.dli_fname), "libcohort"))
+        MPI_Pcontrol(PROFILE_REQUEST, PACKAGE_VERSION, sizeof *found, &found);
     return found && (!settings->profile[0] || strcmp(settings->profile, found->file) == 0) ? found
                                                                                            : NULL;
 }
@@ -29,7 +34,7 @@ static cohort_status create(const struct monitor *world, struct window window,
         return COHORT_ERR_MEMORY;
     made->is_oversubscribed = is_oversubscribed;
     memcpy(made->file, world->settings->profile, sizeof made->file);
-    profile_start(made);
+    profile_start(made, world->instance->profile.start);
     /* Threads may make their groups at once. */
     struct profile *none = NULL;
     if (!atomic_compare_exchange_strong(&world->instance->profile.data, &none, made))
@@ -49,22 +54,26 @@ static cohort_status open_for_world(const struct monitor *world, struct window_s
         return COHORT_OK;
     }
     const bool writes = world->layout->rank == 0 && world->settings->profile[0];
-    TRY(error_share(writes ? profile_file_choose(world->settings->profile, identity_of(world, 0),
-                                                 &profile->path)
-                           : COHORT_OK,
+    TRY(error_share(writes
+                        ? profile_file_choose(world->settings->profile, world->instance->directory,
+                                              world->layout->size, &profile->path)
+                        : COHORT_OK,
                     site.comm));
     struct window window = {0};
     if (window_open(&window, sizeof(struct table), site) != COHORT_OK)
         window = (struct window){0};
     TRY(error_agree(create(world, window, is_oversubscribed), site.comm));
     /* Again, now that the ranks have met. */
-    profile_start(profile->data);
+    profile_start(profile->data, clock_ticks());
     return COHORT_OK;
 }
 
-cohort_status profile_join(struct monitor *monitor, struct window_site site, bool is_oversubscribed)
+cohort_status profile_join(struct monitor *monitor, struct window_site site, uint64_t key,
+                           bool is_oversubscribed)
 {
     struct instance_monitor *instance = monitor->instance;
+    if (monitor == instance->world)
+        instance->profile.start = clock_ticks();
     if (!monitor->settings->stats)
         return COHORT_OK;
     if (monitor == instance->world)
@@ -75,6 +84,7 @@ cohort_status profile_join(struct monitor *monitor, struct window_site site, boo
                             : create(instance->world, (struct window){0}, is_oversubscribed),
                         site.comm));
     monitor->profile = instance->client->times_its_calls ? NULL : instance->profile.data;
+    monitor->key = key;
     monitor_use_settings(monitor);
     return COHORT_OK;
 }

@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 
-/* Calls with less time between them follow each other directly. */
-static const double shortest_work = 2e-6;
+/* With less time between them, two polls or two reductions follow each other directly. */
+static const double between_polls = 0.5e-6, between_reductions = 2e-6;
 enum { SMALL_REDUCTION_BYTES = 256 };
 
 int traffic_shift(int ranks)
@@ -24,6 +24,7 @@ struct profile *profile_create(struct window window, int own, int ranks)
     pthread_mutex_init(&profile->lock, NULL);
     profile->window = window;
     profile->table = window_part(&window, own);
+    profile->ranks = ranks;
     profile->shift = traffic_shift(ranks);
     profile->gpu = -1;
     stopwatch_calibrate(&profile->stopwatch);
@@ -57,9 +58,9 @@ static void note_work(struct profile *profile, double seconds)
         profile->long_work += seconds;
 }
 
-void profile_start(struct profile *profile)
+void profile_start(struct profile *profile, int64_t ticks)
 {
-    stopwatch_start(&profile->stopwatch);
+    profile->stopwatch.start = ticks;
 }
 
 void profile_stop(struct profile *profile)
@@ -71,15 +72,25 @@ void profile_stop(struct profile *profile)
     unlock(profile);
 }
 
+void profile_extend(struct profile *profile, double seconds)
+{
+    lock(profile);
+    profile->stopped_at += seconds;
+    unlock(profile);
+}
+
 /* A series of polls is judged as one call, of which `earlier` seconds have been counted. */
-static ALWAYS_INLINE void add_call(struct table *table, const struct timed_call *call,
+static ALWAYS_INLINE void add_call(struct profile *profile, const struct timed_call *call,
                                    double seconds, double earlier)
 {
-    struct tally *tally = &table_find(table, call)->tally;
+    if (!(call->traits & IS_LOCAL))
+        profile->seconds_by_comm[hash_words(call->comm, 0, 0, 0) % COMM_BUCKETS] += seconds;
+    struct tally *tally = &table_find(profile->table, call)->tally;
     tally->calls++;
     tally->bytes += (double)call->bytes;
     tally->seconds += seconds;
-    if (seconds < tally->fastest)
+    /* A call that could not be timed says nothing of how fast others can be. */
+    if (seconds > 0 && seconds < tally->fastest)
         tally->fastest = seconds;
     const double quick = quick_transfer_seconds((double)call->awaited_bytes);
     if (earlier + seconds > quick) {
@@ -93,18 +104,18 @@ void profile_count(struct profile *profile, const struct timed_call *call, doubl
     lock(profile);
     const struct latest_call before = profile->latest;
     const double work = start - before.end;
-    const bool follows = work >= 0 && work < shortest_work;
     /* The loop around a poll is no work of the program's. */
-    const bool polls_on = follows && (call->traits & before.traits & IS_POLL);
+    const bool polls_on =
+        (call->traits & before.traits & IS_POLL) && work >= 0 && work < between_polls;
     const double earlier = polls_on ? before.polling : 0;
     /* A thread that moves to another core may find its counter a little behind. */
     const double seconds = end > start ? end - (polls_on ? before.end : start) : 0;
-    add_call(profile->table, call, seconds, earlier);
+    add_call(profile, call, seconds, earlier);
     note_work(profile, work);
 
     const bool is_small_reduction =
         (call->traits & IS_BLOCKING_ALLREDUCE) && call->bytes <= SMALL_REDUCTION_BYTES;
-    if (is_small_reduction && before.is_small_reduction && follows) {
+    if (is_small_reduction && before.is_small_reduction && work < between_reductions) {
         profile->reductions_in_a_row++;
         profile->their_seconds += seconds;
     }
@@ -116,12 +127,14 @@ void profile_count(struct profile *profile, const struct timed_call *call, doubl
 void profile_count_on_gpu(struct profile *profile, const struct timed_call *call, double seconds)
 {
     lock(profile);
-    add_call(profile->table, call, seconds, 0);
+    add_call(profile, call, seconds, 0);
     unlock(profile);
 }
 
 void profile_count_sent(struct profile *profile, int rank, size_t bytes, bool is_message)
 {
+    if (rank < 0 || rank >= profile->ranks)
+        return;
     lock(profile);
     struct flow *flow = &profile->sent[rank >> profile->shift];
     flow->messages++;

@@ -15,6 +15,9 @@ enum { TRAFFIC_BLOCKS = 256 };
 /* A block has 1 << shift ranks. */
 int traffic_shift(int ranks);
 
+/* Communicators are told apart by a hash, so a few may count as one. */
+enum { COMM_BUCKETS = 256 };
+
 struct flow {
     double messages, bytes;
 };
@@ -33,9 +36,10 @@ struct profile {
         bool is_small_reduction;
     } latest;
     double long_work; /* in stretches between calls that were long enough to make a peer wait */
+    double seconds_by_comm[COMM_BUCKETS];
     double reductions_in_a_row, their_seconds;
 
-    int shift;
+    int ranks, shift;
     struct flow sent[TRAFFIC_BLOCKS];
     double message_sizes[SIZE_CLASSES];
 
@@ -52,9 +56,12 @@ struct profile *profile_create(struct window window, int own, int ranks);
 /* Accepts NULL. */
 void profile_destroy(struct profile *profile);
 
-/* The run is the time from the latest start to the latest stop. */
-void profile_start(struct profile *profile);
+/* The run is the time from the start, given in clock_ticks, to the latest stop. */
+void profile_start(struct profile *profile, int64_t ticks);
 void profile_stop(struct profile *profile);
+
+/* After the stop, a GPU has needed that much longer for calls of the run. */
+void profile_extend(struct profile *profile, double seconds);
 
 static ALWAYS_INLINE double profile_now(const struct profile *profile)
 {
@@ -69,7 +76,7 @@ void profile_count(struct profile *profile, const struct timed_call *call, doubl
 void profile_count_on_gpu(struct profile *profile, const struct timed_call *call, double seconds);
 
 /* For the matrix of traffic. A block of a collective is no message, and has no entry among their
- * sizes. */
+ * sizes. A rank of another job is ignored. */
 void profile_count_sent(struct profile *profile, int rank, size_t bytes, bool is_message);
 
 /* A second copy of the library in this process may keep a profile of the whole job, which then

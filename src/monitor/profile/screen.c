@@ -42,7 +42,7 @@ static double mean_calls(double calls, int ranks)
 
 static void add_sites(struct text *text, const struct figures *figures)
 {
-    const int ranks = figures->layout->size;
+    const int ranks = figures->rank_count;
     if (figures->site_count > 0)
         text_add(text, "\n\n  %10s %10s %12s  costliest call sites", "seconds", "waiting", "calls");
     for (int i = 0; i < figures->site_count && i < SITES_SHOWN; i++) {
@@ -74,7 +74,7 @@ static void add_calls(struct text *text, const struct calls_by_route *calls, int
 
 void screen_print(const struct figures *figures, const char *note)
 {
-    const int ranks = figures->layout->size;
+    const int ranks = figures->rank_count;
     char buffer[2 * ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);
     text_add(&text, "statistics, as the mean of %d rank%s", ranks, ranks == 1 ? "" : "s");

@@ -21,6 +21,7 @@ struct timed_call {
     enum call_kind kind; /* CALL_NONE unless cohort has run it */
     enum route route;
     unsigned traits;
+    uint64_t comm; /* an id of its communicator or group, the same on all of their ranks */
     size_t bytes;
     size_t awaited_bytes; /* those that must move before it returns; a wait has none of its own */
 };

@@ -19,7 +19,9 @@ static double transfer_seconds(const struct row *row)
 static double plain_waiting(const struct tally *own, double transfer)
 {
     const double moving = own->slow_calls * transfer;
-    return own->slow_seconds > usual_spread * moving ? own->slow_seconds - moving : 0;
+    return own->slow_seconds > 0 && own->slow_seconds > usual_spread * moving
+               ? own->slow_seconds - moving
+               : 0;
 }
 
 double waiting_estimate(double *waiting, const struct rows *own, const struct rows *job,

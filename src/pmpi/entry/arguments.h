@@ -117,6 +117,8 @@ typedef __typeof__(_Generic(PMPI_Request_get_status_all,
     KEPT(COUNT_TYPE, argument##_count, *(const int *)argument##_count,                   \
          buffers[place].count),                                                          \
     KEPT(MPI_Datatype, argument##_type, F2C(Type, argument##_type), buffers[place].type)
+#define ONE_RESULT_TYPE     (MPI_Datatype, type, F2C(Type, type), type, \
+                             call->buffers[1].type = type; call->buffers[1].count = 1;)
 #define TARGET_RANK         KEPT_SCALAR(int, target, target)
 #define NEW_COMM            KEPT(MPI_Comm *, new_comm, NEW(Comm, new_comm), new_comm)
 #define NEW_WINDOW          KEPT(MPI_Win *, new_window, NEW(Win, new_window), new_window)

@@ -40,7 +40,7 @@ int MPI_Pcontrol(const int level, ...)
     __typeof__(PMPI_##name) entry_##name;                                    \
     int MPI_##name(LIST(PARAMETER, __VA_ARGS__))                             \
     {                                                                        \
-        NOTE_CALL_SITE();                                                    \
+        activity_own()->caller = CALL_SITE();                                \
         return entry_##name(LIST(NAME, __VA_ARGS__));                        \
     }                                                                        \
     __attribute__((noinline)) int entry_##name(LIST(PARAMETER, __VA_ARGS__)) \

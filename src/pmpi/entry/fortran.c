@@ -1,10 +1,9 @@
 /* The Fortran entry points that would bypass the C ones. In Open MPI that is all of them. In MPICH
  * and its relatives it is those of mpi_f08 that have no buffer. A handle of mpi_f08 is passed like
  * an integer. */
-#include "base/call_site.h"
 #include "pmpi/entry/arguments.h"
 #include "pmpi/entry/fortran_values.h"
-#include "pmpi/layer.h"
+#include "pmpi/watch/activity.h"
 
 #define ALIAS(name, function) extern __typeof__(function)(name) __attribute__((alias(#function)))
 #ifdef OPEN_MPI
@@ -48,7 +47,7 @@ EXPORT(init_thread, INIT_THREAD)
     __attribute__((unused)) static void on_##lower(LIST(FORTRAN_PARAMETER, __VA_ARGS__), \
                                                    MPI_Fint *error, size_t length)       \
     {                                                                                    \
-        NOTE_CALL_SITE();                                                                \
+        activity_own()->caller = CALL_SITE();                                            \
         (void)length;                                                                    \
         struct fortran_results results;                                                  \
         results.count = 0;                                                               \

@@ -241,8 +241,11 @@ OBSERVED(FUNCTION, Win_fence, win_fence, WIN_FENCE, 0, INT(assertions), WINDOW)
 OBSERVED(FUNCTION, Win_set_info, win_set_info, WIN_SET_INFO, 0, WINDOW, VALUE(Info, info))
 OBSERVED(FUNCTION, Win_free, win_free, WIN_FREE, 0, CLOSED(Win, window))
 EPOCH(Win_start, win_start, WIN_START, VALUE(Group, group), INT(assertions), WINDOW)
+EPOCH(Win_post, win_post, WIN_POST, VALUE(Group, group), INT(assertions), WINDOW)
 EPOCH(Win_complete, win_complete, WIN_COMPLETE, WINDOW)
 EPOCH(Win_wait, win_wait, WIN_WAIT, WINDOW)
+OBSERVED(FUNCTION, Win_test, win_test, WIN_TEST, UNNUMBERED | NONBLOCKING | INSPECTS,
+         WINDOW, ADDRESS(int, flag))
 EPOCH(Win_lock, win_lock, WIN_LOCK, INT(lock_type), TARGET_RANK, INT(assertions), WINDOW)
 EPOCH(Win_lock_all, win_lock_all, WIN_LOCK_ALL, INT(assertions), WINDOW)
 #define ONE_OR_ALL(lower, upper)                                      \
@@ -257,11 +260,11 @@ ONE_SIDED(Accumulate, accumulate, ACCUMULATE, ORIGIN(const void), TARGET, VALUE(
 ONE_SIDED(Get_accumulate, get_accumulate, GET_ACCUMULATE,
           ORIGIN(const void), HOST_DATA(1, void, result_addr), TARGET, VALUE(Op, op))
 ON_WINDOW(WITH_ADDRESS, Fetch_and_op, fetch_and_op, FETCH_AND_OP,
-          HOST_BUFFER(0, const void, origin_addr), RESULT, DATATYPE(type), TARGET_PLACE,
+          HOST_BUFFER(0, const void, origin_addr), RESULT, ONE_RESULT_TYPE, TARGET_PLACE,
           VALUE(Op, op), WINDOW)
 ON_WINDOW(WITH_ADDRESS, Compare_and_swap, compare_and_swap, COMPARE_AND_SWAP,
           HOST_BUFFER(0, const void, origin_addr), HOST_BUFFER(2, const void, compare_addr), RESULT,
-          DATATYPE(type), TARGET_PLACE, WINDOW)
+          ONE_RESULT_TYPE, TARGET_PLACE, WINDOW)
 
 /* Files. */
 #define AT SCALAR(MPI_Offset, offset)

@@ -79,8 +79,8 @@ void activity_tell(struct activity *activity, const struct mpi_function *functio
                    const struct operation *operations, int count, bool is_partial)
 {
     activity->is_asked = false;
-    struct pending pending = {function,        call_site, activity->state,
-                              clock_seconds(), count,     .is_partial = is_partial};
+    struct pending pending = {function, activity->caller,        activity->state, clock_seconds(),
+                              count,    .is_partial = is_partial};
     for (int i = 0; i < count; i++) {
         const struct pending_operation each = look_for_stray(&operations[i]);
         /* A report shows the first, and a stray message is the likeliest cause. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/call_site.h"
+#include "pmpi/timing.h"
 #include "pmpi/watch/operation.h"
 
 enum { MAX_PENDING = 8 };
@@ -32,7 +33,10 @@ struct activity {
     _Atomic bool is_asked;      /* for `pending` */
     _Atomic bool has_thread;
 
-    MPI_Comm send_comm; /* the thread's own; MPI_COMM_NULL unless the operation is a send on it */
+    /* The thread's own. */
+    const void *caller; /* the site of its latest call, whether or not that can block */
+    MPI_Comm send_comm; /* MPI_COMM_NULL unless the operation is a send on it */
+    struct thread_timing timing;
 
     pthread_mutex_t lock;
     struct pending pending;
@@ -67,7 +71,7 @@ static ALWAYS_INLINE void activity_count(struct activity *activity,
                                          const struct mpi_function *function, unsigned inside)
 {
     ACTIVITY_SET(activity, function, function);
-    atomic_store_explicit(&activity->site, call_site, memory_order_relaxed);
+    atomic_store_explicit(&activity->site, activity->caller, memory_order_relaxed);
     const uint64_t state = atomic_load_explicit(&activity->state, memory_order_relaxed);
     atomic_store_explicit(&activity->state, (state | INSIDE) + 1 + inside, memory_order_relaxed);
 }

@@ -49,6 +49,7 @@ cudaError_t cudaDeviceReset(void)
     if (gpu->used > 0)
         sim_violation("cudaDeviceReset of a device that holds memory is not modelled");
     gpu->active = false;
+    gpu->resets++;
     sim_thread()->has_context = false;
     return cudaSuccess;
 }

@@ -15,6 +15,7 @@ struct gpu {
     unsigned char instance_uuid[16]; /* differs from `uuid` for a MIG instance */
     size_t capacity, used;
     bool active; /* its primary context exists */
+    int resets;
 };
 
 struct gpu_thread {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct event {
-    int device;
+    int device, resets; /* of that device, before the event was made */
     bool timed;
     struct mark mark;
 };
@@ -120,6 +120,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
     REQUIRE(event, cudaErrorInvalidValue);
     struct event *made = sim_allocate(1, sizeof *made);
     made->device = sim_thread()->device;
+    made->resets = sim_gpu(made->device)->resets;
     made->timed = !(flags & cudaEventDisableTiming);
     *event = sim_handle_new(KIND_EVENT, made);
     return cudaSuccess;
@@ -132,7 +133,10 @@ cudaError_t cudaEventCreate(cudaEvent_t *event)
 
 static struct event *event_of(cudaEvent_t handle)
 {
-    return sim_handle_object(KIND_EVENT, handle);
+    struct event *event = sim_handle_object(KIND_EVENT, handle);
+    if (event->resets != sim_gpu(event->device)->resets)
+        sim_violation("an event is used after cudaDeviceReset has destroyed it");
+    return event;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event)

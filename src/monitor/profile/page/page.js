@@ -132,7 +132,7 @@ function place(site) {
     return clipped(details.filter(Boolean).join("\n") || site.place, site.place, element("span", {}, caller));
 }
 
-function callSites({sites, rank_count}) {
+function callSites({sites, ranks}) {
     if (!sites.length) return [note("No call sites were recorded.")];
     const most = {
         title: "Most on one rank", className: "number", key: site => site.most_seconds,
@@ -140,16 +140,16 @@ function callSites({sites, rank_count}) {
     };
     return [
         note("Figures are means per rank. Click a heading to sort, or point at a place for its full name."),
-        ...costTable(sites, rank_count, [{title: "Place", key: site => site.place, show: place}], [most]),
+        ...costTable(sites, ranks.length, [{title: "Place", key: site => site.place, show: place}], [most]),
     ];
 }
 
-function callsByRoute({calls, rank_count}) {
+function callsByRoute({calls, ranks}) {
     if (!calls.length) return [note("No calls were recorded.")];
     const route = call => call.route;
     return [
         note("Figures are means per rank. The route is what carried the data."),
-        ...costTable(calls, rank_count, [{title: "Route", key: route, show: route}], []),
+        ...costTable(calls, ranks.length, [{title: "Route", key: route, show: route}], []),
     ];
 }
 
