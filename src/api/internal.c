@@ -82,6 +82,13 @@ struct profile *internal_profile(const cohort_group *world)
     return world->instance->monitor.profile.data;
 }
 
+void internal_note_gpu(const cohort_group *world, int ordinal)
+{
+    struct gpu_list gpus;
+    const bool is_listed = gpus_visible(&gpus) == COHORT_OK && ordinal < gpus.count;
+    profile_note_gpu(internal_profile(world), is_listed ? gpus.at[ordinal].bus_id : "");
+}
+
 enum route internal_last_route(const cohort_group *group)
 {
     return group->last_route;

@@ -40,6 +40,9 @@ struct group_facts internal_facts(const cohort_group *group);
 /* NULL unless stats=on. A client that `times_its_calls` counts them there. */
 struct profile *internal_profile(const cohort_group *world);
 
+/* Tells the profile of a GPU that holds a buffer. */
+void internal_note_gpu(const cohort_group *world, int ordinal);
+
 /* That of the latest call which the group has run. */
 enum route internal_last_route(const cohort_group *group);
 

@@ -69,7 +69,7 @@ static cohort_status finish_gpu_times(cohort_group *group, double since)
     TRY(device_select(group->device.gpu, &previous));
     gpu_times_finish(&monitor->gpu_times, monitor->profile);
     profile_extend(monitor->profile, clock_seconds() - since);
-    monitor->profile->gpu = group->device.gpu;
+    profile_note_gpu(monitor->profile, group->instance->placement.bus_id);
     device_restore(previous);
     return COHORT_OK;
 }
@@ -82,8 +82,8 @@ static cohort_status finish_with_peers(cohort_group *group)
     TRY(drain_streams(&group->device));
     TRY(finish_gpu_times(group, since));
     struct profile *profile = group->instance->monitor.profile.data;
-    if (last_call(group) == CALL_FINALIZE && profile && profile->gpu >= 0)
-        profile->is_far_from_gpu = placement_is_far(profile->gpu);
+    if (last_call(group) == CALL_FINALIZE && profile && profile->has_used_gpu)
+        profile->is_far_from_gpu = placement_is_far(profile->gpu_bus_id);
     return monitor_conclude(&group->monitor);
 }
 

@@ -256,16 +256,11 @@ static void bind_near(const struct gpu *gpu, int log)
     hwloc_bitmap_free(cpus);
 }
 
-bool placement_is_far(int ordinal)
+bool placement_is_far(const char *bus_id)
 {
-    struct gpu_list gpus;
-    const int index = gpus_visible(&gpus) == COHORT_OK ? index_of(&gpus, ordinal) : -1;
-    if (index < 0)
-        return false;
     hwloc_topology_t topology = topology_of_this_node(true);
     hwloc_cpuset_t cpus = topology_binding(topology);
-    const int distance =
-        topology_distance(topology, cpus, topology_gpu_home(topology, gpus.at[index].bus_id));
+    const int distance = topology_distance(topology, cpus, topology_gpu_home(topology, bus_id));
     hwloc_bitmap_free(cpus);
     return distance >= DISTANCE_FAR;
 }

@@ -20,8 +20,8 @@ int placement_alone(const struct gpu_list *gpus, int local_rank, int local_size)
  * placement_choose does not mistake it for the program's own choice. */
 void placement_before_mpi(const struct settings *settings);
 
-/* Do all of this process's cores lie far from the GPU with that ordinal? */
-bool placement_is_far(int ordinal);
+/* Do all of this process's cores lie far from that GPU? It leaves CUDA alone. */
+bool placement_is_far(const char *bus_id);
 
 /* Collective over `node`, the instance's ranks on this node. Makes the device current and applies
  * `bind`. It may fail on some ranks only, but leaves none waiting. */

@@ -17,7 +17,8 @@ void timing_note_gpu(const int gpus[2], bool is_staged)
     const int gpu = gpus[SEND] != NO_GPU ? gpus[SEND] : gpus[RECV];
     if (!layer.profile || gpu == NO_GPU)
         return;
-    atomic_store_explicit(&layer.profile->gpu, gpu, memory_order_relaxed);
+    if (!layer.profile->has_used_gpu)
+        internal_note_gpu(layer.world, gpu);
     activity_own()->timing.is_staged |= is_staged;
 }
 

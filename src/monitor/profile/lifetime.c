@@ -1,6 +1,7 @@
 #include "monitor/profile/lifetime.h"
 
 #include "base/buffer.h"
+#include "base/library.h"
 #include "monitor/monitor.h"
 #include "monitor/profile/file.h"
 
@@ -14,10 +15,12 @@ static struct profile *find_profile_of_job(const struct settings *settings)
 {
     struct profile *found = NULL;
     /* Another profiler would take the request for an order of its own. */
-    void *pcontrol = dlsym(RTLD_DEFAULT, "MPI_Pcontrol");
+    int (*pcontrol)(int level, ...) = NULL;
     Dl_info owner = {0};
-    if (pcontrol && dladdr(pcontrol, &owner) && strstr(basename(owner.dli_fname), "libcohort"))
-        MPI_Pcontrol(PROFILE_REQUEST, PACKAGE_VERSION, sizeof *found, &found);
+    if (library_find("MPI_Pcontrol", &pcontrol) &&
+        dladdr(dlsym(RTLD_DEFAULT, "MPI_Pcontrol"), &owner) &&
+        strstr(basename(owner.dli_fname), "libcohort"))
+        pcontrol(PROFILE_REQUEST, PACKAGE_VERSION, sizeof *found, &found);
     return found && (!settings->profile[0] || strcmp(settings->profile, found->file) == 0) ? found
                                                                                            : NULL;
 }

@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 
+#include <stdio.h>
+
 /* With less time between them, two polls or two reductions follow each other directly. */
 static const double between_polls = 0.5e-6, between_reductions = 2e-6;
 enum { SMALL_REDUCTION_BYTES = 256 };
@@ -26,7 +28,6 @@ struct profile *profile_create(struct window window, int own, int ranks)
     profile->table = window_part(&window, own);
     profile->ranks = ranks;
     profile->shift = traffic_shift(ranks);
-    profile->gpu = -1;
     stopwatch_calibrate(&profile->stopwatch);
     return profile;
 }
@@ -129,6 +130,12 @@ void profile_count_on_gpu(struct profile *profile, const struct timed_call *call
     lock(profile);
     add_call(profile, call, seconds, 0);
     unlock(profile);
+}
+
+void profile_note_gpu(struct profile *profile, const char *bus_id)
+{
+    if (!atomic_exchange(&profile->has_used_gpu, true))
+        snprintf(profile->gpu_bus_id, sizeof profile->gpu_bus_id, "%s", bus_id);
 }
 
 void profile_count_sent(struct profile *profile, int rank, size_t bytes, bool is_message)

@@ -44,7 +44,8 @@ struct profile {
     double message_sizes[SIZE_CLASSES];
 
     double stopped_at;
-    _Atomic int gpu; /* the ordinal of one that the calls have used, or -1; it orders nothing */
+    _Atomic bool has_used_gpu; /* whoever sets it writes the next, which is read at the end */
+    char gpu_bus_id[16];
     bool is_far_from_gpu, is_oversubscribed;
     char file[PATH_CAPACITY]; /* as the setting has it */
 };
@@ -74,6 +75,9 @@ void profile_count(struct profile *profile, const struct timed_call *call, doubl
 
 /* For one that has taken that long on a GPU, some time ago. */
 void profile_count_on_gpu(struct profile *profile, const struct timed_call *call, double seconds);
+
+/* A call has used that GPU. Only the first counts. */
+void profile_note_gpu(struct profile *profile, const char *bus_id);
 
 /* For the matrix of traffic. A block of a collective is no message, and has no entry among their
  * sizes. A rank of another job is ignored. */
