@@ -85,7 +85,10 @@ static int run_on_host(const struct mpi_call *call)
 
 static int run_anywhere(const struct mpi_call *call)
 {
-    return staging_may_apply(call->function) ? staging_carry(call, run_on_host) : run_on_host(call);
+    const bool is_on_host = layer.has_threads || message_is_rare(call)
+                                ? !staging_may_apply(call->function)
+                                : message_needs_no_staging(call);
+    return is_on_host ? run_on_host(call) : staging_carry(call, run_on_host);
 }
 
 int message_run_slowly(const struct mpi_call *call)

@@ -160,15 +160,20 @@ static ALWAYS_INLINE bool message_is_on_host(const struct mpi_call *call, enum s
            host_memory_is_known(side == SEND ? call->sides[SEND].base : call->sides[RECV].base);
 }
 
+/* As far as a quick look can tell. It is only for a layer without threads. */
+static ALWAYS_INLINE bool message_needs_no_staging(const struct mpi_call *call)
+{
+    return !staging_may_apply(call->function) ||
+           (message_is_on_host(call, SEND) && message_is_on_host(call, RECV) &&
+            !staging_has_freed_requests());
+}
+
 /* May the call go straight to MESSAGE_RUN, with the first activity? This calls no function, since a
  * ping-pong notices even the saving of registers. */
 static ALWAYS_INLINE bool message_is_quick(const struct mpi_call *call)
 {
     return !layer.takes_slow_way && !message_is_rare(call) &&
-           message_is_prepared(&first_activity, call) &&
-           (!staging_may_apply(call->function) ||
-            (message_is_on_host(call, SEND) && message_is_on_host(call, RECV) &&
-             !staging_has_freed_requests()));
+           message_is_prepared(&first_activity, call) && message_needs_no_staging(call);
 }
 
 /* For any call. */

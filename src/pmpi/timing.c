@@ -141,13 +141,14 @@ static ALWAYS_INLINE size_t count_send(const struct mpi_call *call, const struct
 static ALWAYS_INLINE size_t bytes_received(const struct mpi_call *call)
 {
     const struct operand *recv = &call->sides[RECV];
-    MPI_Count bytes = 0;
+    int bytes = 0;
     if (call->function->kind == CALL_SEND || recv->peer == MPI_PROC_NULL)
         return 0;
     if (gives_request(call->function))
         return bytes_of(recv->count, recv->type);
-    PMPI_Get_elements_x(call->status, MPI_BYTE, &bytes);
-    return bytes > 0 ? (size_t)bytes : 0;
+    /* It is quicker than MPI_Get_elements_x, but gives no count from 2 GiB on. */
+    PMPI_Get_count(call->status, MPI_BYTE, &bytes);
+    return bytes >= 0 ? (size_t)bytes : bytes_of(recv->count, recv->type);
 }
 
 int timing_message(const struct mpi_call *given, mpi_runner *run)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 . "${srcdir:?}/tests/pmpi/common.sh"
+# shellcheck disable=SC2034 # the scripts use it
 here=${builddir:?}/tests/profile
 # Unbound, so that a rank which wakes up can take any core that is free.
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none

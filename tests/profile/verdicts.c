@@ -17,7 +17,7 @@ static void judge(double (*work)(int rank), double wall)
     static struct rank_figures ranks[RANKS];
     layout_free(&layout);
     layout = (struct layout){.size = RANKS, .node_of = allocate(RANKS, sizeof(int))};
-    for (int rank = 0; rank < RANKS; rank++) {
+    for (int rank = 0; layout.node_of && rank < RANKS; rank++) {
         const int node = layout.node_of[rank] = rank / PER_NODE;
         snprintf(directory[rank].host, sizeof directory->host, "n%d", node);
         ranks[rank] = (struct rank_figures){rank,

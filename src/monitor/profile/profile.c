@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 /* With less time between them, two polls or two reductions follow each other directly. */
@@ -23,7 +24,6 @@ struct profile *profile_create(struct window window, int own, int ranks)
     int level = MPI_THREAD_SINGLE;
     PMPI_Query_thread(&level);
     profile->has_threads = level == MPI_THREAD_MULTIPLE;
-    pthread_mutex_init(&profile->lock, NULL);
     profile->window = window;
     profile->table = window_part(&window, own);
     profile->ranks = ranks;
@@ -36,21 +36,22 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
-    pthread_mutex_destroy(&profile->lock);
     window_close(&profile->window);
     free(profile);
 }
 
+/* It is held for a few nanoseconds, and a mutex would cost more than that. Acquire and release: the
+ * holders see each other's sums. */
 static void lock(struct profile *profile)
 {
-    if (profile->has_threads)
-        pthread_mutex_lock(&profile->lock);
+    while (profile->has_threads &&
+           atomic_exchange_explicit(&profile->is_locked, true, memory_order_acquire))
+        sched_yield();
 }
 
 static void unlock(struct profile *profile)
 {
-    if (profile->has_threads)
-        pthread_mutex_unlock(&profile->lock);
+    atomic_store_explicit(&profile->is_locked, false, memory_order_release);
 }
 
 static void note_work(struct profile *profile, double seconds)

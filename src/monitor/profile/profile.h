@@ -6,7 +6,6 @@
 #include "base/window.h"
 #include "monitor/profile/table.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* The matrix of traffic is between blocks of ranks, of which there are at most this many. */
@@ -25,7 +24,7 @@ struct flow {
 struct profile {
     struct stopwatch stopwatch; /* all times here are its seconds */
     bool has_threads;           /* which may record at once, under the lock */
-    pthread_mutex_t lock;
+    _Atomic bool is_locked;
     struct window window; /* a table for each rank of the node, or for this one alone */
     struct table *table;
 
