@@ -54,7 +54,8 @@ void findings_word(struct figures *figures)
         text_add(
             &text,
             "%sthe late rank changes from step to step, and every rank waits for %.3f s or more",
-            lateness->latest ? "" : "no single rank is to blame: ", lateness->waiting_of_all);
+            lateness->latest ? "others are late too: " : "no single rank is to blame: ",
+            lateness->waiting_of_all);
     } else if (!lateness->latest && figures->rank_count > 1) {
         struct text text = sentences_add(&figures->findings);
         text_add(&text, lateness->is_even
