@@ -16,7 +16,6 @@ node_root() {
 }
 
 if [[ ${TESTBED_INSIDE:-} ]]; then
-    mount -t tmpfs tmpfs /dev/shm
     # mpirun's ranks get the /dev/shm of the node's slurmd, which outlives them.
     export OMPI_MCA_plm_rsh_agent=$results/on-node
     # shellcheck disable=SC2016
