@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* ---- libdw. It is declared here, since many machines have the library but not its headers. ----
- */
+/* ---- libdw, declared here since many machines have the library but not its headers ---- */
 
 typedef struct Dwfl Dwfl;
 typedef struct Dwfl_Module Dwfl_Module;

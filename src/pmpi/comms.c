@@ -156,22 +156,24 @@ static int release_by(int (*release)(MPI_Comm *comm), const struct mpi_function 
     return code;
 }
 
+static int release_timed(int (*release)(MPI_Comm *comm), const struct mpi_function *function,
+                         bool is_watched, MPI_Comm *comm)
+{
+    const struct timing timing = layer.profile ? timing_begin(function) : (struct timing){0};
+    const int code = release_by(release, is_watched ? function : NULL, comm);
+    return layer.profile ? timing_end_other(&timing, 0, 0, 0, code) : code;
+}
+
 int comm_free(MPI_Comm *comm)
 {
     static const struct mpi_function function = {.name = "MPI_Comm_free"};
-    if (!layer.profile)
-        return release_by(PMPI_Comm_free, NULL, comm);
-    const struct timing timing = timing_begin(&function);
-    return timing_end_other(&timing, 0, 0, 0, release_by(PMPI_Comm_free, NULL, comm));
+    return release_timed(PMPI_Comm_free, &function, false, comm);
 }
 
 int comm_disconnect(MPI_Comm *comm)
 {
     static const struct mpi_function function = {.name = "MPI_Comm_disconnect"};
-    if (!layer.profile)
-        return release_by(PMPI_Comm_disconnect, &function, comm);
-    const struct timing timing = timing_begin(&function);
-    return timing_end_other(&timing, 0, 0, 0, release_by(PMPI_Comm_disconnect, &function, comm));
+    return release_timed(PMPI_Comm_disconnect, &function, true, comm);
 }
 
 int comm_set_name(MPI_Comm comm, const char *name)

@@ -1,6 +1,5 @@
 #include "pmpi/completion.h"
 
-#include "pmpi/datatypes.h"
 #include "pmpi/timing.h"
 
 _Atomic bool requests_have_been_started;
@@ -109,11 +108,10 @@ static bool raise_if_truncated(MPI_Request request, const MPI_Status *status)
         return false;
     MPI_Count bytes = 0;
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
-    if (bytes <= receive.count * (receive.derived_size + datatype_entry(receive.type)->size))
+    if (bytes <= operation_bytes(&receive))
         return false;
-    const struct context *context = receive.context;
-    return layer_raise(context->id == receive.context_id ? context->comm : MPI_COMM_WORLD,
-                       MPI_ERR_TRUNCATE);
+    const struct context *context = operation_context(&receive);
+    return layer_raise(context ? context->comm : MPI_COMM_WORLD, MPI_ERR_TRUNCATE);
 }
 
 static int find_lost_error(enum quorum quorum, const struct completion *call)

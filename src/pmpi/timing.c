@@ -129,7 +129,7 @@ static ALWAYS_INLINE size_t count_send(const struct mpi_call *call, const struct
     const struct operand *send = &call->sides[SEND];
     /* MPI_Sendrecv_replace has one buffer for both. */
     const struct operand *data = send->type ? send : &call->sides[RECV];
-    if (call->function->kind == CALL_RECV || send->peer == MPI_PROC_NULL)
+    if (!message_has_side(call->function, SEND) || send->peer == MPI_PROC_NULL)
         return 0;
     const size_t bytes = bytes_of(data->count, data->type);
     if (!has_trait(call->function, PERSISTENT))
@@ -142,7 +142,7 @@ static ALWAYS_INLINE size_t bytes_received(const struct mpi_call *call)
 {
     const struct operand *recv = &call->sides[RECV];
     int bytes = 0;
-    if (call->function->kind == CALL_SEND || recv->peer == MPI_PROC_NULL)
+    if (!message_has_side(call->function, RECV) || recv->peer == MPI_PROC_NULL)
         return 0;
     if (gives_request(call->function))
         return bytes_of(recv->count, recv->type);
@@ -156,7 +156,7 @@ int timing_message(const struct mpi_call *given, mpi_runner *run)
     MPI_Status status;
     struct mpi_call with_status;
     const struct mpi_call *call = given;
-    if (given->status == MPI_STATUS_IGNORE && given->function->kind != CALL_SEND) {
+    if (given->status == MPI_STATUS_IGNORE && message_has_side(given->function, RECV)) {
         with_status = *given;
         with_status.status = &status;
         call = &with_status;
@@ -196,11 +196,10 @@ int timing_end_start(const struct timing *timing, int request_count, const MPI_R
         if (is_message && started.peers[SEND] == MPI_PROC_NULL &&
             started.peers[RECV] == MPI_PROC_NULL)
             continue;
-        const size_t bytes = (size_t)started.count *
-                             ((size_t)started.derived_size + datatype_entry(started.type)->size);
+        const size_t bytes = (size_t)operation_bytes(&started);
         total += bytes;
-        if (is_message && started.context && started.context->id == started.context_id)
-            count_sent(started.context, started.peers[SEND], bytes, true);
+        if (is_message)
+            count_sent(operation_context(&started), started.peers[SEND], bytes, true);
     }
     note_posted(timing->thread, comm, total);
     count(timing, end, 0, comm, total, total);

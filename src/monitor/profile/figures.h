@@ -47,6 +47,7 @@ struct site_figures {
     char call[CALL_NAME_CAPACITY + 16];
     struct code_address address;
     struct source_location location;
+    char place[MODULE_PATH_CAPACITY + 32]; /* the best of those two, in words */
     struct cost cost;
     struct seconds_of_rank {
         double seconds;

@@ -114,13 +114,10 @@ static void write_sites(FILE *file, const struct figures *figures)
     fputs(",\n\"sites\": [", file);
     for (int i = 0; i < figures->site_count; i++) {
         const struct site_figures *site = &figures->sites[i];
-        char place[2 * sizeof site->location.file];
-        struct text text = TEXT_OVER(place);
-        text_add_location(&text, &site->address, &site->location);
         start_item(file, i);
         fputs("{\"call\": ", file);
         json_write_text(file, site->call);
-        write_field(file, "place", place);
+        write_field(file, "place", site->place);
         write_field(file, "file", site->location.file);
         write_index(file, ", \"line\": ", site->location.file[0] ? site->location.line : -1);
         write_field(file, "function", site->location.function);

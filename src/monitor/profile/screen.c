@@ -47,15 +47,13 @@ static void add_sites(struct text *text, const struct figures *figures)
         text_add(text, "\n\n  %10s %10s %12s  costliest call sites", "seconds", "waiting", "calls");
     for (int i = 0; i < figures->site_count && i < SITES_SHOWN; i++) {
         const struct site_figures *site = &figures->sites[i];
-        char place[2 * sizeof site->location.file];
-        struct text place_text = TEXT_OVER(place);
-        text_add_location(&place_text, &site->address, &site->location);
+        const char *place = site->place;
         /* The end is what tells two sites in a function with a long name apart. */
-        const bool is_long = place_text.length > PLACE_WIDTH;
+        const bool is_long = strlen(place) > PLACE_WIDTH;
         text_add(text, "\n  %10.3f %10.3f %12.10g  %s at %.*s%s%s", site->cost.seconds / ranks,
                  site->cost.waiting / ranks, mean_calls(site->cost.calls, ranks), site->call,
                  is_long ? PLACE_WIDTH - 15 : PLACE_WIDTH, place, is_long ? "..." : "",
-                 is_long ? place + place_text.length - 12 : "");
+                 is_long ? place + strlen(place) - 12 : "");
     }
 }
 

@@ -66,6 +66,8 @@ cohort_status sites_make(struct figures *figures, const struct rows *rows)
     for (struct row *row = rows->at; row < rows->at + rows->count; row++) {
         if (!has_address(&site, &row->address))
             debug_info_locate(&info, &row->address, &site.location);
+        struct text place = TEXT_OVER(site.place);
+        text_add_location(&place, &row->address, &site.location);
         site.address = row->address;
         snprintf(site.call, sizeof site.call, "%s%s",
                  row->class.variant.traits & IS_DEFERRED_WAIT ? "wait for " : "", row->class.name);

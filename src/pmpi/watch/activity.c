@@ -63,8 +63,8 @@ struct operation activity_operation(const struct activity *activity)
 /* Any message from the source that has not been received has another tag. */
 static struct pending_operation look_for_stray(const struct operation *operation)
 {
-    const struct context *context = operation->context;
-    MPI_Comm comm = context && context->id == operation->context_id ? context->comm : MPI_COMM_NULL;
+    const struct context *context = operation_context(operation);
+    MPI_Comm comm = context ? context->comm : MPI_COMM_NULL;
     int found = 0;
     MPI_Status status = {0};
     if (comm != MPI_COMM_NULL && function_is_message(operation->function) &&

@@ -1,6 +1,7 @@
 /* A message or a collective that a thread may wait for, as the watcher needs to know it. */
 #pragma once
 
+#include "pmpi/datatypes.h"
 #include "pmpi/mpi_call.h"
 #include "pmpi/watch/context.h"
 
@@ -36,6 +37,18 @@ static ALWAYS_INLINE struct operation operation_on(const struct mpi_function *fu
         .function = function,
         .context = context,
         .context_id = context ? atomic_load_explicit(&context->id, memory_order_relaxed) : 0};
+}
+
+/* NULL if it is not known, or has been closed since. */
+static inline const struct context *operation_context(const struct operation *operation)
+{
+    const struct context *context = operation->context;
+    return context && context->id == operation->context_id ? context : NULL;
+}
+
+static inline MPI_Count operation_bytes(const struct operation *operation)
+{
+    return operation->count * (operation->derived_size + datatype_entry(operation->type)->size);
 }
 
 /* Numbers a collective that this rank begins. */

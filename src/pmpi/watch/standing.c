@@ -60,11 +60,8 @@ static void add_operation(struct text *text, const struct operation *operation, 
 
 static double bytes_of(const struct operation *operation)
 {
-    const MPI_Count size =
-        operation->derived_size ? operation->derived_size : datatype_entry(operation->type)->size;
     const bool is_per_rank = call_shapes[operation->function->kind].has_block_per_rank;
-    return (double)operation->count * (double)size *
-           (is_per_rank ? operation->context->local.size : 1);
+    return (double)operation_bytes(operation) * (is_per_rank ? operation->context->local.size : 1);
 }
 
 static void add_awaited(struct standing *standing, const char *lead,
@@ -106,8 +103,7 @@ static void add_pending(struct standing *standing, const char *lead,
                         const struct pending_operation *pending)
 {
     const struct operation *operation = &pending->operation;
-    if (!operation->function || !operation->context ||
-        operation->context->id != operation->context_id)
+    if (!operation->function || !operation_context(operation))
         return;
     for (int side = RECV; side >= SEND && standing->awaited_count < MAX_PENDING; side--)
         if (function_is_message(operation->function) ? operation->peers[side] != MPI_PROC_NULL
