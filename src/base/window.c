@@ -120,12 +120,13 @@ static cohort_status check_room(int file, size_t stride, int parts, const struct
 static cohort_status take_own_part(struct window *window, int file, size_t stride,
                                    const struct window_site *site)
 {
+    const size_t used = stride - site->unused_bytes;
     /* Other groups may be opening windows at the same time, so each rank looks again. */
     TRY(check_room(file, stride, 1, site));
-    int code = EINTR;
+    int code = used ? EINTR : 0;
     /* Reserving the pages now rules out SIGBUS later, and is this rank's first touch. */
     while (code == EINTR)
-        code = posix_fallocate(file, (off_t)stride * site->layout->local_rank, (off_t)stride);
+        code = posix_fallocate(file, (off_t)stride * site->layout->local_rank, (off_t)used);
     return code ? refuse(stride, site, strerror(code))
                 : map(window, stride, site->layout->local_size, file);
 }

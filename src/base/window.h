@@ -23,6 +23,8 @@ struct window_site {
     MPI_Comm comm;
     int mpi_ranks; /* on this node, whose MPI needs room in /dev/shm too */
     bool keeps_file;
+    size_t
+        unused_bytes; /* at the end of this rank's part. They take no memory, and may not be used */
 };
 
 /* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own

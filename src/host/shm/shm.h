@@ -3,13 +3,15 @@
 #pragma once
 
 #include "host/reduce/reduction.h"
+#include "host/shm/allocations.h"
 #include "host/shm/channel.h"
 #include "host/shm/tree.h"
 
 struct shm {
     struct channel channel;
     struct tree tree;
-    const void **inputs; /* room for a kernel's inputs, one per rank */
+    const void **inputs;            /* room for a kernel's inputs, one per rank */
+    struct allocation *allocations; /* the newest; all ranks have the same */
 };
 
 /* `window` has a struct mailbox per rank, and stays the caller's. */
