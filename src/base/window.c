@@ -59,10 +59,16 @@ cohort_status window_open_private(struct window *window, size_t part_bytes)
 
 /* ---- Room ---- */
 
+/* Of each part. */
+static size_t eager_bytes(size_t stride, const struct window_site *site)
+{
+    return stride - site->lazy_bytes;
+}
+
 static cohort_status refuse(size_t stride, const struct window_site *site, const char *why)
 {
     return FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %zu KiB to each of %d ranks: %s",
-                stride >> 10, site->layout->local_size, why);
+                eager_bytes(stride, site) >> 10, site->layout->local_size, why);
 }
 
 /* MPI takes its pages only as it needs them, and dies of SIGBUS if there are none. A rank's segment
@@ -109,7 +115,7 @@ static cohort_status check_room(int file, size_t stride, int parts, const struct
     if (is_past_limit(stride * (size_t)site->layout->local_size))
         return refuse(stride, site, "ulimit -f forbids so large a file");
     const struct room room = room_beside(file, stride, site->mpi_ranks);
-    if (room.spare >= stride * (size_t)parts)
+    if (room.spare >= eager_bytes(stride, site) * (size_t)parts)
         return COHORT_OK;
     char why[80];
     snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI", room.capacity >> 10,
@@ -120,7 +126,7 @@ static cohort_status check_room(int file, size_t stride, int parts, const struct
 static cohort_status take_own_part(struct window *window, int file, size_t stride,
                                    const struct window_site *site)
 {
-    const size_t used = stride - site->unused_bytes;
+    const size_t used = eager_bytes(stride, site) - site->unused_bytes;
     /* Other groups may be opening windows at the same time, so each rank looks again. */
     TRY(check_room(file, stride, 1, site));
     int code = used ? EINTR : 0;
@@ -129,6 +135,51 @@ static cohort_status take_own_part(struct window *window, int file, size_t strid
         code = posix_fallocate(file, (off_t)stride * site->layout->local_rank, (off_t)used);
     return code ? refuse(stride, site, strerror(code))
                 : map(window, stride, site->layout->local_size, file);
+}
+
+/* ---- Lazy bytes ---- */
+
+static bool can_spare(size_t bytes, int mpi_ranks)
+{
+    const int folder = open("/dev/shm", O_PATH | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    const bool has_room = window_file_may_grow(folder, 0, bytes, mpi_ranks);
+    close(folder);
+    return has_room;
+}
+
+/* The window's file is closed by now, and MADV_POPULATE_WRITE needs Linux 5.14. So the kernel
+ * writes to the pages first: where a store of this process would raise SIGBUS, it gives EFAULT. */
+static bool populate(char *start, size_t bytes)
+{
+    const int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    if (zeros < 0)
+        return false;
+    size_t done = 0;
+    while (done < bytes) {
+        const ssize_t got = read(zeros, start + done, bytes - done);
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    close(zeros);
+    return done == bytes;
+}
+
+bool window_take(const struct window *window, char *start, size_t bytes)
+{
+    return can_spare(bytes, window->mpi_ranks) && populate(start, bytes);
+}
+
+void window_give_back(char *start, size_t bytes)
+{
+    /* A page that begins before `start` is still in use. */
+    const size_t kept = stride_for((uintptr_t)start) - (uintptr_t)start;
+    /* If it fails, the pages go with the window. */
+    if (bytes > kept)
+        (void)madvise(start + kept, bytes - kept, MADV_REMOVE);
 }
 
 /* ---- Sharing the file ---- */
@@ -146,7 +197,11 @@ static cohort_status create(int *file, struct address *address, size_t stride, u
     *address = (struct address){name, status.st_dev, status.st_ino};
     if (!keeps_name)
         snprintf(address->path.text, sizeof address->path.text, "/proc/%d/fd/%d", getpid(), *file);
-    return check_room(*file, stride, site->layout->local_size, site);
+    TRY(check_room(*file, stride, site->layout->local_size, site));
+    /* Lazy bytes must lie within the file too. */
+    return ftruncate(*file, (off_t)stride * site->layout->local_size) == 0
+               ? COHORT_OK
+               : refuse(stride, site, strerror(errno));
 }
 
 static cohort_status share_address(struct address *address, const struct window_site *site)
@@ -193,6 +248,7 @@ static cohort_status open_shared(struct window *window, size_t stride, uint64_t 
     }
     window->has_file = file >= 0 && site->keeps_file;
     window->file = file;
+    window->mpi_ranks = site->mpi_ranks;
     if (file >= 0 && !window->has_file)
         close(file);
     if (status != COHORT_OK)

@@ -15,6 +15,7 @@ struct window {
     int parts;
     bool has_file; /* for base/pool.h */
     int file;
+    int mpi_ranks; /* of its site */
 };
 
 /* Who opens a window. */
@@ -25,6 +26,7 @@ struct window_site {
     bool keeps_file;
     size_t
         unused_bytes; /* at the end of this rank's part. They take no memory, and may not be used */
+    size_t lazy_bytes; /* at the end of every part. They may be used only after window_take */
 };
 
 /* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own
@@ -35,6 +37,12 @@ cohort_status window_open(struct window *window, size_t part_bytes, struct windo
 cohort_status window_open_private(struct window *window, size_t part_bytes);
 
 void window_close(struct window *window);
+
+/* Local: makes lazy bytes of this rank's part usable, as zeros. False if they cannot be spared. */
+bool window_take(const struct window *window, char *start, size_t bytes);
+
+/* Undoes window_take, even one that has failed. No later bytes of the part may be in use. */
+void window_give_back(char *start, size_t bytes);
 
 /* May a window's file take `bytes` more, and reach to `end`? */
 bool window_file_may_grow(int file, size_t end, size_t bytes, int mpi_ranks);

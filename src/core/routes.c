@@ -32,6 +32,13 @@ static void warn_of_other_tag(void *context, const struct transfer *receive, int
                group->settings.name, group->layout.rank, receive->tag, receive->peer, tag);
 }
 
+static void warn_of_no_room(void *group)
+{
+    routes_announce(group, FALLBACK_NO_WINDOW,
+                    "makes its large calls through MPI or in short steps: /dev/shm has no more "
+                    "room for it");
+}
+
 static cohort_status open_host_routes(cohort_group *group, struct comm_source source,
                                       bool may_share_memory)
 {
@@ -53,9 +60,12 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
     host_open(&group->host, group->collectives, layout, ranks.spinning, ranks.oversubscribed,
               &group->waiter);
     group->host.messages = (struct message_route){group->control, 0, warn_of_other_tag, group};
+    /* There is only one world, and it is to have its chunks even if other groups take the rest. */
+    const struct room_listener listener = {warn_of_no_room, group};
+    const bool is_world = group == group->instance->world;
     if (may_share_memory && group->settings.shm && layout->node_count < layout->size &&
         host_add_shm(&group->host, group_window_site(group), group->instance->monitor.directory,
-                     &group->instance->pool, source) != COHORT_OK)
+                     &group->instance->pool, source, is_world ? NULL : &listener) != COHORT_OK)
         routes_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
     return COHORT_OK;
 }

@@ -17,15 +17,18 @@ static void drop_shm(struct host *host, bool has_failed)
     window_close(&host->window);
 }
 
-/* A rank's part of the window has its mailbox, its outbox, and its table of links. */
+/* A rank's part of the window has its outbox, its table of links, and its mailbox. */
 static size_t outbox_bytes(const struct layout *layout)
 {
     return layout->node_count == 1 ? sizeof(struct outbox_memory) : 0;
 }
 
-static size_t links_offset(const struct layout *layout)
+/* The chunks come last, and start a page. */
+static size_t mailbox_offset(const struct layout *layout)
 {
-    return sizeof(struct mailbox) + outbox_bytes(layout);
+    enum { PAGE = 4096, BEFORE_CHUNKS = offsetof(struct mailbox, chunks) };
+    const size_t bytes = outbox_bytes(layout) + links_table_bytes(layout) + BEFORE_CHUNKS;
+    return (bytes + PAGE - 1) / PAGE * PAGE - BEFORE_CHUNKS;
 }
 
 static cohort_status open_shm(struct host *host, const struct identity *directory)
@@ -37,14 +40,14 @@ static cohort_status open_shm(struct host *host, const struct identity *director
     for (int local = 0; local < layout->local_size; local++)
         localities[local] =
             directory[layout_world_rank(layout, layout->local_ranks[local])].locality;
+    struct window mailboxes = host->window;
+    mailboxes.base += mailbox_offset(layout);
     const cohort_status status =
-        shm_open_route(&host->shm, &host->window, layout->local_rank, localities, host->mpi.waiter);
+        shm_open_route(&host->shm, &mailboxes, layout->local_rank, localities, host->mpi.waiter);
     free(localities);
     if (status != COHORT_OK || !outbox_bytes(layout))
         return status;
-    struct window outboxes = host->window;
-    outboxes.base += sizeof(struct mailbox);
-    return posts_open(&host->posts, outboxes, host->mpi.comm, host->mpi.waiter);
+    return posts_open(&host->posts, host->window, host->mpi.comm, host->mpi.waiter);
 }
 
 static uint64_t number_mask(void)
@@ -58,20 +61,24 @@ static uint64_t number_mask(void)
 static void open_links(struct host *host, struct pool *pool)
 {
     host->links = (struct links){pool, host->layout, host->window, NULL};
-    host->links.regions.base += links_offset(host->layout);
+    host->links.regions.base += outbox_bytes(host->layout);
     host->messages.number_mask = number_mask();
 }
 
 cohort_status host_add_shm(struct host *host, struct window_site site,
                            const struct identity *directory, struct pool *pool,
-                           struct comm_source source)
+                           struct comm_source source, const struct room_listener *listener)
 {
-    TRY(window_open(&host->window, links_offset(host->layout) + links_table_bytes(host->layout),
-                    site));
+    const size_t capacity = listener ? shm_least_capacity(host->layout->local_size) : CHUNK_BYTES;
+    site.lazy_bytes = channel_chunk_bytes(CHUNK_BYTES) - channel_chunk_bytes(capacity);
+    TRY(window_open(&host->window, mailbox_offset(host->layout) + sizeof(struct mailbox), site));
     cohort_status status = COHORT_OK;
     if (host->layout->node_count > 1)
         status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source);
     status = error_agree(status == COHORT_OK ? open_shm(host, directory) : status, host->mpi.comm);
+    host->shm.channel.capacity = capacity;
+    if (listener)
+        host->shm.channel.listener = *listener;
     host->uses_shm = status == COHORT_OK;
     if (host->uses_shm)
         open_links(host, pool);

@@ -35,10 +35,11 @@ struct host {
 void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
                bool is_oversubscribed, struct waiter *waiter);
 
-/* Collective: adds the shm route on all ranks, or fails on all. `directory` is by world rank. */
+/* Collective: adds the shm route on all ranks, or fails on all. `directory` is by world rank.
+ * With a `listener` the chunks grow as calls need them; with NULL they are taken whole, now. */
 cohort_status host_add_shm(struct host *host, struct window_site site,
                            const struct identity *directory, struct pool *pool,
-                           struct comm_source source);
+                           struct comm_source source, const struct room_listener *listener);
 
 void host_close(struct host *host, bool has_failed);
 

@@ -52,6 +52,10 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
         (kind == CALL_ALLGATHER || kind == CALL_ALLTOALL) &&
         longest * (size_t)host->layout->size <= MPI_PIECE_BYTES)
         plan->algorithm = HOST_AUTOTUNED;
+    /* MPI beats the short steps that would be left. */
+    if (UNLIKELY(host->shm.channel.lacks_room) && plan->route == ROUTE_SHM &&
+        shm_post_bytes(&host->shm, call, &plan->shm) > host->shm.channel.capacity)
+        host_choose_mpi(plan, host, call);
 }
 
 void host_choose_uneven_on_one_node(struct host_plan *plan, const struct host *host,
@@ -105,11 +109,12 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
     call->reduction = &plan->reduction;
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,
                       host->kernels);
-    /* Widened data may be too long for a post. */
-    if (plan->algorithm != HOST_SHM && (plan->algorithm != HOST_POSTED || plan->widens))
+    /* Widened data may be too long for a post, or for the room that shared memory has. */
+    if (plan->widens || (plan->algorithm != HOST_SHM && plan->algorithm != HOST_POSTED))
         mpi_resolve_reduction(&plan->reduction, call->op,
                               call->when.kind != WHEN_LATER && !host->mpi.polls);
 }
 
-/* Collective: finds the longest block of a call that is HOST_UNDECIDED, and decides. */
+/* Collective: decides a call that is HOST_UNDECIDED, once it has found the longest block, or
+ * whether there is room for chunks. */
 cohort_status host_agree(struct host_plan *plan, struct host *host, const struct call *call);

@@ -34,3 +34,43 @@ bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, ui
             return false;
     return true;
 }
+
+/* One step, after which `*holds` only if it did on all ranks. */
+static bool agree(struct channel *channel, bool *holds)
+{
+    const uint64_t step = channel_next(channel);
+    char *own = channel_claim(channel, step, 1);
+    if (!own)
+        return false;
+    *own = (char)*holds;
+    channel_publish(channel, step);
+    for (int peer = 0; peer < channel->size; peer++) {
+        const char *theirs = channel_await(channel, peer, step, 1);
+        if (!theirs)
+            return false;
+        *holds = *holds && *theirs;
+    }
+    channel_heard_from_all(channel, step);
+    channel_finish(channel);
+    return true;
+}
+
+bool channel_grow(struct channel *channel, size_t bytes)
+{
+    const size_t capacity = channel_capacity_for(bytes);
+    const size_t used = channel_chunk_bytes(channel->capacity);
+    const size_t more = channel_chunk_bytes(capacity) - used;
+    char *start = channel_mailbox(channel, channel->rank)->chunks + used;
+    bool has_room = window_take(&channel->window, start, more);
+    if (!agree(channel, &has_room))
+        return false;
+    if (has_room) {
+        /* The chunks may move, since the agreement has shown that nobody reads them any more. */
+        channel->capacity = capacity;
+        return true;
+    }
+    window_give_back(start, more);
+    channel->lacks_room = true;
+    channel->listener.note_no_room(channel->listener.context);
+    return true;
+}

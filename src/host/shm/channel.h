@@ -10,9 +10,11 @@
  *     use(channel_await(c, peer, step, n));
  *     channel_finish(c);
  *
+ * An algorithm whose posts may be longer than SLOT_DATA calls channel_reserve first.
  * Claiming and awaiting give NULL once the waiter has given up; `status` then says why. */
 #pragma once
 
+#include "base/util.h"
 #include "base/wait.h"
 #include "base/window.h"
 #include "host/shm/copy.h"
@@ -36,9 +38,16 @@ struct slot {
 static_assert(sizeof(struct slot) == sizeof(uint64_t) + SLOT_DATA, "a slot must fill its lines");
 
 struct mailbox {
-    struct slot slots[SLOT_COUNT];
-    char chunks[CHUNK_COUNT][CHUNK_BYTES];
     _Alignas(LINE_PAIR) _Atomic uint64_t finished;
+    struct slot slots[SLOT_COUNT];
+    /* Each is as long as the channel's capacity. The bytes behind them may have no memory. */
+    char chunks[CHUNK_COUNT * CHUNK_BYTES];
+};
+
+/* Hears that a channel has found no room for longer chunks. */
+struct room_listener {
+    void (*note_no_room)(void *context);
+    void *context;
 };
 
 struct channel {
@@ -46,6 +55,9 @@ struct channel {
     int rank, size;
     uint64_t step;
     size_t claimed; /* bytes, in the latest post */
+    /* These two are the same on all ranks. */
+    size_t capacity; /* of a post: from SLOT_DATA to CHUNK_BYTES */
+    bool lacks_room; /* so the capacity stays as it is */
     /* Part of every stamp, so that ranks in different calls never take each other's data. */
     uint64_t signature;
     uint64_t all_finished; /* every rank is known to be past this step */
@@ -53,7 +65,29 @@ struct channel {
     struct copy_tuner tuner;
     struct waiter *waiter;
     cohort_status status;
+    struct room_listener listener;
 };
+
+static inline size_t channel_capacity_for(size_t post_bytes)
+{
+    return post_bytes <= SLOT_DATA ? SLOT_DATA : (size_t)2 << log2_floor(post_bytes - 1);
+}
+
+/* The bytes of a mailbox's chunks that are in use at that capacity. */
+static inline size_t channel_chunk_bytes(size_t capacity)
+{
+    return capacity > SLOT_DATA ? CHUNK_COUNT * capacity : 0;
+}
+
+COLD bool channel_grow(struct channel *channel, size_t bytes);
+
+/* Raises the capacity to `bytes`, at most CHUNK_BYTES. All ranks call it alike, with every step
+ * finished, and it may wait for them. If /dev/shm has no room the capacity stays lower, and the
+ * caller must make shorter posts. False once the waiter has given up. */
+static inline bool channel_reserve(struct channel *channel, size_t bytes)
+{
+    return bytes <= channel->capacity || channel->lacks_room || channel_grow(channel, bytes);
+}
 
 bool channel_wait_for_readers(struct channel *channel, uint64_t step);
 bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, uint64_t stamp);
@@ -63,10 +97,11 @@ static inline struct mailbox *channel_mailbox(const struct channel *channel, int
     return window_part(&channel->window, rank);
 }
 
-static inline char *mailbox_data(struct mailbox *mailbox, uint64_t step, size_t bytes)
+static inline char *channel_data(const struct channel *channel, struct mailbox *mailbox,
+                                 uint64_t step, size_t bytes)
 {
     return bytes <= SLOT_DATA ? mailbox->slots[step % SLOT_COUNT].data
-                              : mailbox->chunks[step % CHUNK_COUNT];
+                              : mailbox->chunks + step % CHUNK_COUNT * channel->capacity;
 }
 
 static inline uint64_t channel_next(struct channel *channel)
@@ -74,7 +109,7 @@ static inline uint64_t channel_next(struct channel *channel)
     return ++channel->step;
 }
 
-/* Where this rank writes `bytes`, at most CHUNK_BYTES, for the step. */
+/* Where this rank writes `bytes`, at most the capacity, for the step. */
 static inline char *channel_claim(struct channel *channel, uint64_t step, size_t bytes)
 {
     /* Waiting for half the ring at once spreads the cost of asking every peer over many calls. */
@@ -88,7 +123,7 @@ static inline char *channel_claim(struct channel *channel, uint64_t step, size_t
             return NULL;
         *last_use = step;
     }
-    return mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
+    return channel_data(channel, channel_mailbox(channel, channel->rank), step, bytes);
 }
 
 /* The next post is likely to be as long as the last, so its lines are fetched during the wait. Not
@@ -101,7 +136,7 @@ static inline void channel_prepare(struct channel *channel, uint64_t step)
     if (bytes > MAX_PREPARED ||
         (!is_in_slot && channel->chunk_steps[step % CHUNK_COUNT] > channel->all_finished))
         return;
-    const char *data = mailbox_data(channel_mailbox(channel, channel->rank), step, bytes);
+    const char *data = channel_data(channel, channel_mailbox(channel, channel->rank), step, bytes);
     for (size_t at = is_in_slot ? BESIDE_STAMP : 0; at < bytes; at += LINE_BYTES)
         copy_reclaim_line(data + at);
 }
@@ -125,7 +160,7 @@ static inline const char *channel_await(struct channel *channel, int peer, uint6
     if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != stamp &&
         !channel_wait_for_stamp(channel, slot, stamp))
         return NULL;
-    return mailbox_data(mailbox, step, bytes);
+    return channel_data(channel, mailbox, step, bytes);
 }
 
 /* Having heard from every rank in `step`, even indirectly, shows for free that they have all

@@ -19,6 +19,9 @@ cohort_status shm_open_route(struct shm *shm, const struct window *window, int r
                              const struct locality *localities, struct waiter *waiter);
 void shm_close_route(struct shm *shm);
 
+/* With this capacity, a channel among `size` ranks can run any call, if in short steps. */
+size_t shm_least_capacity(int size);
+
 /* ---- The algorithms, a file each. They return false once the channel has failed. ---- */
 
 /* Barrier, and one chunk of allreduce or reduce, in O(log p) remote cache lines. */
@@ -54,14 +57,36 @@ static inline size_t shm_header_bytes(const struct call *call)
     return shape_of(call)->is_uneven ? sizeof(size_t) : 0;
 }
 
-/* The most of each block that one step can move. */
-static ALWAYS_INLINE size_t shm_step_bytes(const struct shm *shm, const struct call *call)
+static ALWAYS_INLINE size_t shm_parts_per_post(const struct shm *shm, const struct call *call)
 {
-    const bool is_one = shape_of(call)->extent[SEND] == ONE_BLOCK;
-    const size_t share = is_one ? CHUNK_BYTES : CHUNK_BYTES / (size_t)(shm->channel.size - 1);
+    return shape_of(call)->extent[SEND] == ONE_BLOCK ? 1 : (size_t)(shm->channel.size - 1);
+}
+
+/* The most of each block that one step can move, in posts of `capacity` bytes. */
+static ALWAYS_INLINE size_t shm_step_within(const struct shm *shm, const struct call *call,
+                                            size_t capacity)
+{
+    const size_t share = capacity / shm_parts_per_post(shm, call);
     const size_t grain = share >= LINE_BYTES ? LINE_BYTES : LARGEST_REDUCIBLE;
     return (share & ~(grain - 1)) - shm_header_bytes(call);
 }
+
+static ALWAYS_INLINE size_t shm_step_bytes(const struct shm *shm, const struct call *call)
+{
+    return shm_step_within(shm, call, CHUNK_BYTES);
+}
+
+/* The plan's longest post. */
+static ALWAYS_INLINE size_t shm_post_bytes(const struct shm *shm, const struct call *call,
+                                           const struct shm_plan *plan)
+{
+    const size_t part = shm_header_bytes(call) + min_size(plan->step, plan->longest);
+    return shm->channel.size == 1 ? 0 : shm_parts_per_post(shm, call) * part;
+}
+
+/* channel_reserve for a plan. Gives its step, a shorter one if there is no room, or 0 once the
+ * channel has failed. */
+COLD size_t shm_reserve_step(struct shm *shm, const struct call *call, struct shm_plan plan);
 
 /* The tree takes half the hops, but its tops read every other top's whole buffer. */
 static inline bool shm_suits_tree(const struct shm *shm, size_t bytes)
@@ -102,8 +127,12 @@ static inline cohort_status shm_run_plan(struct shm *shm, const struct call *cal
 {
     if (call->kind == CALL_BARRIER)
         plan->algorithm(shm, call, 0, 0);
-    for (size_t offset = 0; offset < plan->longest; offset += plan->step)
-        if (!plan->algorithm(shm, call, offset, min_size(plan->step, plan->longest - offset)))
+    size_t step = plan->step;
+    if (UNLIKELY(shm_post_bytes(shm, call, plan) > shm->channel.capacity) &&
+        !(step = shm_reserve_step(shm, call, *plan)))
+        return shm->channel.status;
+    for (size_t offset = 0; offset < plan->longest; offset += step)
+        if (!plan->algorithm(shm, call, offset, min_size(step, plan->longest - offset)))
             break;
     return shm->channel.status;
 }
