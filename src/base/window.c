@@ -227,25 +227,33 @@ static cohort_status find(int *file, const struct address *address)
                       : FAIL(COHORT_ERR_UNSUPPORTED, "the ranks of one node do not share /dev/shm");
 }
 
+/* An empty address tells the node's other ranks that there is no file, and the agreement why. */
+static cohort_status join(struct window *window, int *file, size_t stride, uint64_t key,
+                          bool keeps_name, const struct window_site *site)
+{
+    const bool creates = site->layout->local_rank == 0;
+    struct address address = {0};
+    const cohort_status created =
+        creates ? create(file, &address, stride, key, keeps_name, site) : COHORT_OK;
+    if (created != COHORT_OK)
+        address = (struct address){0};
+    TRY(share_address(&address, site));
+    if (!address.path.text[0])
+        return created;
+    if (!creates)
+        TRY(find(file, &address));
+    return take_own_part(window, *file, stride, site);
+}
+
 /* Collective. COHORT_ERR_UNSUPPORTED if a rank could not reach its node's file. */
 static cohort_status open_shared(struct window *window, size_t stride, uint64_t key,
                                  bool keeps_name, const struct window_site *site)
 {
-    const bool is_alone = site->layout->local_size == 1;
-    const bool creates = !is_alone && site->layout->local_rank == 0;
     int file = -1;
-    struct address address = {0};
-    cohort_status status = error_agree(
-        creates ? create(&file, &address, stride, key, keeps_name, site) : COHORT_OK, site->comm);
-    if (status == COHORT_OK) {
-        status = share_address(&address, site);
-        if (status == COHORT_OK && !is_alone && !creates)
-            status = find(&file, &address);
-        if (status == COHORT_OK)
-            status =
-                is_alone ? map(window, stride, 1, -1) : take_own_part(window, file, stride, site);
-        status = error_agree(status, site->comm);
-    }
+    const cohort_status status = error_agree(
+        site->layout->local_size == 1 ? map(window, stride, 1, -1)
+                                      : join(window, &file, stride, key, keeps_name, site),
+        site->comm);
     window->has_file = file >= 0 && site->keeps_file;
     window->file = file;
     window->mpi_ranks = site->mpi_ranks;
@@ -262,13 +270,13 @@ cohort_status window_open(struct window *window, size_t part_bytes, struct windo
     uint64_t key = 0;
     if (getrandom(&key, sizeof key, GRND_NONBLOCK) < 0)
         key = (uint64_t)getpid() << 40 ^ (uint64_t)(1e9 * clock_seconds());
-    TRY_MPI(MPI_Bcast, &key, 1, MPI_UINT64_T, 0, site.comm);
-    key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
     cohort_status status = open_shared(window, stride_for(part_bytes), key, false, &site);
     if (status != COHORT_ERR_UNSUPPORTED)
         return status;
 
     /* Ranks with a container each cannot see into one another, and need the name for a moment. */
+    TRY_MPI(MPI_Bcast, &key, 1, MPI_UINT64_T, 0, site.comm);
+    key += (uint64_t)site.layout->node; /* nodes may be containers with one /dev/shm */
     atomic_store(&key_in_use, key);
     status = open_shared(window, stride_for(part_bytes), key, true, &site);
     unlink(name_for(key).text);

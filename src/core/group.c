@@ -62,7 +62,7 @@ static cohort_status agree_on_key(cohort_group *group)
 }
 
 /* Collective. A sub-group's ranks lie on the nodes where the world has them. */
-static cohort_status make_layout(cohort_group *group)
+static cohort_status find_nodes(cohort_group *group)
 {
     const struct layout *world = &group->instance->world->layout;
     struct layout *layout = &group->layout;
@@ -75,7 +75,7 @@ static cohort_status make_layout(cohort_group *group)
             group->control);
     for (int rank = 0; rank < layout->size; rank++)
         layout->node_of[rank] = world->node_of[layout->world_ranks[rank]];
-    return error_agree(layout_number_nodes(layout, world->node_count), group->control);
+    return COHORT_OK;
 }
 
 static cohort_status reserve_scratch(struct scratch *scratch, int size)
@@ -86,6 +86,16 @@ static cohort_status reserve_scratch(struct scratch *scratch, int size)
     TRY(transfers_reserve(&scratch->by_device, max_size(blocks, USUAL_MESSAGES)));
     TRY(buffer_reserve(&scratch->offsets, blocks * sizeof(size_t)));
     return pending_reserve(&scratch->in_flight.pending, blocks);
+}
+
+/* Collective, but it may fail on some ranks only. */
+static cohort_status equip(cohort_group *group, struct comm_source source, MPI_Comm like)
+{
+    const cohort_group *world = group->instance->world;
+    TRY(make_communicators(group, source, like));
+    if (group != world)
+        TRY(layout_number_nodes(&group->layout, world->layout.node_count));
+    return reserve_scratch(&group->scratch, group->layout.size);
 }
 
 static void enlist(cohort_group *group)
@@ -109,11 +119,8 @@ cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_sour
     TRY(settings_compare(&group->settings, control));
     TRY(agree_on_key(group));
     if (!is_world)
-        TRY(make_layout(group));
-    const cohort_status status = make_communicators(group, source, like);
-    TRY(error_agree(status == COHORT_OK ? reserve_scratch(&group->scratch, group->layout.size)
-                                        : status,
-                    control));
+        TRY(find_nodes(group));
+    TRY(error_agree(equip(group, source, like), control));
 
     bool has_window = false;
     TRY(monitor_open(&group->monitor, group_window_site(group), source, &has_window));
