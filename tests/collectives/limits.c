@@ -91,11 +91,14 @@ static void a_limit_on_file_size_means_the_mpi_route(void)
 static void groups_leave_mpi_its_room(void)
 {
     world_start();
+    static char data[64 << 10];
     int with_shm = 0;
     for (int i = 0; i < 30; i++) {
         cohort_group *group = NULL;
         EXPECT_OK(cohort_group_split(world, 0, 0, "log=error", &group));
-        EXPECT_OK(cohort_barrier(group, cohort_now()));
+        /* The second shows whether the first has found room. */
+        for (int call = 0; call < 2; call++)
+            EXPECT_OK(cohort_broadcast(data, sizeof data, COHORT_U8, 0, group, cohort_now()));
         with_shm += strcmp(cohort_last_route(group), "shm") == 0;
     }
     struct statvfs space;

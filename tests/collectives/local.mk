@@ -8,6 +8,10 @@ COLLECTIVES_TESTS = \
     tests/collectives/resources.test
 EXTRA_DIST += $(COLLECTIVES_TESTS) tests/collectives/common.sh tests/collectives/soak.test
 
+check_PROGRAMS += tests/collectives/group_cost
+tests_collectives_group_cost_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_group_cost_LDADD = src/libcohort.la
+
 if HAVE_CUNIT
 TESTS += $(COLLECTIVES_TESTS)
 GPU_TESTS += tests/collectives/device.test
@@ -45,6 +49,7 @@ check_PROGRAMS += \
     tests/collectives/arguments \
     tests/collectives/embedding \
     tests/collectives/endings \
+    tests/collectives/group_memory \
     tests/collectives/groups \
     tests/collectives/large \
     tests/collectives/limits \
@@ -73,6 +78,8 @@ tests_collectives_limits_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_limits_LDADD = $(TRIAL_LIBS)
 tests_collectives_yielding_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_yielding_LDADD = $(TRIAL_LIBS)
+tests_collectives_group_memory_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_group_memory_LDADD = $(TRIAL_LIBS)
 tests_collectives_groups_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_groups_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_CPPFLAGS = $(TEST_CPPFLAGS)

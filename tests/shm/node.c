@@ -32,7 +32,8 @@ void node_run(int size, rank_body *body, void *context)
     struct rank *ranks = calloc((size_t)size, sizeof *ranks);
     if (!ranks || window_open_private(&window, (size_t)size * sizeof(struct mailbox)))
         abort();
-    const struct window mailboxes = {window.base, sizeof(struct mailbox), .parts = size};
+    const struct window mailboxes = {window.base, sizeof(struct mailbox), .parts = size,
+                                     .mpi_ranks = 1};
     for (int r = 0; r < size; r++)
         localities[r] = node_locality(r);
     for (int r = 0; r < size; r++) {

@@ -28,6 +28,11 @@ void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, 
     memcpy(to, from, bytes);
 }
 
+static void do_nothing(void *context)
+{
+    (void)context;
+}
+
 static void make_calls(struct shm *shm, void *context)
 {
     static const size_t counts[] = {1, 1, 7, 8, 63, 64, 200, 1500};
@@ -37,9 +42,12 @@ static void make_calls(struct shm *shm, void *context)
     const struct reduction reduction = {.combine = sum};
     struct call call = {
         .type = COHORT_U64, .op = COHORT_SUM, .send = send, .reduction = &reduction};
+    /* As in a sub-group, the chunks grow and move between calls. */
+    shm->channel.capacity = shm_least_capacity(shm->channel.size);
+    shm->channel.listener.note_no_room = do_nothing;
     for (int i = 0; i < CALLS; i++) {
         call.kind = (enum call_kind)(CALL_BARRIER + rand_r(&seed) % (CALL_SCATTER - CALL_NONE));
-        call.count = i % 60 == 0 ? LONGEST : counts[(size_t)rand_r(&seed) % COUNT_OF(counts)];
+        call.count = i % 60 == 59 ? LONGEST : counts[(size_t)rand_r(&seed) % COUNT_OF(counts)];
         call.root = rand_r(&seed) % (int)size;
         call.recv = call.kind == CALL_BROADCAST ? send : send + size * LONGEST;
         /* A long run of one rooted call lets its senders lap the ring. */
