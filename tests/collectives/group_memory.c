@@ -75,7 +75,7 @@ static void a_group_takes_what_its_calls_need_and_gives_it_back(void)
         run(&team, collective, 30);
     EXPECT_KIB_PER_RANK(before, 1, 100);
     run(&team, ALLREDUCE, 1000);
-    EXPECT_KIB_PER_RANK(before, 101, 160);
+    EXPECT_KIB_PER_RANK(before, 101, 200);
     run(&team, ALLREDUCE, LARGE_COUNT);
     EXPECT_KIB_PER_RANK(before, 896, 1024);
     team_free(&team);

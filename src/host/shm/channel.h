@@ -40,7 +40,7 @@ static_assert(sizeof(struct slot) == sizeof(uint64_t) + SLOT_DATA, "a slot must 
 struct mailbox {
     _Alignas(LINE_PAIR) _Atomic uint64_t finished;
     struct slot slots[SLOT_COUNT];
-    /* Each is as long as the channel's capacity. The bytes behind them may have no memory. */
+    /* Their stride follows the channel's capacity. The bytes behind them may have no memory. */
     char chunks[CHUNK_COUNT * CHUNK_BYTES];
 };
 
@@ -73,10 +73,18 @@ static inline size_t channel_capacity_for(size_t post_bytes)
     return post_bytes <= SLOT_DATA ? SLOT_DATA : (size_t)2 << log2_floor(post_bytes - 1);
 }
 
+/* Without a gap, a reader's processor prefetches the next chunk, just as its owner is about to
+ * write it. That slows a call of a few KiB by a fifth. */
+static inline size_t channel_chunk_stride(size_t capacity)
+{
+    enum { GAP = 2048 };
+    return min_size(capacity + GAP, CHUNK_BYTES);
+}
+
 /* The bytes of a mailbox's chunks that are in use at that capacity. */
 static inline size_t channel_chunk_bytes(size_t capacity)
 {
-    return capacity > SLOT_DATA ? CHUNK_COUNT * capacity : 0;
+    return capacity > SLOT_DATA ? CHUNK_COUNT * channel_chunk_stride(capacity) : 0;
 }
 
 COLD bool channel_grow(struct channel *channel, size_t bytes);
@@ -100,8 +108,9 @@ static inline struct mailbox *channel_mailbox(const struct channel *channel, int
 static inline char *channel_data(const struct channel *channel, struct mailbox *mailbox,
                                  uint64_t step, size_t bytes)
 {
-    return bytes <= SLOT_DATA ? mailbox->slots[step % SLOT_COUNT].data
-                              : mailbox->chunks + step % CHUNK_COUNT * channel->capacity;
+    return bytes <= SLOT_DATA
+               ? mailbox->slots[step % SLOT_COUNT].data
+               : mailbox->chunks + step % CHUNK_COUNT * channel_chunk_stride(channel->capacity);
 }
 
 static inline uint64_t channel_next(struct channel *channel)
