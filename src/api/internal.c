@@ -161,18 +161,25 @@ cohort_status internal_run(cohort_group *group, struct call *call, const enum me
                                           : run_as(call->kind, group, call, kinds);
 }
 
-cohort_status internal_vote(cohort_group *group, const struct call *call, uint16_t alias,
-                            uint64_t *votes, size_t count)
+/* Begins `call` for a step ahead of it. The check compares the records, and `checked`'s counts. */
+static cohort_status begin_ahead(cohort_group *group, const struct call *call, uint16_t alias,
+                                 const struct call *checked)
 {
     struct monitor *monitor = &group->monitor;
-    if (group->broken)
-        return group_refuse(group, call, group_explain_unusable(group));
     show_alias(group, alias);
     monitor_begin(monitor, false, record_make(call, group->layout.size), 0);
     host_sign(&group->host, monitor->signature);
+    return monitor->checks.is_due ? cross_check_run(monitor, checked) : COHORT_OK;
+}
+
+cohort_status internal_vote(cohort_group *group, const struct call *call, uint16_t alias,
+                            uint64_t *votes, size_t count)
+{
+    if (group->broken)
+        return group_refuse(group, call, group_explain_unusable(group));
     const struct call sum = call_to_combine(votes, count, COHORT_U64, COHORT_SUM);
-    /* The check compares the records. Uneven counts that differ are the voters' affair. */
-    cohort_status status = monitor->checks.is_due ? cross_check_run(monitor, &sum) : COHORT_OK;
+    /* Uneven counts that differ are the voters' affair. */
+    cohort_status status = begin_ahead(group, call, alias, &sum);
     if (status == COHORT_OK)
         status = host_run(&group->host, sum, NULL);
     return group_end_call(group, call->kind, status);
@@ -185,7 +192,30 @@ void internal_retract(cohort_group *group)
 
 void internal_assume_kinds(cohort_group *group, unsigned kinds)
 {
-    group->device.agreed_kinds = kinds;
+    group->device.agreed = (struct verdict){kinds, .is_shared = true};
+    group->device.declines = false;
+}
+
+bool internal_decline_devices(cohort_group *group, const struct call *call)
+{
+    group->device.declines = true;
+    /* Such a check is made once for each call, which a rank that consults would begin twice. */
+    if (group->monitor.checks.is_due || agreement_choose(group, call) == AGREEMENT_FIRST)
+        group->device.declines = false;
+    return group->device.declines;
+}
+
+cohort_status internal_consult(cohort_group *group, const struct call *call, uint16_t alias,
+                               unsigned *shared_kinds)
+{
+    if (group->broken)
+        return group_refuse(group, call, group_explain_unusable(group));
+    struct verdict *verdict = &group->device.agreed;
+    cohort_status status = begin_ahead(group, call, alias, call);
+    if (status == COHORT_OK)
+        status = agreement_reach(group, call, IN_DEVICE, verdict);
+    *shared_kinds = verdict->is_shared ? verdict->kinds : 0;
+    return group_end_call(group, call->kind, status);
 }
 
 cohort_status internal_begin_external(cohort_group *group, enum call_kind kind)

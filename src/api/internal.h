@@ -75,10 +75,22 @@ cohort_status internal_run(cohort_group *group, struct call *call, const enum me
 cohort_status internal_vote(cohort_group *group, const struct call *call, uint16_t alias,
                             uint64_t *votes, size_t count);
 
-/* After a vote, if the group is to run the call after all. */
+/* For a client that deals with device buffers itself, and would rather not vote. If this gives
+ * true, as it does on all ranks or none, a rank with host buffers simply runs the call. Should all
+ * ranks learn of device buffers, that gives COHORT_ERR_UNSUPPORTED, and counts as a vote. */
+bool internal_decline_devices(cohort_group *group, const struct call *call);
+
+/* A rank with device buffers calls this instead, and it counts as a vote too. `*shared_kinds` gets
+ * the kinds of all ranks, or 0 if some have gone ahead: this rank must then run the call as well.
+ */
+cohort_status internal_consult(cohort_group *group, const struct call *call, uint16_t alias,
+                               unsigned *shared_kinds);
+
+/* After a vote, if the group is to run the call after all, or to vote again. */
 void internal_retract(cohort_group *group);
 
-/* Spares calls the agreement on the kinds of memory, until it is called with 0. */
+/* Spares calls the agreement on the kinds of memory, until it is called with 0. That also ends what
+ * internal_decline_devices has begun. */
 void internal_assume_kinds(cohort_group *group, unsigned kinds);
 
 /* Around any other call that the client makes on MPI, so that peers that give theirs to the group

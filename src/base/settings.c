@@ -312,7 +312,7 @@ static void apply_environment(struct settings *settings, struct first_error *fir
 
 cohort_status settings_load(struct settings *settings, const char *text)
 {
-    *settings = (struct settings){0};
+    *settings = (struct settings){.thresholds.carry = 32 << 10};
     for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
          setting++)
         setting->form->read(setting, setting->preset, (char *)settings + setting->offset);

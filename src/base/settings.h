@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/thresholds.h"
 #include "cohort.h"
 
 /* Each enum follows the order of its choices in the table. */
@@ -25,6 +26,7 @@ struct settings {
     int log;                           /* an enum log_level */
     int shm, stats, env, launch_check; /* 0 or 1 */
     double timeout, warn_after;        /* seconds; 0 is never */
+    struct thresholds thresholds;
     struct gpu_choice gpus;
     char name[NAME_CAPACITY];
     char profile[PATH_CAPACITY]; /* "" for none; any other sets `stats` */

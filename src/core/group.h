@@ -22,6 +22,13 @@ struct instance {
     struct instance *next;
 };
 
+/* What a rank has learnt of the kinds of memory in a collective; see dispatch/agreement.h. */
+struct verdict {
+    unsigned kinds;     /* 0 until there is one */
+    bool is_shared;     /* all ranks know it; else those with host buffers have gone ahead */
+    enum route carrier; /* the route of a carrier that has the call's result, or ROUTE_NONE */
+};
+
 /* The routes for device buffers. */
 struct device_routes {
     bool are_open;            /* some rank has a GPU, and memory is not promised to be host */
@@ -29,7 +36,9 @@ struct device_routes {
     int gpu_count;            /* the ranks that had a GPU when the group was made */
     int gpu;                  /* this rank's, or -1 */
     enum memory_kind assumed; /* of all of this rank's buffers; 0 if CUDA must be asked */
-    unsigned agreed_kinds;    /* of all ranks' buffers, if the client has had them agree already */
+    /* The client sets these two around a call. */
+    struct verdict agreed;
+    bool declines; /* if all ranks learn of device buffers, they give the call back */
     struct staging staging;
     struct nccl_route *nccl; /* NULL on all ranks or on none */
     struct nccl_abilities abilities;

@@ -4,9 +4,19 @@
 
 #include <string.h>
 
+/* Rank 0 may have host buffers, and so never learn of a mix. */
+static bool is_announcer(const cohort_group *group, enum fallback fallback)
+{
+    if (fallback != FALLBACK_MIXED_MEMORY)
+        return group->layout.rank == 0;
+    return group->layout.node == 0 &&
+           recorder_claim(&group->instance->world->monitor.recorder, CLAIM_MIXED_MEMORY, 1, 1);
+}
+
 void routes_announce(const cohort_group *group, enum fallback fallback, const char *format, ...)
 {
-    if (atomic_fetch_or(&group->instance->announced, fallback) & fallback || group->layout.rank > 0)
+    if (atomic_fetch_or(&group->instance->announced, fallback) & fallback ||
+        !is_announcer(group, fallback))
         return;
     char buffer[ERROR_CAPACITY];
     struct text text = TEXT_OVER(buffer);

@@ -11,7 +11,7 @@ enum fallback {
     FALLBACK_MIXED_MEMORY = 16
 };
 
-/* A warning from rank 0, the first time that the instance meets this kind of fallback. */
+/* A warning from one rank, the first time that the instance meets this kind of fallback. */
 PRINTF_LIKE(3)
 void routes_announce(const cohort_group *group, enum fallback fallback, const char *format, ...);
 

@@ -1,5 +1,5 @@
 src_libcore_la_SOURCES += \
-    src/dispatch/count.c src/dispatch/count.h \
+    src/dispatch/agreement.c src/dispatch/agreement.h src/dispatch/count.c src/dispatch/count.h \
     src/dispatch/exact_sum.c src/dispatch/exchange.c src/dispatch/exchange.h \
     src/dispatch/locate.h src/dispatch/on_nccl.h src/dispatch/plan.h \
     src/dispatch/planner.c src/dispatch/planner.h \

@@ -15,7 +15,9 @@ enum method {
     METHOD_HOST,
     METHOD_NCCL,
     METHOD_STAGED,
-    METHOD_EXCHANGE, /* the lists in the group's scratch, pair by pair */
+    METHOD_CARRIED,   /* the agreement on memory has brought the result */
+    METHOD_HOST_COPY, /* device buffers join an uneven call that runs on the host */
+    METHOD_EXCHANGE,  /* the lists in the group's scratch, pair by pair */
     METHOD_EXACT_SUM,
     METHOD_HALO,
     METHOD_PERSISTENT /* the calls of a cohort_plan */
@@ -34,8 +36,10 @@ struct plan {
     /* Decided. */
     enum method method;
     enum route route;
-    enum memory_kind kinds[2];  /* of each side; of messages, IN_DEVICE if any is */
-    size_t bytes;               /* about how much it moves, for its deadline */
+    enum memory_kind kinds[2]; /* of each side; of messages, IN_DEVICE if any is */
+    size_t bytes;              /* about how much it moves, for its deadline */
+    bool shows_kind;           /* it has host buffers, and tells the node so at its start */
+    bool has_selected_gpu;
     int previous_device;        /* to make current again after the call, or -1 */
     uint64_t label;             /* once the call has begun */
     struct halo_run *halo_run;  /* of METHOD_HALO, from its start until it is done */
@@ -58,6 +62,7 @@ static ALWAYS_INLINE void plan_init(struct plan *plan, cohort_group *group, stru
     plan->method = METHOD_NOTHING;
     plan->route = ROUTE_NONE;
     plan->kinds[SEND] = plan->kinds[RECV] = 0;
+    plan->shows_kind = plan->has_selected_gpu = false;
     plan->previous_device = -1;
     plan->bytes = plan->label = 0;
     plan->halo_run = NULL;

@@ -55,6 +55,17 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
     return COHORT_OK;
 }
 
+/* For a rank with device buffers, whose peers with host buffers have not waited for it. */
+static cohort_status plan_to_join_hosts(struct plan *plan, const struct verdict *verdict)
+{
+    plan->route = ROUTE_STAGED;
+    plan->method = verdict->carrier               ? METHOD_CARRIED
+                   : plan->kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
+                   : plan->shape->is_uneven       ? METHOD_HOST_COPY
+                                                  : METHOD_STAGED;
+    return plan_check_route(plan, verdict->kinds & IN_HOST);
+}
+
 cohort_status plan_agree_on_memory(struct plan *plan)
 {
     cohort_group *group = plan->group;
@@ -62,20 +73,24 @@ cohort_status plan_agree_on_memory(struct plan *plan)
      * refusal would wait for the peers. */
     if (group->settings.memory == MEMORY_DEVICE)
         return plan_on_device(plan, false);
-    unsigned char kinds = (unsigned char)group->device.agreed_kinds;
-    if (!kinds) {
-        kinds = (unsigned char)(plan->kinds[SEND] | plan->kinds[RECV]);
-        struct call agreement = call_to_combine(&kinds, 1, COHORT_U8, COHORT_BOR);
-        TRY(host_run_inline(&group->host, &agreement, plan->host));
-        if (plan->host->route != ROUTE_SHM)
-            TRY(monitor_compare(&group->monitor, NEARBY_PEERS));
+    struct verdict verdict = group->device.agreed;
+    if (!verdict.kinds)
+        TRY(agreement_reach(group, plan->call, plan->kinds[SEND] | plan->kinds[RECV], &verdict));
+    if (!verdict.is_shared && plan_has_device_memory(plan))
+        return plan_to_join_hosts(plan, &verdict);
+    if (verdict.carrier) {
+        plan->method = METHOD_CARRIED;
+        plan->route = verdict.carrier;
+        return COHORT_OK;
     }
-    if (!(kinds & IN_DEVICE))
+    if (!verdict.is_shared || !(verdict.kinds & IN_DEVICE))
         return plan_on_host(plan);
+    if (group->device.declines)
+        return FAIL(COHORT_ERR_UNSUPPORTED, "the client takes calls on device memory");
     /* A rank without data has not had to select its GPU yet. */
-    if (kinds == IN_DEVICE && !plan_has_device_memory(plan))
+    if (verdict.kinds == IN_DEVICE)
         TRY(plan_select_gpu(plan));
-    if (kinds == IN_DEVICE && group->device.awaits_nccl)
+    if (verdict.kinds == IN_DEVICE && group->device.awaits_nccl)
         TRY(routes_open_awaited_nccl(group));
-    return plan_on_device(plan, kinds != IN_DEVICE);
+    return plan_on_device(plan, verdict.kinds != IN_DEVICE);
 }

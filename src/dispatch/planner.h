@@ -1,6 +1,7 @@
 /* Checks a call's arguments, finds its memory, and decides how it will run. */
 #pragma once
 
+#include "dispatch/agreement.h"
 #include "dispatch/exchange.h"
 #include "dispatch/halo/halo.h"
 #include "dispatch/persistent/persistent.h"
@@ -82,18 +83,6 @@ static ALWAYS_INLINE cohort_status plan_agree_on_size(struct plan *plan)
 
 /* ---- The steps ---- */
 
-/* Makes the group's GPU current, if it has one. */
-static ALWAYS_INLINE cohort_status plan_select_gpu(struct plan *plan)
-{
-    const int gpu = plan->group->device.gpu;
-    if (gpu < 0 || device_current() == gpu)
-        return COHORT_OK;
-    int previous = -1;
-    const cohort_status status = device_select(gpu, &previous);
-    plan->previous_device = previous;
-    return status;
-}
-
 /* For a call without buffers, where locating has had nothing to refuse. */
 static ALWAYS_INLINE cohort_status plan_check_gpus(const struct plan *plan)
 {
@@ -112,13 +101,46 @@ static ALWAYS_INLINE cohort_status plan_messages(struct plan *plan, bool may_use
     TRY(validate_messages(plan->call, plan->group->layout.size,
                           may_use_gpus ? &scratch->by_device : &scratch->by_mpi, &plan->bytes));
     if (may_use_gpus) {
-        TRY(plan_select_gpu(plan));
+        if (plan->when == WHEN_ON_STREAM)
+            TRY(plan_select_gpu(plan));
         TRY(exchange_plan_messages(plan));
         if (plan->route != ROUTE_MPI)
             return plan_check_route(plan, false);
     }
     plan->route = host_exchange_route(&plan->group->host, &scratch->by_mpi);
     return plan_check_gpus(plan);
+}
+
+static ALWAYS_INLINE cohort_status plan_locate_collective(struct plan *plan,
+                                                          const enum memory_kind *kinds)
+{
+    const struct layout *layout = &plan->group->layout;
+    const void *const data[2] = {call_first_byte(plan->call, SEND, layout->rank, layout->size),
+                                 call_first_byte(plan->call, RECV, layout->rank, layout->size)};
+    if (kinds) {
+        plan->kinds[SEND] = kinds[SEND];
+        plan->kinds[RECV] = kinds[RECV];
+    }
+    if (plan->when == WHEN_ON_STREAM || plan_has_device_memory(plan) ||
+        plan->group->device.assumed == IN_DEVICE)
+        TRY(plan_select_gpu(plan));
+    if (!kinds)
+        TRY(locate_sides(plan, data));
+    return data[SEND] || data[RECV] ? COHORT_OK : plan_check_gpus(plan);
+}
+
+/* Does this rank know, without a word from the others, that a collective runs on the host? */
+static ALWAYS_INLINE bool plan_starts_on_host(struct plan *plan)
+{
+    const cohort_group *group = plan->group;
+    if (plan_takes_only_host_memory(plan) ||
+        (plan->when != WHEN_ON_STREAM && call_is_empty(plan->call)))
+        return true;
+    plan->shows_kind = plan->when == WHEN_NOW &&
+                       (plan->kinds[SEND] | plan->kinds[RECV]) == IN_HOST &&
+                       group->settings.memory == MEMORY_ANY && !group->device.agreed.kinds &&
+                       agreement_is_in_shm(group, plan->call);
+    return plan->shows_kind;
 }
 
 static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_use_gpus,
@@ -134,27 +156,14 @@ static ALWAYS_INLINE cohort_status plan_collective(struct plan *plan, bool may_u
                             &bytes));
         plan->bytes = bytes;
     }
-    if (!may_use_gpus)
-        return plan_on_host(plan);
-
-    const void *const data[2] = {call_first_byte(call, SEND, rank, size),
-                                 call_first_byte(call, RECV, rank, size)};
-    if (kinds) {
-        plan->kinds[SEND] = kinds[SEND];
-        plan->kinds[RECV] = kinds[RECV];
+    if (may_use_gpus) {
+        TRY(plan_locate_collective(plan, kinds));
+        if (!plan_starts_on_host(plan)) {
+            plan->method = METHOD_AGREE_ON_MEMORY;
+            return plan->when == WHEN_NOW ? COHORT_OK : plan_on_device(plan, false);
+        }
     }
-    if (!kinds || plan_has_device_memory(plan))
-        TRY(plan_select_gpu(plan));
-    if (!kinds)
-        TRY(locate_sides(plan, data));
-    if (!data[SEND] && !data[RECV])
-        TRY(plan_check_gpus(plan));
-    if (plan_takes_only_host_memory(plan) || (plan->when != WHEN_ON_STREAM && call_is_empty(call)))
-        return plan_on_host(plan);
-    if (plan->when == WHEN_ON_STREAM || plan->when == WHEN_LATER)
-        return plan_on_device(plan, false);
-    plan->method = METHOD_AGREE_ON_MEMORY;
-    return COHORT_OK;
+    return plan_on_host(plan);
 }
 
 /* It sends nothing. Takes a plan with what is given, for a usable group and a valid `when`. `kinds`

@@ -1,5 +1,19 @@
 #include "dispatch/run.h"
 
+#include "staged/carrier.h"
+
+static cohort_status run_on_host_copy(struct plan *plan, struct copied_call *copy)
+{
+    struct staging *staging = &plan->group->device.staging;
+    TRY(staging_load_copy(staging, plan->call, plan->kinds, copy));
+    struct plan on_host;
+    plan_init(&on_host, plan->group, &copy->call, WHEN_NOW, plan->host, plan->in_flight);
+    TRY(plan_on_host(&on_host));
+    TRY(plan_start_inline(&on_host));
+    TRY(plan_wait(&on_host));
+    return staging_store_copy(staging, plan->call, copy);
+}
+
 cohort_status plan_start(struct plan *plan)
 {
     cohort_group *group = plan->group;
@@ -9,6 +23,16 @@ cohort_status plan_start(struct plan *plan)
         return persistent_start(plan);
     if (plan->method == METHOD_AGREE_ON_MEMORY)
         TRY(plan_agree_on_memory(plan));
+    if (plan->method == METHOD_CARRIED)
+        return carrier_deliver(&group->device.staging, plan->call, plan->kinds);
+    if (plan->method == METHOD_HOST_COPY) {
+        struct copied_call copy;
+        const cohort_status status = run_on_host_copy(plan, &copy);
+        /* After a failure MPI may still use it. */
+        if (status == COHORT_OK || !plan->in_flight->pending.count)
+            staging_free_copy(&copy);
+        return status;
+    }
     if (plan->method == METHOD_STAGED)
         return plan->when == WHEN_LATER
                    ? staging_start(&group->device.staging, plan->call, plan->kinds, &plan->staged)

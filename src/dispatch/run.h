@@ -76,6 +76,8 @@ static ALWAYS_INLINE cohort_status plan_run(struct plan *plan, bool is_inlined)
     cohort_status status = COHORT_OK;
     if (!plan->shape->is_message && UNLIKELY(monitor->checks.is_due))
         status = cross_check_run(monitor, plan->call);
+    if (plan->shows_kind)
+        kinds_show(&group->host.shm.channel, IN_HOST);
     if (status == COHORT_OK)
         status = is_inlined ? plan_start_inline(plan) : plan_start(plan);
     if (status == COHORT_OK && plan->when != WHEN_LATER)
@@ -113,7 +115,21 @@ static ALWAYS_INLINE cohort_status plan_release(const struct plan *plan, cohort_
 /* For any call. A deferred one keeps its plan in a request. */
 cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds);
 
-/* A stream call that NCCL will not run is rare and slow, and so is planned again out of line. */
+/* Else it is slow anyway, and is planned again out of line. */
+static ALWAYS_INLINE bool plan_suits_fast_path(const struct plan *plan)
+{
+    return plan->when == WHEN_ON_STREAM
+               ? plan->route == ROUTE_NCCL && plan->method != METHOD_NOTHING
+               : !plan_has_device_memory(plan) && plan->method != METHOD_AGREE_ON_MEMORY &&
+                     plan->route != ROUTE_NCCL && plan->route != ROUTE_STAGED;
+}
+
+static ALWAYS_INLINE cohort_status dispatch_again(const struct plan *plan)
+{
+    return dispatch_any(plan->group, plan->call,
+                        (const enum memory_kind[]){plan->kinds[SEND], plan->kinds[RECV]});
+}
+
 static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct call *call,
                                                    const enum memory_kind *kinds,
                                                    enum when_kind when)
@@ -125,10 +141,10 @@ static ALWAYS_INLINE cohort_status dispatch_inline(cohort_group *group, struct c
     cohort_status status = plan_make(&plan, kinds);
     if (status != COHORT_OK)
         status = group_refuse(group, call, status);
-    else if (when == WHEN_NOW || (plan.route == ROUTE_NCCL && plan.method != METHOD_NOTHING))
+    else if (plan_suits_fast_path(&plan))
         status = plan_run(&plan, is_inlined);
     else
-        status = dispatch_any(group, call, kinds);
+        status = when == WHEN_ON_STREAM ? dispatch_any(group, call, kinds) : dispatch_again(&plan);
     return plan_release(&plan, status);
 }
 
@@ -140,6 +156,8 @@ static ALWAYS_INLINE cohort_status dispatch_later_inline(cohort_group *group, st
     struct plan plan;
     plan_init(&plan, group, call, WHEN_LATER, &request->host, &request->in_flight);
     cohort_status status = plan_make(&plan, kinds);
+    if (status == COHORT_OK && !plan_suits_fast_path(&plan))
+        return plan_release(&plan, dispatch_again(&plan));
     status = status == COHORT_OK ? plan_run(&plan, true) : group_refuse(group, call, status);
     request_take(group, call);
     request->plan = plan;
@@ -160,10 +178,10 @@ static ALWAYS_INLINE cohort_status dispatch(cohort_group *group, struct call *ca
 {
     if (group_is_usable(group) && call->when.kind == WHEN_ON_STREAM)
         return dispatch_inline(group, call, kinds, WHEN_ON_STREAM);
-    if (group_is_usable(group) && call->when.kind == WHEN_NOW && !group->device.are_open)
+    if (group_is_usable(group) && call->when.kind == WHEN_NOW)
         return dispatch_inline(group, call, kinds, WHEN_NOW);
-    if (group_is_usable(group) && call->when.kind == WHEN_LATER && !group->device.are_open &&
-        is_quick_when_deferred(call) && call->when.target && group->requests.spare)
+    if (group_is_usable(group) && call->when.kind == WHEN_LATER && is_quick_when_deferred(call) &&
+        call->when.target && group->requests.spare)
         return dispatch_later_inline(group, call, kinds);
     return dispatch_any(group, call, kinds);
 }

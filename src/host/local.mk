@@ -7,7 +7,7 @@ src_libcore_la_SOURCES += \
     src/host/mpi/ops.c src/host/mpi/pending.c src/host/mpi/pending.h src/host/plan.c \
     src/host/plan.h src/host/reduce/exact_accumulator.c src/host/reduce/exact_accumulator.h \
     src/host/reduce/reduction.h src/host/run.c src/host/run.h \
-    src/host/shm/allocations.h src/host/shm/blocks.c \
+    src/host/shm/allocations.h src/host/shm/kinds.c src/host/shm/kinds.h src/host/shm/blocks.c \
     src/host/shm/channel.c src/host/shm/channel.h src/host/shm/copy.c src/host/shm/copy.h \
     src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c src/host/shm/scan.c \
     src/host/shm/shm.c src/host/shm/shm.h src/host/shm/tree.c src/host/shm/tree.h

@@ -8,7 +8,6 @@
 #include "monitor/profile/profile.h"
 #include "pmpi/comms.h"
 #include "pmpi/datatypes.h"
-#include "pmpi/device/host_memory.h"
 #include "pmpi/device/staging.h"
 #include "pmpi/profilers.h"
 #include "pmpi/route/new_comms.h"
@@ -150,7 +149,6 @@ int layer_start(int code)
     layer.quick_polls = is_oversubscribed || mpi_library_yields() ? 1 : 256;
     agree_on_gpus(&asked);
     layer_end_job_on(new_comms_start());
-    host_memory_start();
     datatypes_start();
     type_layouts_start();
     comms_start();

@@ -10,7 +10,7 @@ src_pmpi_libcohort_pmpi_la_SOURCES = \
     src/pmpi/type_layout.c \
     src/pmpi/type_layout.h src/pmpi/typemap.c src/pmpi/typemap.h src/pmpi/device/copier.c \
     src/pmpi/device/copier.h src/pmpi/device/host_copy.c src/pmpi/device/host_copy.h \
-    src/pmpi/device/host_memory.c src/pmpi/device/host_memory.h src/pmpi/device/staging.c \
+    src/pmpi/device/staging.c \
     src/pmpi/device/staging.h src/pmpi/entry/arguments.h src/pmpi/entry/c.c \
     src/pmpi/entry/fortran.c src/pmpi/entry/fortran_values.c src/pmpi/entry/fortran_values.h \
     src/pmpi/entry/functions.h src/pmpi/route/decide.c src/pmpi/route/group_cache.c \

@@ -4,10 +4,10 @@
  * watcher asks. So it polls, unless it has the progress hook. */
 #pragma once
 
+#include "base/host_memory.h"
 #include "pmpi/comms.h"
 #include "pmpi/completion.h"
 #include "pmpi/datatypes.h"
-#include "pmpi/device/host_memory.h"
 
 /* The message of one side. */
 static ALWAYS_INLINE struct operation message_operation(const struct mpi_call *call, enum side side)

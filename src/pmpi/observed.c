@@ -1,9 +1,9 @@
 #include "pmpi/observed.h"
 
 #include "base/hash.h"
+#include "base/host_memory.h"
 #include "device/pointers.h"
 #include "pmpi/comms.h"
-#include "pmpi/device/host_memory.h"
 #include "pmpi/device/staging.h"
 #include "pmpi/requests.h"
 #include "pmpi/type_layout.h"

@@ -28,23 +28,10 @@ struct staged_call {
 
 /* ---- The host copy ---- */
 
-/* From the caller's buffer on the SEND side, and to it on the other. Done on return. */
 static cohort_status copy_side(const struct staged_call *staged, enum side side, char *to,
                                const char *from, size_t bytes)
 {
-    struct staging *staging = staged->staging;
-    const enum memory_kind kind = staged->kinds[side];
-    char *bounce = staging_buffer(staging, side, 0);
-    for (size_t offset = 0; offset < bytes; offset += BOUNCE_BYTES) {
-        const size_t length = min_size(BOUNCE_BYTES, bytes - offset);
-        TRY(staging_copy(staging, bounce, from + offset, length, side == SEND ? kind : IN_HOST));
-        if (side == SEND)
-            TRY(staging_flush(staging, kind));
-        TRY(staging_copy(staging, to + offset, bounce, length, side == SEND ? IN_HOST : kind));
-        if (side == RECV)
-            TRY(staging_flush(staging, kind));
-    }
-    return COHORT_OK;
+    return staging_copy_now(staged->staging, side, to, from, bytes, staged->kinds[side]);
 }
 
 static cohort_status add_delivery(struct staged_call *staged, struct delivery delivery)

@@ -26,6 +26,7 @@ void staging_close(struct staging *staging, bool has_failed)
         free(staging->usual);
     device_close(staging->device, has_failed);
     buffer_free(&staging->lanes);
+    buffer_free(&staging->carrier);
     staging_free_calls(staging);
     *staging = (struct staging){0};
 }
@@ -88,4 +89,22 @@ cohort_status staging_flush(struct staging *staging, enum memory_kind kind)
 {
     TRY(staging_mark(staging, SEND, 0, kind));
     return staging_await(staging, SEND, 0, kind);
+}
+
+cohort_status staging_copy_now(struct staging *staging, enum side side, char *to, const char *from,
+                               size_t bytes, enum memory_kind kind)
+{
+    if (kind != IN_DEVICE)
+        return bytes ? staging_copy(staging, to, from, bytes, kind) : COHORT_OK;
+    char *bounce = staging_buffer(staging, side, 0);
+    for (size_t offset = 0; offset < bytes; offset += BOUNCE_BYTES) {
+        const size_t length = min_size(BOUNCE_BYTES, bytes - offset);
+        TRY(staging_copy(staging, bounce, from + offset, length, side == SEND ? kind : IN_HOST));
+        if (side == SEND)
+            TRY(staging_flush(staging, kind));
+        TRY(staging_copy(staging, to + offset, bounce, length, side == SEND ? IN_HOST : kind));
+        if (side == RECV)
+            TRY(staging_flush(staging, kind));
+    }
+    return COHORT_OK;
 }

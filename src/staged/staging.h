@@ -23,6 +23,7 @@ struct staging {
     char *usual, *larger;  /* the bounce buffers; the second only during a call that needs them */
     size_t bounce_bytes;
     struct buffer lanes;
+    struct buffer carrier; /* not a bounce buffer, which cudaDeviceReset would take away */
     struct staged_call *calls, *spare_calls; /* deferred ones */
 };
 
@@ -40,6 +41,29 @@ cohort_status staging_follow(struct staging *staging, cohort_when when,
 /* A collective with even blocks. */
 cohort_status staging_run(struct staging *staging, const struct call *call,
                           const enum memory_kind kinds[2]);
+
+/* If so, staging_run makes just the one host call that a rank with host buffers would. */
+static ALWAYS_INLINE bool staging_takes_one_piece(const struct call *call, int size)
+{
+    const size_t sharers = (size_t)(shape_of(call)->has_block_per_rank ? size : 1);
+    const size_t block = call->count * type_size(call->type);
+    return (block + LARGEST_REDUCIBLE - 1) / LARGEST_REDUCIBLE * LARGEST_REDUCIBLE * sharers <=
+           BOUNCE_BYTES;
+}
+
+/* A collective with uneven blocks, as a call on host memory alone. Its caller runs that between the
+ * load and the store, and frees it even if the load has failed. */
+struct copied_call {
+    struct call call;
+    struct uneven uneven;
+    char *sides[2]; /* NULL for one that is not on the device */
+    size_t *offsets[2];
+};
+cohort_status staging_load_copy(struct staging *staging, const struct call *call,
+                                const enum memory_kind kinds[2], struct copied_call *copy);
+cohort_status staging_store_copy(struct staging *staging, const struct call *call,
+                                 const struct copied_call *copy);
+void staging_free_copy(struct copied_call *copy);
 
 /* `tag` keeps messages apart from the blocks of collectives. It reorders the list. */
 cohort_status staging_transfer(struct staging *staging, struct transfers *list,
@@ -60,7 +84,7 @@ cohort_status staging_test(struct staged_call *staged, bool *done);
 
 void staging_free_calls(struct staging *staging);
 
-/* The blocks on one side of an even collective that this rank has to copy. */
+/* The blocks on one side of a collective that this rank has to copy. */
 int staging_block_count(const struct staging *staging, const struct call *call, enum side side);
 
 /* Each piece of a transfer starts with the size of the whole, for the receiver to check. */
@@ -85,6 +109,10 @@ cohort_status staging_mark(struct staging *staging, enum side side, size_t parit
                            enum memory_kind kind);
 cohort_status staging_await(struct staging *staging, enum side side, size_t parity,
                             enum memory_kind kind);
+
+/* Between the caller's buffer on that side and host memory that is not pinned. Done on return. */
+cohort_status staging_copy_now(struct staging *staging, enum side side, char *to, const char *from,
+                               size_t bytes, enum memory_kind kind);
 
 /* Waits for all that has been asked of the GPU so far, if `kind` is IN_DEVICE. */
 cohort_status staging_flush(struct staging *staging, enum memory_kind kind);

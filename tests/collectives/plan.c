@@ -111,6 +111,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
 {
     bool host = plan->collective == BARRIER && plan->timing != ON_STREAM;
     bool device = plan->collective == BARRIER && plan->timing == ON_STREAM;
+    bool own_device = false;
+    for (enum side side = SEND; side <= RECV; side++)
+        own_device |= holds_data(plan, team->size, team->rank, side) &&
+                      counts_as_device(plan_memory(plan, team->rank, side));
     for (int rank = 0; rank < team->size; rank++)
         for (enum side side = SEND; side <= RECV; side++)
             if ((plan->collective != EXCHANGE || rank == team->rank) &&
@@ -118,6 +122,10 @@ const char *plan_route(const struct plan *plan, const struct team *team)
                 *(plan->timing == ON_STREAM || counts_as_device(plan_memory(plan, rank, side))
                       ? &device
                       : &host) = true;
+    /* A rank without device buffers need not hear of the others', and then reports a host route. */
+    if (device && plan->timing == NOW && !own_device &&
+        (host || !team->nccl || !nccl_can_serve(plan)))
+        return NULL;
     if (device)
         return !host && team->nccl && nccl_can_serve(plan) ? "nccl" : "staged";
     if (!host)

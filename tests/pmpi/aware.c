@@ -77,10 +77,15 @@ CASE(scans_and_alltoalls_in_place_go_to_mpi)
     CU_ASSERT(is_untouched(&world, DO_ALLTOALL, IN_PLACE));
 }
 
-CASE(mixes_of_host_and_device_buffers_go_to_mpi)
+/* A rank with host buffers does not wait to hear of the others', which then have to join it. */
+CASE(mixes_of_host_and_device_buffers_give_mpis_result_without_nccl)
 {
     memories[1] = &host_memory;
-    none_is_touched(WORLD, PLAIN);
+    const struct party world = party_of(WORLD);
+    for (enum operation operation = DO_BCAST; operation <= DO_EXSCAN; operation++)
+        CU_ASSERT(collective_run(&world, operation, BLOCKING, PLAIN) != DIFFERED &&
+                  costs[NCCL_CALLS] == 0);
+    CU_ASSERT(is_untouched(&world, DO_ALLTOALLV, PLAIN));
     memories[1] = &own_gpu;
 }
 

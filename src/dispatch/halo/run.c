@@ -41,7 +41,8 @@ static cohort_status locate_fields(struct plan *plan)
 {
     static const char *const names[] = {[IN_HOST] = "host", [IN_DEVICE] = "device"};
     void *const *fields = plan->call->fields->data;
-    TRY(plan_select_gpu(plan));
+    if (plan->when == WHEN_ON_STREAM)
+        TRY(plan_select_gpu(plan));
     for (int i = 0; i < (int)plan->call->count; i++) {
         enum memory_kind kind = 0;
         if (!fields[i])

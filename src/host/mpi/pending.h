@@ -12,7 +12,7 @@
 #define MPI_PIECE_BYTES ((size_t)1 << 30)
 
 /* Up to this size, a send completes only once all of it is written. */
-enum { EAGER_BYTES = 32 << 10 };
+enum { EAGER_BYTES = 48 << 10 };
 
 /* A larger buffer is given back after the call that needed it. */
 enum { MAX_KEPT_BYTES = 64 << 20 };

@@ -8,17 +8,25 @@ static inline bool keep_waiting(struct channel *channel, struct wait *wait)
     return status == COHORT_OK;
 }
 
+bool channel_wait_for_count(struct channel *channel, const _Atomic uint64_t *count, uint64_t least,
+                            uint64_t *seen)
+{
+    struct wait wait = {0};
+    /* Acquire: pairs with channel_finish and kinds_show. */
+    while ((*seen = atomic_load_explicit(count, memory_order_acquire)) < least)
+        if (!keep_waiting(channel, &wait))
+            return false;
+    return true;
+}
+
 bool channel_wait_for_readers(struct channel *channel, uint64_t step)
 {
     uint64_t least = UINT64_MAX;
-    struct wait wait = {0};
     for (int peer = 0; peer < channel->size; peer++) {
-        const _Atomic uint64_t *finished = &channel_mailbox(channel, peer)->finished;
         uint64_t seen = 0;
-        /* Acquire: pairs with channel_finish. */
-        while ((seen = atomic_load_explicit(finished, memory_order_acquire)) < step)
-            if (!keep_waiting(channel, &wait))
-                return false;
+        if (!channel_wait_for_count(channel, &channel_mailbox(channel, peer)->finished, step,
+                                    &seen))
+            return false;
         least = seen < least ? seen : least;
     }
     channel->all_finished = least;

@@ -39,12 +39,14 @@ struct mailbox {
     struct slot slots[SLOT_COUNT];
     char chunks[CHUNK_COUNT][CHUNK_BYTES];
     _Alignas(LINE_PAIR) _Atomic uint64_t finished;
+    _Alignas(LINE_PAIR) _Atomic uint64_t kinds_shown; /* see host/shm/kinds.h */
+    _Atomic uint64_t kinds_verdict;
 };
 
 struct channel {
     struct window window; /* of mailboxes */
     int rank, size;
-    uint64_t step;
+    uint64_t step, kinds_round;
     size_t claimed; /* bytes, in the latest post */
     /* Part of every stamp, so that ranks in different calls never take each other's data. */
     uint64_t signature;
@@ -55,6 +57,9 @@ struct channel {
     cohort_status status;
 };
 
+/* Waits until a peer's count, which only grows, is `least` or more. */
+bool channel_wait_for_count(struct channel *channel, const _Atomic uint64_t *count, uint64_t least,
+                            uint64_t *seen);
 bool channel_wait_for_readers(struct channel *channel, uint64_t step);
 bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, uint64_t stamp);
 

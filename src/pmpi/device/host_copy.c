@@ -1,9 +1,9 @@
 #include "pmpi/device/host_copy.h"
 
 #include "base/buffer.h"
+#include "base/host_memory.h"
 #include "device/pointers.h"
 #include "pmpi/device/copier.h"
-#include "pmpi/device/host_memory.h"
 #include "pmpi/timing.h"
 #include "pmpi/watch/operation.h"
 

@@ -1,7 +1,7 @@
 /* Where a call goes, when that depends on what only each rank itself knows: where its buffers lie,
  * and whether it must pack them. */
+#include "base/host_memory.h"
 #include "pmpi/device/host_copy.h"
-#include "pmpi/device/host_memory.h"
 #include "pmpi/route/route.h"
 #include "pmpi/route/uneven.h"
 
@@ -82,10 +82,9 @@ static enum reason count_votes(const uint64_t *votes, const struct cached_group 
     return shape_of(&work->call)->is_uneven && !entry->is_in_shm ? REASON_NO_GAIN : REASON_NONE;
 }
 
-/* Collective. It sets a `*reason` if the call goes to MPI, and else the `*kinds` of memory if the
- * ranks need not agree on them again. */
+/* Collective. It sets a `*reason` if the call goes to MPI. */
 static cohort_status vote(const struct comm_state *state, const struct translation *work,
-                          const struct memory *memory, enum reason *reason, unsigned *kinds)
+                          const struct memory *memory, enum reason *reason)
 {
     struct cached_group *entry = state->cached;
     uint64_t votes[VOTE_COUNT] = {0};
@@ -102,8 +101,9 @@ static cohort_status vote(const struct comm_state *state, const struct translati
     if (!*reason)
         internal_retract(entry->group);
     /* A rank that must pack may find no room on its GPU. */
-    if (!votes[MUST_PACK])
-        *kinds = (votes[BRINGS_HOST] ? IN_HOST : 0) | (votes[BRINGS_DEVICE] ? IN_DEVICE : 0);
+    const unsigned kinds =
+        (votes[BRINGS_HOST] ? IN_HOST : 0) | (votes[BRINGS_DEVICE] ? IN_DEVICE : 0);
+    internal_assume_kinds(entry->group, votes[MUST_PACK] ? 0 : kinds);
     return COHORT_OK;
 }
 
@@ -130,8 +130,39 @@ static int run_on_host_copies(const struct mpi_call *given, const struct comm_st
 static bool needs_vote(const struct cached_group *entry, const struct translation *work)
 {
     return work->call.kind != CALL_BARRIER &&
-           (translation_needs_vote(work) || layer.mpi_takes_devices ||
+           (translation_needs_vote(work) ||
             (shape_of(&work->call)->is_uneven && !entry->is_in_shm));
+}
+
+/* Collective, like a vote. A CUDA-aware MPI gets the calls on device memory that do not suit NCCL,
+ * but ranks with host buffers should not have to wait to hear that there is none. */
+static cohort_status vote_unless_on_host(const struct comm_state *state,
+                                         const struct translation *work,
+                                         const struct memory *memory, enum reason *reason)
+{
+    cohort_group *group = state->cached->group;
+    if (!internal_decline_devices(group, &work->call))
+        return vote(state, work, memory, reason);
+    if (!memory->is_on_device)
+        return COHORT_OK;
+    unsigned kinds = 0;
+    TRY(internal_consult(group, &work->call, work->alias, &kinds));
+    if (kinds & IN_HOST)
+        *reason = REASON_CUDA_AWARE;
+    else
+        internal_retract(group);
+    return kinds == IN_DEVICE ? vote(state, work, memory, reason) : COHORT_OK;
+}
+
+static int run(const struct mpi_call *given, const struct comm_state *state,
+               struct translation *work, const struct memory *memory, enum reason *reason)
+{
+    if (memory->is_on_device && !memory->is_offered)
+        return run_on_host_copies(given, state, work);
+    const cohort_status status = route_try(state, work, memory->gpus);
+    if (status == COHORT_ERR_UNSUPPORTED && layer.mpi_takes_devices && !memory->is_on_device)
+        *reason = REASON_CUDA_AWARE;
+    return status == COHORT_OK || *reason ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
 int route_decide(const struct mpi_call *given, const struct comm_state *state,
@@ -152,17 +183,14 @@ int route_decide(const struct mpi_call *given, const struct comm_state *state,
     if (is_idle && !memory.is_offered)
         work->call.send = &memory;
 
-    unsigned kinds = 0;
     enum reason reason = REASON_NONE;
     if (status == COHORT_OK && needs_vote(entry, work))
-        status = vote(state, work, &memory, &reason, &kinds);
-    int code = MPI_SUCCESS;
-    if (status == COHORT_OK && reason == REASON_NONE) {
-        internal_assume_kinds(entry->group, kinds);
-        code = memory.is_on_device && !memory.is_offered ? run_on_host_copies(given, state, work)
-                                                         : route_run(state, work, memory.gpus);
-        internal_assume_kinds(entry->group, 0);
-    }
+        status = vote(state, work, &memory, &reason);
+    else if (status == COHORT_OK && layer.mpi_takes_devices && work->call.kind != CALL_BARRIER)
+        status = vote_unless_on_host(state, work, &memory, &reason);
+    const int code =
+        status == COHORT_OK && !reason ? run(given, state, work, &memory, &reason) : MPI_SUCCESS;
+    internal_assume_kinds(entry->group, 0);
     if (memory.is_offered)
         atomic_flag_clear(&is_offering);
     return status != COHORT_OK ? layer_fail(given->comm, status)

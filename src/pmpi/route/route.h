@@ -1,6 +1,7 @@
 /* The one path of every blocking collective that cohort has a counterpart for. */
 #pragma once
 
+#include "base/host_memory.h"
 #include "pmpi/comms.h"
 #include "pmpi/device/staging.h"
 #include "pmpi/route/pack.h"
@@ -40,15 +41,22 @@ static ALWAYS_INLINE bool route_note_use(enum call_kind kind, const struct mpi_c
 }
 
 /* `gpus` says where each side lies. */
-static ALWAYS_INLINE int route_run(const struct comm_state *state, struct translation *work,
-                                   const int gpus[2])
+static ALWAYS_INLINE cohort_status route_try(const struct comm_state *state,
+                                             struct translation *work, const int gpus[2])
 {
     cohort_group *group = state->cached->group;
     const cohort_status status = needs_no_packing(work)
                                      ? run_direct(group, &work->call, gpus, work->alias)
                                      : pack_and_run(group, work, gpus);
-    if (UNLIKELY(layer.profile))
+    if (UNLIKELY(layer.profile) && status == COHORT_OK)
         timing_note_route(internal_last_route(group));
+    return status;
+}
+
+static ALWAYS_INLINE int route_run(const struct comm_state *state, struct translation *work,
+                                   const int gpus[2])
+{
+    const cohort_status status = route_try(state, work, gpus);
     return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
@@ -56,10 +64,24 @@ static ALWAYS_INLINE int route_run(const struct comm_state *state, struct transl
 int route_decide(const struct mpi_call *given, const struct comm_state *state,
                  struct translation *work);
 
+static ALWAYS_INLINE bool is_known_host_side(const struct translation *work, enum side side)
+{
+    return !work->sides[side].bytes || (work->sides[side].element.is_dense &&
+                                        host_memory_is_known(call_buffer(&work->call, side)));
+}
+
+/* A rank without data may have to join its peers on NCCL. */
+static ALWAYS_INLINE bool route_must_look_for_gpus(const struct translation *work)
+{
+    return layer.expects_gpus && work->call.kind != CALL_BARRIER &&
+           (layer.mpi_takes_devices || shape_of(&work->call)->is_uneven ||
+            !is_known_host_side(work, SEND) || !is_known_host_side(work, RECV));
+}
+
 static ALWAYS_INLINE int route_translated(const struct mpi_call *given,
                                           const struct comm_state *state, struct translation *work)
 {
-    return layer.expects_gpus || translation_needs_vote(work)
+    return route_must_look_for_gpus(work) || translation_needs_vote(work)
                ? route_decide(given, state, work)
                : route_run(state, work, (const int[]){NO_GPU, NO_GPU});
 }

@@ -1,7 +1,11 @@
-/* Tells most host buffers by their address. That saves a short message a call into CUDA. */
+/* Tells most host buffers by their address. That saves a short call a question to CUDA. */
 #pragma once
 
-#include "pmpi/layer.h"
+#include "base/util.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 extern HIDDEN struct host_memory {
     struct address_range {
@@ -10,8 +14,6 @@ extern HIDDEN struct host_memory {
     uintptr_t heap;
     _Atomic uintptr_t heap_bytes; /* as last seen. Relaxed: an old value only costs time */
 } host_memory;
-
-void host_memory_start(void);
 
 static ALWAYS_INLINE bool address_range_has(struct address_range range, const void *data)
 {

@@ -1,16 +1,10 @@
-#include "pmpi/device/host_memory.h"
+#include "base/host_memory.h"
 
 #include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 struct host_memory host_memory;
-
-/* As early as can be, since the heap only grows from here. */
-__attribute__((constructor)) static void note_heap(void)
-{
-    host_memory.heap = (uintptr_t)sbrk(0);
-}
 
 /* The first object is the program, and its last segment has its variables. */
 static int note_program(struct dl_phdr_info *object, size_t size, void *unused)
@@ -23,8 +17,10 @@ static int note_program(struct dl_phdr_info *object, size_t size, void *unused)
     return 1;
 }
 
-void host_memory_start(void)
+/* As early as can be, since the heap only grows from here. */
+__attribute__((constructor)) static void note_ranges(void)
 {
+    host_memory.heap = (uintptr_t)sbrk(0);
     /* Linux keeps 128 MiB or more free below the top of the stack, where it puts these bytes. */
     enum { STACK_BYTES = 8 << 20 };
     host_memory.stack = (struct address_range){getauxval(AT_RANDOM) - STACK_BYTES, STACK_BYTES};

@@ -1,0 +1,4 @@
+#pragma once
+struct thresholds {
+    size_t carry;
+};
