@@ -61,8 +61,8 @@ cohort_status window_open_private(struct window *window, size_t part_bytes)
 
 static cohort_status refuse(size_t stride, const struct window_site *site, const char *why)
 {
-    return FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %zu KiB to each of %d ranks: %s",
-                stride >> 10, site->layout->local_size, why);
+    return FAIL(COHORT_ERR_MEMORY, "/dev/shm cannot give %s%zu KiB to each of %d ranks: %s",
+                site->unused_on_node ? "up to " : "", stride >> 10, site->layout->local_size, why);
 }
 
 /* MPI takes its pages only as it needs them, and dies of SIGBUS if there are none. A rank's segment
@@ -103,13 +103,14 @@ bool window_file_may_grow(int file, size_t end, size_t bytes, int mpi_ranks)
            room_beside(file, SIZE_MAX, mpi_ranks).spare / (size_t)mpi_ranks >= bytes;
 }
 
-/* `parts` are yet to be taken. */
-static cohort_status check_room(int file, size_t stride, int parts, const struct window_site *site)
+/* `bytes` are yet to be taken. */
+static cohort_status check_room(int file, size_t stride, size_t bytes,
+                                const struct window_site *site)
 {
     if (is_past_limit(stride * (size_t)site->layout->local_size))
         return refuse(stride, site, "ulimit -f forbids so large a file");
     const struct room room = room_beside(file, stride, site->mpi_ranks);
-    if (room.spare >= stride * (size_t)parts)
+    if (room.spare >= bytes)
         return COHORT_OK;
     char why[80];
     snprintf(why, sizeof why, "of its %zu KiB, %zu KiB are kept free for MPI", room.capacity >> 10,
@@ -122,7 +123,7 @@ static cohort_status take_own_part(struct window *window, int file, size_t strid
 {
     const size_t used = stride - site->unused_bytes;
     /* Other groups may be opening windows at the same time, so each rank looks again. */
-    TRY(check_room(file, stride, 1, site));
+    TRY(check_room(file, stride, used, site));
     int code = used ? EINTR : 0;
     /* Reserving the pages now rules out SIGBUS later, and is this rank's first touch. */
     while (code == EINTR)
@@ -146,7 +147,8 @@ static cohort_status create(int *file, struct address *address, size_t stride, u
     *address = (struct address){name, status.st_dev, status.st_ino};
     if (!keeps_name)
         snprintf(address->path.text, sizeof address->path.text, "/proc/%d/fd/%d", getpid(), *file);
-    return check_room(*file, stride, site->layout->local_size, site);
+    return check_room(*file, stride,
+                      stride * (size_t)site->layout->local_size - site->unused_on_node, site);
 }
 
 static cohort_status share_address(struct address *address, const struct window_site *site)

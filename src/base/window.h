@@ -25,6 +25,7 @@ struct window_site {
     bool keeps_file;
     size_t
         unused_bytes; /* at the end of this rank's part. They take no memory, and may not be used */
+    size_t unused_on_node; /* their sum over the node's ranks */
 };
 
 /* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own
