@@ -21,7 +21,8 @@ static inline long gpusim_calls(const char *prefix)
 }
 
 /* How many objects exist of kind "allocation", "stream", "event", "graph", "executable",
- * "communicator", "group" (open NCCL groups), "module" or "kernel"; of every kind for "". */
+ * "communicator", "group" (open NCCL groups), "module", "kernel" or "registration"; of every kind
+ * for "". */
 static inline long gpusim_live(const char *kind)
 {
     return gpusim_ask("sim_live", kind);

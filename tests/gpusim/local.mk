@@ -15,6 +15,7 @@ GPUSIM_CUDA_FILES = \
 GPUSIM_DRIVER_FILES = tests/gpusim/driver.c tests/gpusim/kernels.c
 GPUSIM_NCCL_FILES = \
     tests/gpusim/nccl/segment.c \
+    tests/gpusim/nccl/buffers.c \
     tests/gpusim/nccl/calls.c tests/gpusim/nccl/calls.h \
     tests/gpusim/nccl/comm.c tests/gpusim/nccl/comm.h \
     tests/gpusim/nccl/errors.c \
@@ -60,6 +61,7 @@ tests_gpusim_sum_LDFLAGS = $(GPUSIM_RPATH)
 if HAVE_CUNIT
 check_PROGRAMS += tests/gpusim/scenarios
 tests_gpusim_scenarios_SOURCES = \
+    tests/gpusim/rules/buffers.c \
     tests/gpusim/rules/communicators.c \
     tests/gpusim/rules/data.c \
     tests/gpusim/rules/devices.c \

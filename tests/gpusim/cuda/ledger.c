@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const kind_names[KIND_COUNT] = {"allocation", "stream",       "event", "graph",
-                                                   "executable", "communicator", "group", "module",
-                                                   "kernel",     "built-in"};
+static const char *const kind_names[KIND_COUNT] = {
+    "allocation", "stream", "event",  "graph",        "executable", "communicator",
+    "group",      "module", "kernel", "registration", "built-in"};
 static long live[KIND_COUNT];
 
 /* A handle is a serial number above an index into this table. */

@@ -16,6 +16,7 @@ static struct allocation {
     enum cudaMemoryType type;
     int device;
     bool registered;
+    bool is_mapped; /* by ncclMemAlloc */
 } * allocations;
 static size_t allocation_count;
 
@@ -157,7 +158,7 @@ static struct allocation *starting_at(const void *address, bool host, bool regis
 {
     struct allocation *found = find(address, 1);
     const bool matches = found && found->address == address && found->registered == registered &&
-                         (found->type == cudaMemoryTypeHost) == host;
+                         !found->is_mapped && (found->type == cudaMemoryTypeHost) == host;
     return matches ? found : NULL;
 }
 
@@ -173,6 +174,27 @@ static cudaError_t free_now(const void *address, bool host, bool registered)
     TRY_SIM(sim_wait_for_device(found->type == cudaMemoryTypeDevice ? found->device : ANY_DEVICE));
     found = starting_at(address, host, registered); /* the table may have moved meanwhile */
     REQUIRE(found, unknown);
+    release(found);
+    return cudaSuccess;
+}
+
+cudaError_t sim_map(void **address, size_t size)
+{
+    TRY_SIM(sim_require(NEEDS_CONTEXT));
+    TRY_SIM(allocate_now(address, size, cudaMemoryTypeDevice));
+    if (size)
+        find(*address, 1)->is_mapped = true;
+    return cudaSuccess;
+}
+
+cudaError_t sim_unmap(const void *address)
+{
+    TRY_SIM(sim_require(NEEDS_CONTEXT));
+    if (!address)
+        return cudaSuccess;
+    TRY_SIM(pause_for_kernels());
+    struct allocation *found = find(address, 1);
+    REQUIRE(found && found->address == address && found->is_mapped, cudaErrorInvalidValue);
     release(found);
     return cudaSuccess;
 }
@@ -209,7 +231,8 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
     REQUIRE(ptr && size && sim_span(ptr, size).type != cudaMemoryTypeDevice, cudaErrorInvalidValue);
     TRY_SIM(pause_for_kernels());
     REQUIRE(!find(ptr, size), cudaErrorHostMemoryAlreadyRegistered);
-    insert((struct allocation){ptr, ptr, size, cudaMemoryTypeHost, sim_thread()->device, true});
+    insert((struct allocation){ptr, ptr, size, cudaMemoryTypeHost, sim_thread()->device,
+                               .registered = true});
     return cudaSuccess;
 }
 

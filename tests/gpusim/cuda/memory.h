@@ -10,10 +10,13 @@ struct span {
     char *bytes; /* where the simulator can reach it */
 };
 
-/* Both need the lock. */
+/* These need the lock. */
 struct span sim_span(const void *address, size_t size);
 /* Enqueues a copy that checks nothing until it runs. */
 cudaError_t sim_copy(void *to, const void *from, size_t size, struct stream *stream);
+/* Behind ncclMemAlloc and ncclMemFree. Both wait for NCCL's kernels, and for no other work. */
+cudaError_t sim_map(void **address, size_t size);
+cudaError_t sim_unmap(const void *address);
 
 /* For running work, without the lock: the bytes, which must still exist. */
 char *sim_bytes(const void *address, size_t size);

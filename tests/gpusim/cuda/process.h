@@ -47,6 +47,7 @@ enum fault {
     FAULT_QUERY,
     FAULT_IMAGE,
     FAULT_FATBIN,
+    FAULT_REGISTER,
     FAULT_COUNT
 };
 /* Counts one chance for the fault, and says whether it strikes. */
@@ -62,6 +63,7 @@ enum kind {
     KIND_GROUP,
     KIND_MODULE,
     KIND_KERNEL,
+    KIND_REGISTRATION,
     KIND_BUILT_IN,
     KIND_COUNT
 };

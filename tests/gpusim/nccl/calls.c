@@ -106,6 +106,13 @@ static ncclResult_t copy_at_once(const struct call *call)
                                  sim_stream_of(call->stream, call->comm->device)));
 }
 
+static bool has_registered_buffer(const struct call *call)
+{
+    LOCKED;
+    return is_registered(call->comm, call->send, send_bytes(call)) ||
+           is_registered(call->comm, call->recv, recv_bytes(call));
+}
+
 static ncclResult_t accept(struct call *call, ncclComm_t handle)
 {
     TRY_NCCL(group_claim_ready(handle, &call->comm));
@@ -117,6 +124,7 @@ static ncclResult_t accept(struct call *call, ncclComm_t handle)
         return ncclSuccess;
     if (!is_message(call) && call->comm->size == 1)
         return copy_at_once(call);
+    call->is.is_registered = has_registered_buffer(call);
     group_add_call(call);
     return ncclSuccess;
 }
@@ -131,7 +139,7 @@ static ncclResult_t issue(struct signature is, const void *send, void *recv, ncc
 
 /* The parameters have the same names in all of NCCL's calls. */
 #define ISSUE(operation, op, root, count, send, recv) \
-    issue((struct signature){operation, datatype, op, root, count}, send, recv, comm, stream)
+    issue((struct signature){operation, datatype, op, root, count, false}, send, recv, comm, stream)
 
 ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
                            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,

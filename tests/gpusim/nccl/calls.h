@@ -34,6 +34,10 @@ static inline bool is_message(const struct call *call)
 size_t send_bytes(const struct call *call);
 size_t recv_bytes(const struct call *call);
 
+/* buffers.c. Both need the lock. A NULL `comm` stands for any. */
+bool is_registered(const struct ncclComm *comm, const void *start, size_t size);
+void drop_registrations(const struct ncclComm *comm);
+
 /* reduce.c */
 bool type_exists(ncclDataType_t type);
 size_t type_size(ncclDataType_t type);

@@ -244,6 +244,7 @@ static ncclResult_t run_teardown(struct job *job)
         sim_wait_for_kernels(comm->device);
         sim_gpu(comm->device)->used -= COMM_DEVICE_BYTES;
     }
+    drop_registrations(comm);
     segment_close(comm);
     sim_task_keep(&comm->latest, NULL);
     sim_handle_free(comm->handle);

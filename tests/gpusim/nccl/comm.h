@@ -28,6 +28,7 @@ struct signature {
     ncclRedOp_t op;
     int root;
     size_t count;
+    bool is_registered; /* any of the rank's buffers */
 };
 
 /* Shared memory. Every atomic in it is sequentially consistent, and publishes the plain fields

@@ -57,6 +57,13 @@ static void report_mismatch(const struct call *call, int peer, const struct sign
     segment_ring_all(call->comm);
 }
 
+static void check_registration(const struct call *call, int peer, const struct signature *theirs)
+{
+    if (call->is.is_registered != theirs->is_registered)
+        sim_violation("%s: only one of ranks %d and %d has registered buffers",
+                      shapes[call->is.operation].name, call->comm->rank, peer);
+}
+
 static struct slot *slot_of(const struct ncclComm *comm, int rank, uint64_t step)
 {
     return &comm->slots[2 * rank + (int)(step % 2)];
@@ -81,6 +88,7 @@ static bool signatures_agree(const struct call *call, uint64_t step)
             report_mismatch(call, rank, is);
             return false;
         }
+        check_registration(call, rank, is);
     }
     return true;
 }
@@ -176,6 +184,7 @@ static bool advance_recv(struct transfer *transfer)
         report_mismatch(call, call->is.root, &channel->signature);
         return false;
     }
+    check_registration(call, call->is.root, &channel->signature);
     const size_t piece = min_size(transfer->block - transfer->offset, CHANNEL_BYTES);
     if (transfer->recv)
         memcpy(transfer->recv + transfer->offset, channel->bytes, piece);
