@@ -378,6 +378,20 @@ cohort_status cohort_plan_run(cohort_plan *plan, cohort_when when);
 /** Sets `*plan` to NULL; a NULL handle is accepted. Freeing the group frees it too. Collective. */
 cohort_status cohort_plan_free(cohort_plan **plan);
 
+/* ---- Memory that is faster to communicate ---- */
+
+typedef enum {
+    COHORT_HOST_MEMORY = 301, /**< the node's other ranks map it, so its data is copied once */
+    COHORT_DEVICE_MEMORY      /**< registered with NCCL */
+} cohort_memory;
+
+/** Any call takes it, or part of it, beside ordinary buffers. Sizes may differ and be 0. Where the
+ *  faster kind is not to be had, it gives ordinary memory. Collective. */
+cohort_status cohort_alloc(size_t bytes, cohort_memory where, cohort_group *group, void **memory);
+
+/** Sets `*memory` to NULL. Freeing the group frees it too. Collective. */
+cohort_status cohort_free(void **memory, cohort_group *group);
+
 /* ---- Exact sums ---- */
 
 /** `sums[f]` is the correctly rounded sum, over all ranks, of `terms[f * stride + i]` for

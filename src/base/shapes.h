@@ -39,6 +39,8 @@ enum call_kind {
     CALL_HALO_FREE,
     CALL_PLAN_COMMIT,
     CALL_PLAN_FREE,
+    CALL_MEMORY_ALLOC,
+    CALL_MEMORY_FREE,
     CALL_WAIT_STREAM,
     CALL_FREE,
     CALL_FINALIZE,
@@ -101,6 +103,8 @@ static const struct call_shape call_shapes[CALL_KIND_COUNT] = {
     [CALL_HALO_FREE]      = {.name = "halo_free"},
     [CALL_PLAN_COMMIT]    = {.name = "plan_commit"},
     [CALL_PLAN_FREE]      = {.name = "plan_free"},
+    [CALL_MEMORY_ALLOC]   = {.name = "alloc"},
+    [CALL_MEMORY_FREE]    = {.name = "free"},
     [CALL_WAIT_STREAM]    = {.name = "wait_stream", .is_message = true}, /* it has no number */
     [CALL_FREE]           = {.name = "group_free"},
     [CALL_FINALIZE]       = {.name = "finalize"},

@@ -51,7 +51,7 @@ struct scratch {
     struct host_exchange in_flight;
 };
 
-/* Something that the group frees, unless its owner does so first: a halo, a plan. */
+/* Something that the group frees, unless its owner does so first: a halo, a plan, memory. */
 struct attachment {
     void (*close)(struct attachment *attachment);   /* releases all that needs MPI or a GPU */
     void (*destroy)(struct attachment *attachment); /* comes after `close` */
@@ -77,7 +77,7 @@ struct cohort_group {
     struct scratch scratch;
     struct requests requests;
     struct attachment *attachments; /* the newest, which ends first */
-    int attached;                   /* numbers the halos and plans, alike on all ranks */
+    int attached;                   /* numbers them, alike on all ranks */
     struct senders {
         struct buffer found; /* what cohort_find_senders gave last */
         unsigned rounds;

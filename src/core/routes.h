@@ -8,7 +8,8 @@ enum fallback {
     FALLBACK_GPU_LAYOUT = 2,
     FALLBACK_NCCL_FAILED = 4,
     FALLBACK_OP = 8,
-    FALLBACK_MIXED_MEMORY = 16
+    FALLBACK_MIXED_MEMORY = 16,
+    FALLBACK_ORDINARY_MEMORY = 32
 };
 
 /* A warning from one rank, the first time that the instance meets this kind of fallback. */

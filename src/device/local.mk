@@ -4,7 +4,7 @@ src_libcore_la_LIBADD += src/device/libdevice.la
 src_device_libdevice_la_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_device_libdevice_la_SOURCES = \
     src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl.h \
-    src/device/kernels.h src/device/pointers.h src/device/timer.h
+    src/device/kernels.h src/device/memory.h src/device/pointers.h src/device/timer.h
 
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
@@ -13,7 +13,7 @@ src_device_libdevice_la_SOURCES += \
     src/device/cuda/stream.h src/device/nccl/enqueue.c src/device/nccl/launch.c \
     src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
     src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/state.h \
-    src/device/nccl/tickets.c
+    src/device/nccl/memory.c src/device/nccl/tickets.c
 src_device_libdevice_la_SOURCES += \
     src/device/cuda/module.c src/device/cuda/module.h src/device/cuda/timer.c \
     src/device/cuda/workspace.c

@@ -1,4 +1,5 @@
 COLLECTIVES_TESTS = \
+    tests/collectives/allocations.test \
     tests/collectives/host.test \
     tests/collectives/device.test \
     tests/collectives/process.test \
@@ -42,6 +43,7 @@ tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_host.c
 endif
 
 check_PROGRAMS += \
+    tests/collectives/allocations \
     tests/collectives/arguments \
     tests/collectives/embedding \
     tests/collectives/endings \
@@ -63,6 +65,8 @@ tests_collectives_overdue_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_overdue_LDADD = $(TRIAL_LIBS)
 tests_collectives_wait_many_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_wait_many_LDADD = $(TRIAL_LIBS)
+tests_collectives_allocations_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_allocations_LDADD = $(TRIAL_LIBS)
 tests_collectives_arguments_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_arguments_LDADD = $(TRIAL_LIBS)
 tests_collectives_embedding_CPPFLAGS = $(TEST_CPPFLAGS)

@@ -10,6 +10,7 @@
 #define CUDA_FUNCTIONS(X)        \
     X(cudaDeviceGetPCIBusId)     \
     X(cudaDeviceReset)           \
+    X(cudaDeviceSynchronize)     \
     X(cudaDriverGetVersion)      \
     X(cudaEventCreateWithFlags)  \
     X(cudaEventDestroy)          \

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-enum { OLDEST_VERSION = 21800, BLOCK_COPIES_VERSION = 22803 };
+enum { OLDEST_VERSION = 21800, REGISTRATION_VERSION = 21900, BLOCK_COPIES_VERSION = 22803 };
 
 struct nccl_functions nccl;
 
@@ -16,12 +16,16 @@ static void load(void)
     static const struct symbol required[] = {NCCL_FUNCTIONS(SYMBOL)};
     static const struct symbol block_copies[] = {SYMBOL(ncclAlltoAll) SYMBOL(ncclGather)
                                                      SYMBOL(ncclScatter)};
+    static const struct symbol registration[] = {SYMBOL(ncclMemAlloc) SYMBOL(ncclMemFree) SYMBOL(
+        ncclCommRegister) SYMBOL(ncclCommDeregister)};
     void *library = library_open(&soname, 1, NCCL_LIBDIR);
     if (!library_bind(library, required, COUNT_OF(required)))
         return;
     nccl.ncclGetVersion(&nccl.version);
     nccl.has_block_copies = nccl.version >= BLOCK_COPIES_VERSION &&
                             library_bind(library, block_copies, COUNT_OF(block_copies));
+    nccl.has_registration = nccl.version >= REGISTRATION_VERSION &&
+                            library_bind(library, registration, COUNT_OF(registration));
 }
 
 cohort_status nccl_load(int *version)

@@ -34,6 +34,11 @@ HIDDEN extern struct nccl_functions {
     bool has_block_copies; /* the three below, which older headers do not declare */
     __typeof__(ncclAllGather) *ncclAlltoAll;
     nccl_rooted_copy *ncclGather, *ncclScatter;
+    bool has_registration; /* likewise, the four below */
+    ncclResult_t (*ncclMemAlloc)(void **data, size_t bytes);
+    ncclResult_t (*ncclMemFree)(void *data);
+    ncclResult_t (*ncclCommRegister)(ncclComm_t comm, void *data, size_t bytes, void **handle);
+    ncclResult_t (*ncclCommDeregister)(ncclComm_t comm, void *handle);
 } nccl;
 
 COLD void nccl_set_error(ncclResult_t result, const char *function);

@@ -73,6 +73,9 @@ cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket 
 COLD void nccl_queue_await(struct waiter *waiter);
 void nccl_queue_join_if_idle(void);
 
+/* Makes each peer and each algorithm count as a first use once more. */
+void nccl_forget_uses(struct nccl_route *route);
+
 void nccl_free_tickets(const struct nccl_route *route);
 
 /* Has the event come, and not through an error or an abort? It does not wait. */

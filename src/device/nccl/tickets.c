@@ -1,6 +1,8 @@
 /* Launches on the route's own stream, for calls that block or are deferred. */
 #include "device/nccl/state.h"
 
+#include <string.h>
+
 /* ---- First uses. NCCL connects lazily, for each peer and algorithm, and blocks meanwhile. ---- */
 
 static bool note_use(uint64_t *used, int index)
@@ -51,6 +53,13 @@ static bool is_first_use(struct nccl_route *route, const struct nccl_batch *batc
     if (batch->part_count > 1 && total)
         is_first |= note_use(&route->used_joint_sizes, __builtin_clzll(total));
     return is_first;
+}
+
+void nccl_forget_uses(struct nccl_route *route)
+{
+    memset(route->used_sizes, 0, sizeof route->used_sizes);
+    route->used_joint_sizes = 0;
+    memset(route->used_peers, 0, (size_t)route->size);
 }
 
 /* ---- Tickets ---- */

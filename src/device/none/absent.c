@@ -2,6 +2,7 @@
 #include "device/device.h"
 #include "device/gpus.h"
 #include "device/kernels.h"
+#include "device/memory.h"
 #include "device/nccl.h"
 #include "device/pointers.h"
 #include "device/timer.h"
@@ -56,6 +57,11 @@ cohort_status workspace_leave(struct workspace *workspace, void *stream) FAILS
 cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle) FAILS
 cohort_status workspace_launch(const struct workspace *workspace, enum kernel kernel, const struct kernel_job *job, void *stream) FAILS
 void workspace_close(struct workspace *workspace, bool has_failed) {}
+
+cohort_status device_memory_allocate(struct device_memory *memory, struct waiter *waiter) FAILS
+cohort_status device_memory_allocate_registered(struct device_memory *memory, struct nccl_route *route) FAILS
+void device_memory_retire(struct device_memory *memory, struct nccl_route *route, struct waiter *waiter) {}
+void device_memory_free(struct device_memory *memory, struct waiter *waiter) {}
 
 cohort_status nccl_load(int *version) FAILS
 cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
