@@ -41,6 +41,20 @@ interface
     implicit none
     type(c_ptr), intent(in), value :: plan
   end function
+  integer(c_int) function c_alloc(bytes, where, group, memory) bind(C, name='cohort_alloc')
+    import
+    implicit none
+    integer(c_size_t), intent(in), value :: bytes
+    integer(c_int), intent(in), value :: where
+    type(c_ptr), intent(in), value :: group
+    type(c_ptr), intent(out) :: memory
+  end function
+  integer(c_int) function c_free(memory, group) bind(C, name='cohort_free')
+    import
+    implicit none
+    type(c_ptr), intent(inout) :: memory
+    type(c_ptr), intent(in), value :: group
+  end function
   subroutine c_find_senders(sends, recvs, recv_count, group, stat) &
       bind(C, name='cohort_fortran_find_senders')
     import

@@ -17,6 +17,7 @@ module cohort
   public :: cohort_wait_all, cohort_wait_any, cohort_wait_stream, cohort_find_senders, cohort_abort
   public :: cohort_halo_grid, cohort_halo_mesh, cohort_halo_update, cohort_halo_reduce
   public :: cohort_halo_free, cohort_plan_commit, cohort_plan_run, cohort_plan_free
+  public :: cohort_alloc, cohort_free
   public :: cohort_status_name, cohort_last_error, cohort_last_route, cohort_version
   public :: cohort_fatal_hook, cohort_set_fatal_hook
 
@@ -46,6 +47,10 @@ module cohort
 
   interface cohort_init
     module procedure init_from_type, init_from_integer
+  end interface
+
+  interface cohort_alloc
+    module procedure alloc_int32, alloc_int64
   end interface
 
   interface cohort_wait_all

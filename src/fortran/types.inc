@@ -56,6 +56,12 @@ type, bind(C), public :: cohort_plan
   type(c_ptr) :: handle = c_null_ptr
 end type
 
+type, bind(C), public :: cohort_memory
+  integer(c_int) :: code
+end type
+type(cohort_memory), parameter, public :: &
+  COHORT_HOST_MEMORY = cohort_memory(301), COHORT_DEVICE_MEMORY = cohort_memory(302)
+
 type, bind(C), public :: cohort_type
   integer(c_int32_t) :: code
 end type
