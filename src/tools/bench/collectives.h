@@ -60,6 +60,7 @@ struct job {
     int rank, size;
     void *stream; /* to enqueue on; NULL to wait for each call */
     bool later;   /* each call is started and then waited for */
+    bool alloc;   /* cohort's side has buffers from cohort_alloc */
 };
 
 struct call {

@@ -23,6 +23,7 @@ static void run_job(struct bench *bench, struct series *series, struct job *job,
     const size_t rounds = options->rounds ? options->rounds : MAX_ROUNDS;
     const double seconds = options->rounds ? INFINITY : options->seconds / sizes;
     job->later = options->later;
+    job->alloc = options->alloc;
     job->stream = bench->gpu && !options->blocking && !options->later ? bench->gpu->stream : NULL;
     const struct measurement measurement = measure(job, bench->gpu, rounds, seconds);
     bench->wrong += measurement.wrong[SIDE_COHORT];

@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_CALLS = 128,
@@ -27,6 +28,7 @@ struct buffers {
 struct batch {
     const struct job *job;
     const struct gpu *gpu;
+    bool is_from_cohort;  /* of the `used` buffers */
     size_t count, stride; /* of calls; bytes from one's buffer to the next one's */
     size_t serial;
     struct buffers host, used; /* the same unless there is a GPU */
@@ -45,11 +47,34 @@ static char *inputs(const struct batch *batch, struct buffers buffers)
     return batch->job->kind == KIND_broadcast || batch->job->cube ? buffers.recv : buffers.send;
 }
 
-static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
+/* Collective if it is from cohort. */
+static char *buffer_make(const struct batch *batch)
+{
+    const size_t bytes = batch->count * batch->stride;
+    if (!batch->is_from_cohort)
+        return batch->gpu ? batch->gpu->allocate(bytes) : allocate(bytes);
+    void *memory = NULL;
+    require(cohort_alloc(bytes, batch->gpu ? COHORT_DEVICE_MEMORY : COHORT_HOST_MEMORY,
+                         batch->job->group, &memory));
+    return batch->gpu ? memory : memset(memory, 0, bytes);
+}
+
+static void buffer_free(const struct batch *batch, void *memory)
+{
+    if (batch->is_from_cohort)
+        require(cohort_free(&memory, batch->job->group));
+    else if (batch->gpu)
+        batch->gpu->release(memory);
+    else
+        free(memory);
+}
+
+static struct batch *batch_make(const struct job *job, const struct gpu *gpu, bool is_from_cohort)
 {
     struct batch *batch = allocate(sizeof *batch);
     batch->job = job;
     batch->gpu = gpu;
+    batch->is_from_cohort = is_from_cohort;
     batch->stride = aligned(job->cube ? job->cube->points * sizeof(double) : job_bytes(job));
     const size_t fitting =
         min_size((gpu ? DEVICE_BATCH_BYTES : HOST_BATCH_BYTES) / aligned(job_bytes(job)),
@@ -58,9 +83,9 @@ static struct batch *batch_make(const struct job *job, const struct gpu *gpu)
         min_size(max_size(fitting, 1), gpu && gpu->simulated ? SIMULATED_CALLS : MAX_CALLS);
 
     const size_t bytes = batch->count * batch->stride;
-    batch->used = batch->host = (struct buffers){allocate(bytes), allocate(bytes)};
-    if (gpu)
-        batch->used = (struct buffers){gpu->allocate(bytes), gpu->allocate(bytes)};
+    batch->used.send = buffer_make(batch);
+    batch->used.recv = buffer_make(batch);
+    batch->host = gpu ? (struct buffers){allocate(bytes), allocate(bytes)} : batch->used;
     for (size_t i = 0; i < batch->count; i++) {
         struct call *call = &batch->calls[i];
         *call = (struct call){.job = job,
@@ -76,12 +101,12 @@ static void batch_free(struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         require(cohort_plan_free(&batch->calls[i].plan));
+    buffer_free(batch, batch->used.send);
+    buffer_free(batch, batch->used.recv);
     if (batch->gpu) {
-        batch->gpu->release(batch->used.send);
-        batch->gpu->release(batch->used.recv);
+        free(batch->host.send);
+        free(batch->host.recv);
     }
-    free(batch->host.send);
-    free(batch->host.recv);
     free(batch);
 }
 
@@ -199,8 +224,8 @@ static struct measurement time_beside_one_call(struct timing *timings, size_t ro
                               plan->group);
     one.stream = plan->stream;
     one.later = plan->later;
-    timings[SIDE_PEER] =
-        (struct timing){.run = runner_cohort(&one), .batch = batch_make(&one, planned->gpu)};
+    timings[SIDE_PEER] = (struct timing){.run = runner_cohort(&one),
+                                         .batch = batch_make(&one, planned->gpu, plan->alloc)};
     struct measurement measurement = time_in_turns(timings, rounds, deadline);
     batch_free(timings[SIDE_PEER].batch);
     job_free(&one);
@@ -216,16 +241,21 @@ struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds
     /* The simulator stops after the first batch, with its results checked and no time to report. */
     if (gpu && gpu->simulated)
         rounds = 0;
-    struct batch *batch = batch_make(job, gpu);
+    struct batch *batch = batch_make(job, gpu, job->alloc);
+    /* The plain library gets the buffers that a program without cohort would have. */
+    struct batch *plain =
+        job->alloc && job->kind != KIND_plan ? batch_make(job, gpu, false) : batch;
     struct timing timings[SIDE_COUNT] = {
         [SIDE_COHORT] = {.run = runner_cohort(job), .batch = batch},
-        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job), .batch = batch},
+        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job), .batch = plain},
         [SIDE_DATATYPES] = {.run = job->cube && !gpu ? run_halo_with_datatypes : NULL,
-                            .batch = batch},
+                            .batch = plain},
     };
     const struct measurement measurement = job->kind == KIND_plan
                                                ? time_beside_one_call(timings, rounds, deadline)
                                                : time_in_turns(timings, rounds, deadline);
+    if (plain != batch)
+        batch_free(plain);
     batch_free(batch);
     return measurement;
 }

@@ -26,6 +26,7 @@ static const char usage[] =
     "  -g, --device           use GPU buffers, and compare with NCCL\n"
     "  -z, --blocking         with --device: wait for each call, not for each batch\n"
     "  -l, --later            start each call and then wait, beside MPI_Iallreduce etc.\n"
+    "  -a, --alloc            take cohort's buffers from cohort_alloc\n"
     "      --csv              print comma-separated values\n"
     "  -h, --help             print this and exit\n"
     "  -V, --version          print the version and exit\n"
@@ -179,6 +180,9 @@ static void read_option(struct options *options, int letter, char **argv, struct
     case 'l':
         options->later = true;
         break;
+    case 'a':
+        options->alloc = true;
+        break;
     case 'C':
         options->csv = true;
         break;
@@ -246,6 +250,7 @@ const char *options_parse(struct options *options, int argc, char **argv)
         {"device", no_argument, NULL, 'g'},
         {"blocking", no_argument, NULL, 'z'},
         {"later", no_argument, NULL, 'l'},
+        {"alloc", no_argument, NULL, 'a'},
         {"csv", no_argument, NULL, 'C'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
@@ -257,7 +262,7 @@ const char *options_parse(struct options *options, int argc, char **argv)
 
     int letter = 0;
     while (!error.length &&
-           (letter = getopt_long(argc, argv, ":b:e:f:d:o:t:n:gzlhV", long_options, NULL)) != -1)
+           (letter = getopt_long(argc, argv, ":b:e:f:d:o:t:n:gzlahV", long_options, NULL)) != -1)
         read_option(options, letter, argv, &error);
     for (int i = optind; i < argc; i++)
         read_names(argv[i], &collectives, &options->collectives, &error);

@@ -13,7 +13,7 @@ struct options {
     size_t min_bytes, max_bytes, factor;
     double seconds; /* for all sizes of one collective */
     size_t rounds;  /* for each size; 0 to go by `seconds` */
-    bool device, blocking, later, csv;
+    bool device, blocking, later, alloc, csv;
 };
 
 /* The next edge above `edge`, of the halo's cubes whose sizes are in range; or 0. */

@@ -50,9 +50,10 @@ void report_start(const struct options *options, const cohort_group *world, bool
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
     int length = 0;
     MPI_Get_library_version(mpi, &length);
-    fprintf(remarks(options), "# cohort %s on %.*s; ranks: %d, nodes: %d, %s buffers\n",
+    fprintf(remarks(options), "# cohort %s on %.*s; ranks: %d, nodes: %d, %s buffers%s\n",
             cohort_version(), (int)strcspn(mpi, ",\n"), mpi, cohort_size(world),
-            cohort_node_count(world), options->device ? "device" : "host");
+            cohort_node_count(world), options->device ? "device" : "host",
+            options->alloc ? ", cohort's from cohort_alloc" : "");
     if (simulated)
         fputs("# These GPUs are simulated: results are checked, but not timed.\n",
               remarks(options));
