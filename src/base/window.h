@@ -26,7 +26,8 @@ struct window_site {
     bool keeps_file;
     size_t
         unused_bytes; /* at the end of this rank's part. They take no memory, and may not be used */
-    size_t lazy_bytes; /* at the end of every part. They may be used only after window_take */
+    size_t unused_on_node; /* their sum over the node's ranks */
+    size_t lazy_bytes;     /* at the end of every part. They may be used only after window_take */
 };
 
 /* Collective: succeeds on all ranks or on none. Each rank's part is zeroed, and lies in its own

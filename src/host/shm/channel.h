@@ -39,6 +39,8 @@ static_assert(sizeof(struct slot) == sizeof(uint64_t) + SLOT_DATA, "a slot must 
 
 struct mailbox {
     _Alignas(LINE_PAIR) _Atomic uint64_t finished;
+    _Alignas(LINE_PAIR) _Atomic uint64_t kinds_shown; /* see host/shm/kinds.h */
+    _Atomic uint64_t kinds_verdict;
     struct slot slots[SLOT_COUNT];
     /* Their stride follows the channel's capacity. The bytes behind them may have no memory. */
     char chunks[CHUNK_COUNT * CHUNK_BYTES];
@@ -53,7 +55,7 @@ struct room_listener {
 struct channel {
     struct window window; /* of mailboxes */
     int rank, size;
-    uint64_t step;
+    uint64_t step, kinds_round;
     size_t claimed; /* bytes, in the latest post */
     /* These two are the same on all ranks. */
     size_t capacity; /* of a post: from SLOT_DATA to CHUNK_BYTES */
@@ -97,6 +99,9 @@ static inline bool channel_reserve(struct channel *channel, size_t bytes)
     return bytes <= channel->capacity || channel->lacks_room || channel_grow(channel, bytes);
 }
 
+/* Waits until a peer's count, which only grows, is `least` or more. */
+bool channel_wait_for_count(struct channel *channel, const _Atomic uint64_t *count, uint64_t least,
+                            uint64_t *seen);
 bool channel_wait_for_readers(struct channel *channel, uint64_t step);
 bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, uint64_t stamp);
 
