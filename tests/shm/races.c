@@ -48,6 +48,8 @@ static void make_calls(struct shm *shm, void *context)
     for (int i = 0; i < CALLS; i++) {
         call.kind = (enum call_kind)(CALL_BARRIER + rand_r(&seed) % (CALL_SCATTER - CALL_NONE));
         call.count = i % 60 == 59 ? LONGEST : counts[(size_t)rand_r(&seed) % COUNT_OF(counts)];
+        if (call.kind == CALL_BARRIER)
+            call.count = 0;
         call.root = rand_r(&seed) % (int)size;
         call.recv = call.kind == CALL_BROADCAST ? send : send + size * LONGEST;
         /* A long run of one rooted call lets its senders lap the ring. */
