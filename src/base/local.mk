@@ -9,5 +9,6 @@ src_libcore_la_SOURCES += \
     src/base/mpi_library.h src/base/number.h src/base/own_comm.c src/base/own_comm.h \
     src/base/pool.c src/base/pool.h \
     src/base/refusal.h src/base/settings.c src/base/settings.h src/base/shapes.h src/base/text.c \
-    src/base/text.h src/base/transfers.c src/base/transfers.h src/base/types.c src/base/types.h \
+    src/base/text.h src/base/thresholds.c src/base/thresholds.h \
+    src/base/transfers.c src/base/transfers.h src/base/types.c src/base/types.h \
     src/base/util.h src/base/wait.c src/base/wait.h src/base/window.c src/base/window.h

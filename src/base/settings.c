@@ -15,6 +15,7 @@
 struct setting_form {
     bool (*read)(const struct setting *setting, const char *value, void *field);
     void (*show)(const struct setting *setting, const void *field, struct text *text);
+    void (*explain)(const char *value, struct text *text); /* a bad one; NULL to list the valid */
 };
 
 static int find_choice(const char *choices, const char *value)
@@ -144,16 +145,39 @@ static void show_profile(const struct setting *setting, const void *field, struc
     text_add(text, "%s", *(const char *)field ? (const char *)field : setting->preset);
 }
 
-static const struct setting_form choice = {read_choice, show_choice};
-static const struct setting_form duration = {read_duration, show_duration};
-static const struct setting_form gpus = {read_gpus, show_gpus};
-static const struct setting_form name = {read_name, show_name};
-static const struct setting_form profile = {read_profile, show_profile};
+static bool read_thresholds(const struct setting *setting, const char *value, void *field)
+{
+    (void)setting;
+    char unused[1];
+    struct text problem = TEXT_OVER(unused);
+    return thresholds_read(field, value, &problem);
+}
+
+static void show_thresholds(const struct setting *setting, const void *field, struct text *text)
+{
+    (void)setting;
+    thresholds_show(field, text);
+}
+
+static void explain_thresholds(const char *value, struct text *text)
+{
+    struct thresholds unused = {0};
+    thresholds_read(&unused, value, text);
+}
+
+static const struct setting_form choice = {read_choice, show_choice, NULL};
+static const struct setting_form duration = {read_duration, show_duration, NULL};
+static const struct setting_form gpus = {read_gpus, show_gpus, NULL};
+static const struct setting_form name = {read_name, show_name, NULL};
+static const struct setting_form profile = {read_profile, show_profile, NULL};
+static const struct setting_form thresholds = {read_thresholds, show_thresholds,
+                                               explain_thresholds};
 
 #define DURATIONS "seconds|90s|10m|2h|0 for never"
-#define SETTING(key, preset, values, form, scope, shared, help)                            \
-    {                                                                                      \
-#key, preset, values, &(form), offsetof(struct settings, key), scope, shared, help \
+#define SETTING(key, preset, values, form, scope, shared, help)        \
+    {                                                                  \
+#key, preset, values, &(form), offsetof(struct settings, key), \
+            sizeof((struct settings){0}.key), scope, shared, help      \
     }
 const struct setting setting_table[SETTING_COUNT] = {
     SETTING(backend, "auto", "auto|mpi|nccl", choice, SCOPE_GROUP, true,
@@ -188,6 +212,8 @@ const struct setting setting_table[SETTING_COUNT] = {
             "Fail when the launcher started many tasks but MPI sees one; off suits task farms."),
     SETTING(cuda_aware, "auto", "auto|off|on", choice, SCOPE_INIT, false,
             "For unmodified MPI programs: whether MPI takes device buffers; auto asks it."),
+    SETTING(thresholds, "default", "default|a list such as tree:4K,carry:0", thresholds,
+            SCOPE_GROUP, true, "The sizes at which host calls change their algorithm."),
 };
 
 static const struct setting *find_setting(const char *key, size_t length)
@@ -223,12 +249,17 @@ static cohort_status assign(struct settings *settings, const struct setting *set
         setting->form->read(setting, trimmed, (char *)settings + setting->offset))
         return COHORT_OK;
 
-    char buffer[128];
-    struct text valid = TEXT_OVER(buffer);
-    for (const char *c = setting->values; *c; c++)
-        *c == '|' ? text_add(&valid, ", ") : text_add(&valid, "%c", *c);
-    return FAIL(COHORT_ERR_SETTING, "%.*s is \"%s\"; it can be %s", (int)label_length, label,
-                trimmed, buffer);
+    char buffer[256];
+    struct text problem = TEXT_OVER(buffer);
+    if (setting->form->explain)
+        setting->form->explain(trimmed, &problem);
+    if (!problem.length) {
+        text_add(&problem, "it can be ");
+        for (const char *c = setting->values; *c; c++)
+            *c == '|' ? text_add(&problem, ", ") : text_add(&problem, "%c", *c);
+    }
+    return FAIL(COHORT_ERR_SETTING, "%.*s is \"%s\"; %s", (int)label_length, label, trimmed,
+                buffer);
 }
 
 /* A value runs up to the word before the next '=', which lets it hold stray spaces. */
@@ -312,7 +343,7 @@ static void apply_environment(struct settings *settings, struct first_error *fir
 
 cohort_status settings_load(struct settings *settings, const char *text)
 {
-    *settings = (struct settings){.thresholds.carry = 32 << 10};
+    *settings = (struct settings){0};
     for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
          setting++)
         setting->form->read(setting, setting->preset, (char *)settings + setting->offset);
@@ -357,9 +388,9 @@ cohort_status settings_compare(const struct settings *settings, MPI_Comm comm)
     for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
          setting++) {
         if (!setting->shared || memcmp((const char *)settings + setting->offset,
-                                       (const char *)&first + setting->offset, sizeof(int)) == 0)
+                                       (const char *)&first + setting->offset, setting->bytes) == 0)
             continue;
-        char buffer[128];
+        char buffer[512];
         struct text text = TEXT_OVER(buffer);
         settings_add_value(&text, settings, setting);
         text_add(&text, ", but rank 0 has %s=", setting->key);

@@ -41,12 +41,12 @@ struct setting {
     const char *preset;
     const char *values; /* "a|b|c" */
     const struct setting_form *form;
-    size_t offset;
+    size_t offset, bytes;
     enum setting_scope scope;
-    bool shared; /* all ranks of a group must agree; such a setting is an int */
+    bool shared; /* all ranks of a group must agree; it lies ahead of `gpus` */
     const char *help;
 };
-enum { SETTING_COUNT = 16 };
+enum { SETTING_COUNT = 17 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* Defaults, then COHORT_* unless env=off, then `text`, which may be NULL. After an error every

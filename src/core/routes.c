@@ -67,8 +67,8 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
     group->device.gpu_count = ranks.with_gpu;
     group->waiter.flushes = ranks.with_gpu && layout->node_count > 1;
 
-    host_open(&group->host, group->collectives, layout, ranks.spinning, ranks.oversubscribed,
-              &group->waiter);
+    host_open(&group->host, group->collectives, layout, &group->settings.thresholds, ranks.spinning,
+              ranks.oversubscribed, &group->waiter);
     group->host.messages = (struct message_route){group->control, 0, warn_of_other_tag, group};
     /* There is only one world, and it is to have its chunks even if other groups take the rest. */
     const struct room_listener listener = {warn_of_no_room, group};

@@ -62,12 +62,17 @@ static ALWAYS_INLINE cohort_status exchange_start(struct plan *plan)
     const struct transfers *on_host = &group->scratch.by_mpi;
     if (plan->when != WHEN_ON_STREAM)
         plan->in_flight->has_tags = plan->kind == CALL_EXCHANGE;
+    /* A link to every peer is worth its memory only if it may spare the copies. */
+    const bool takes_links =
+        is_message || (plan->route == ROUTE_SHM && group->host.shm.allocations);
     if (plan->when != WHEN_ON_STREAM && on_host->count)
-        TRY(is_message ? host_exchange_start(
-                             plan->in_flight, &group->host, on_host, CONTEXT_MESSAGES, NULL,
-                             plan->when == WHEN_LATER || plan_has_device_memory(plan))
-                       : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE,
-                                      group->collectives, &group->waiter));
+        TRY(takes_links
+                ? host_exchange_start(plan->in_flight, &group->host, on_host,
+                                      is_message ? CONTEXT_MESSAGES : CONTEXT_COLLECTIVES, NULL,
+                                      plan->when == WHEN_LATER || plan_has_device_memory(plan) ||
+                                          !is_message)
+                : pending_post(&plan->in_flight->pending, on_host, TAG_MESSAGE, group->collectives,
+                               &group->waiter));
     const enum memory_kind kinds[2] = {plan->kinds[SEND], plan->kinds[RECV]};
     if (plan->when == WHEN_LATER && plan->route == ROUTE_STAGED) {
         struct staged_call *staged = NULL;

@@ -1,5 +1,5 @@
-/* Finds the faster of shared memory and MPI by timing a few calls of each now and then. Ranks that
- * note the same costs make the same choices. */
+/* Finds the fastest of a few ways to make a call, by timing each now and then. The ways are
+ * numbered from 0. Ranks that note the same costs make the same choices. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,15 +8,16 @@ enum { TIMED_CALLS = 3 };
 
 /* Start it zeroed. */
 struct autotuner {
-    bool mpi_leads;
-    unsigned timed;        /* the leader runs first, and then its rival */
+    unsigned leader;
+    unsigned timed;        /* the leader runs first, and then each of its rivals */
     unsigned rest, rested; /* calls between trials */
-    double best[2];        /* of the leader and the rival */
+    unsigned winner;       /* of the trial so far */
+    double least_cost;
 };
 
-static inline bool autotuner_picks_mpi(const struct autotuner *autotuner)
+static inline unsigned autotuner_pick(const struct autotuner *autotuner, unsigned ways)
 {
-    return autotuner->mpi_leads != (autotuner->timed >= TIMED_CALLS);
+    return (autotuner->leader + autotuner->timed / TIMED_CALLS) % ways;
 }
 
 /* Is the next call to be timed? If not, this counts it. */
@@ -27,4 +28,4 @@ static inline bool autotuner_wants_timing(struct autotuner *autotuner)
     return is_on;
 }
 
-void autotuner_note(struct autotuner *autotuner, double cost);
+void autotuner_note(struct autotuner *autotuner, unsigned ways, double cost);

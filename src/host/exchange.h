@@ -22,6 +22,8 @@ struct host_exchange {
     const struct packer *packer;
     struct buffer receives;
     int count, finished;
+    struct buffer offers; /* its sends that wait for their readers */
+    int offer_count, closed_offers;
     struct trial {
         struct autotuner *autotuner; /* NULL unless the call is timed */
         double start, bytes;

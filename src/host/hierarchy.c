@@ -2,64 +2,71 @@
 
 #include <string.h>
 
-enum { SCRATCH_BYTES = 512 << 10, SMALL_TOTAL = 8 << 10, SMALL_GATHERED = 32 << 10, LEADER = 0 };
+enum { LEADER = 0 };
 
 static bool leads(const struct hierarchy *hierarchy)
 {
     return hierarchy->layout->local_rank == LEADER;
 }
 
-static cohort_status reserve(struct hierarchy *hierarchy, struct buffer *leaders)
+static cohort_status reserve(struct hierarchy *hierarchy, struct buffer *ranks)
 {
     const size_t nodes = (size_t)hierarchy->layout->node_count;
     if (!(hierarchy->scratch[0] = malloc(2 * (size_t)SCRATCH_BYTES)))
         return fail_for_memory(2 * (size_t)SCRATCH_BYTES);
     hierarchy->scratch[1] = hierarchy->scratch[0] + SCRATCH_BYTES;
+    if (hierarchy->layout->local_rank < hierarchy->smallest_node)
+        TRY(buffer_reserve(ranks, nodes * sizeof(int)));
     if (!leads(hierarchy))
         return COHORT_OK;
     if (!(hierarchy->counts = allocate(2 * nodes, sizeof(size_t))))
         return COHORT_ERR_MEMORY;
     hierarchy->offsets = hierarchy->counts + nodes;
-    return buffer_reserve(leaders, nodes * sizeof(int));
+    return COHORT_OK;
 }
 
-static cohort_status join_leaders(struct hierarchy *hierarchy, const struct mpi_route *all,
-                                  struct comm_source source, int *ranks)
+static cohort_status join_across(struct hierarchy *hierarchy, const struct mpi_route *all,
+                                 struct comm_source source, int *ranks)
 {
     const struct layout *layout = hierarchy->layout;
     for (int node = 0; node < layout->node_count; node++)
-        ranks[node] = layout->by_node[layout->node_start[node] + LEADER];
-    MPI_Comm leaders = MPI_COMM_NULL;
-    TRY(own_comm_select(source, all->comm, ranks, layout->node_count, &leaders));
-    mpi_route_open(&hierarchy->leaders, leaders, all->polls, all->waiter);
+        ranks[node] = layout->by_node[layout->node_start[node] + layout->local_rank];
+    MPI_Comm across = MPI_COMM_NULL;
+    TRY(own_comm_select(source, all->comm, ranks, layout->node_count, &across));
+    mpi_route_open(&hierarchy->across, across, all->polls, all->waiter);
     return COHORT_OK;
 }
 
 cohort_status hierarchy_open(struct hierarchy *hierarchy, const struct layout *layout,
                              struct shm *node, const struct mpi_route *all,
-                             struct comm_source source)
+                             struct comm_source source, const struct thresholds *thresholds)
 {
-    *hierarchy = (struct hierarchy){.layout = layout, .node = node};
-    for (int n = 0; n < layout->node_count; n++)
-        if (layout_node_size(layout, n) > hierarchy->largest_node)
-            hierarchy->largest_node = layout_node_size(layout, n);
+    *hierarchy = (struct hierarchy){layout, thresholds, node, .smallest_node = layout->size};
+    for (int n = 0; n < layout->node_count; n++) {
+        const int size = layout_node_size(layout, n);
+        hierarchy->smallest_node =
+            size < hierarchy->smallest_node ? size : hierarchy->smallest_node;
+        hierarchy->largest_node = size > hierarchy->largest_node ? size : hierarchy->largest_node;
+    }
 
-    struct buffer leaders = {0};
-    cohort_status status = error_agree(reserve(hierarchy, &leaders), all->comm);
-    if (status == COHORT_OK && leaders.data)
-        status = join_leaders(hierarchy, all, source, leaders.data);
-    buffer_free(&leaders);
+    struct buffer ranks = {0};
+    cohort_status status = error_agree(reserve(hierarchy, &ranks), all->comm);
+    if (status == COHORT_OK && ranks.data)
+        status = join_across(hierarchy, all, source, ranks.data);
+    buffer_free(&ranks);
     return status;
 }
 
 void hierarchy_close(struct hierarchy *hierarchy, bool has_failed)
 {
-    pending_free(&hierarchy->leaders.pending);
-    if (hierarchy->leaders.size)
-        own_comm_close(&hierarchy->leaders.comm, has_failed);
+    /* After a failure MPI may still use it. */
+    if (!hierarchy->across.pending.count)
+        free(hierarchy->scratch[0]);
+    pending_free(&hierarchy->across.pending);
+    if (hierarchy->across.size)
+        own_comm_close(&hierarchy->across.comm, has_failed);
     transfers_trim(&hierarchy->transfers, 0);
     free(hierarchy->counts);
-    free(hierarchy->scratch[0]);
     *hierarchy = (struct hierarchy){0};
 }
 
@@ -72,7 +79,7 @@ void hierarchy_close(struct hierarchy *hierarchy, bool has_failed)
 
 static cohort_status between_nodes(struct hierarchy *h, const struct call *phase)
 {
-    return leads(h) ? mpi_route_run(&h->leaders, phase) : COHORT_OK;
+    return leads(h) ? mpi_route_run(&h->across, phase) : COHORT_OK;
 }
 
 /* On a leader: gives each node `per_rank` elements for each of its ranks, packed in node order. */
@@ -101,11 +108,13 @@ static cohort_status barrier(struct hierarchy *h, const struct call *call)
 static cohort_status allreduce(struct hierarchy *h, const struct call *call)
 {
     const struct block send = call_block(call, SEND, 0);
+    if (h->smallest_node > 1 && send.bytes / 2 >= h->thresholds->slice)
+        return sliced_allreduce(h, call);
     for (size_t offset = 0; offset < send.bytes; offset += SCRATCH_BYTES) {
         const size_t count = type_count(call->type, min_size(SCRATCH_BYTES, send.bytes - offset));
         char *recv = (char *)call->recv + offset;
         /* Straight into the form that the mpi route would copy it to. */
-        char *partial = h->leaders.polls ? h->scratch[0] : recv;
+        char *partial = h->across.polls ? h->scratch[0] : recv;
         TRY(shm_run(h->node, PHASE(call, CALL_REDUCE, send.data + offset, partial, count, LEADER)));
         TRY(between_nodes(h, PHASE(call, CALL_ALLREDUCE, partial, recv, count, LEADER)));
         TRY(shm_run(h->node, PHASE(call, CALL_BROADCAST, recv, recv, count, LEADER)));
@@ -206,7 +215,7 @@ static void transpose(const struct layout *layout, char *table, char *messages, 
 
 static cohort_status swap_between_nodes(struct hierarchy *h, const struct call *call)
 {
-    struct mpi_route *leaders = &h->leaders;
+    struct mpi_route *leaders = &h->across;
     h->transfers.count = 0;
     TRY(transfers_add_blocks(&h->transfers, call, leaders->rank, leaders->size, 0));
     TRY(pending_post(&leaders->pending, &h->transfers, TAG_MESSAGE, leaders->comm,
@@ -246,12 +255,13 @@ bool hierarchy_suits(const struct hierarchy *hierarchy, enum call_kind kind, siz
     const size_t total = block * (size_t)hierarchy->layout->size;
     switch (kind) {
     case CALL_REDUCE_SCATTER:
-        return total <= SMALL_TOTAL;
+        return total <= hierarchy->thresholds->leaders;
     case CALL_ALLTOALL:
         /* Leaders save messages here, but no bytes. */
-        return total <= SMALL_TOTAL && total * (size_t)hierarchy->largest_node <= SCRATCH_BYTES;
+        return total <= hierarchy->thresholds->leaders &&
+               total * (size_t)hierarchy->largest_node <= SCRATCH_BYTES;
     case CALL_ALLGATHER:
-        return total <= SMALL_GATHERED;
+        return total <= hierarchy->thresholds->leaders_gather;
     default:
         return collectives[kind] != NULL;
     }

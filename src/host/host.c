@@ -1,10 +1,13 @@
 #include "host/host.h"
 
-void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
-               bool is_oversubscribed, struct waiter *waiter)
+void host_open(struct host *host, MPI_Comm comm, const struct layout *layout,
+               const struct thresholds *thresholds, bool polls, bool is_oversubscribed,
+               struct waiter *waiter)
 {
-    *host = (struct host){
-        .layout = layout, .kernels = kernel_table(), .is_oversubscribed = is_oversubscribed};
+    *host = (struct host){.layout = layout,
+                          .thresholds = thresholds,
+                          .kernels = kernel_table(),
+                          .is_oversubscribed = is_oversubscribed};
     mpi_route_open(&host->mpi, comm, polls, waiter);
 }
 
@@ -37,17 +40,24 @@ static cohort_status open_shm(struct host *host, const struct identity *director
     struct locality *localities = allocate((size_t)layout->local_size, sizeof *localities);
     if (!localities)
         return COHORT_ERR_MEMORY;
-    for (int local = 0; local < layout->local_size; local++)
-        localities[local] =
-            directory[layout_world_rank(layout, layout->local_ranks[local])].locality;
+    const struct identity *own = &directory[layout_world_rank(layout, layout->rank)];
+    host->shm.pid = own->pid;
+    host->shm.kernel_may_copy = own->pid_namespace != 0;
+    for (int local = 0; local < layout->local_size; local++) {
+        const struct identity *each =
+            &directory[layout_world_rank(layout, layout->local_ranks[local])];
+        localities[local] = each->locality;
+        host->shm.kernel_may_copy &= each->pid_namespace == own->pid_namespace;
+    }
     struct window mailboxes = host->window;
     mailboxes.base += mailbox_offset(layout);
-    const cohort_status status =
-        shm_open_route(&host->shm, &mailboxes, layout->local_rank, localities, host->mpi.waiter);
+    const cohort_status status = shm_open_route(&host->shm, &mailboxes, layout->local_rank,
+                                                localities, host->thresholds, host->mpi.waiter);
     free(localities);
     if (status != COHORT_OK || !outbox_bytes(layout))
         return status;
-    return posts_open(&host->posts, host->window, host->mpi.comm, host->mpi.waiter);
+    return posts_open(&host->posts, host->window, host->thresholds->post, host->mpi.comm,
+                      host->mpi.waiter);
 }
 
 static uint64_t number_mask(void)
@@ -74,7 +84,8 @@ cohort_status host_add_shm(struct host *host, struct window_site site,
     TRY(window_open(&host->window, mailbox_offset(host->layout) + sizeof(struct mailbox), site));
     cohort_status status = COHORT_OK;
     if (host->layout->node_count > 1)
-        status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source);
+        status = hierarchy_open(&host->hierarchy, host->layout, &host->shm, &host->mpi, source,
+                                host->thresholds);
     status = error_agree(status == COHORT_OK ? open_shm(host, directory) : status, host->mpi.comm);
     host->shm.channel.capacity = capacity;
     if (listener)

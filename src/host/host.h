@@ -17,6 +17,7 @@ struct message_route {
 
 struct host {
     const struct layout *layout;
+    const struct thresholds *thresholds;
     kernels_by_op *kernels;
     bool uses_shm;
     bool is_oversubscribed; /* on any rank, so that all ranks agree */
@@ -27,13 +28,13 @@ struct host {
     struct hierarchy hierarchy;
     struct links links;
     struct message_route messages;
-    /* Of huge allgathers and alltoalls, by the logarithm of their size. */
-    struct autotuner autotuners[2][6];
+    struct autotuner autotuners[CALL_SCATTERV - CALL_BROADCAST + 1][15]; /* see host/large.c */
 };
 
-/* Gives the mpi route. `comm` and `layout` stay the caller's. */
-void host_open(struct host *host, MPI_Comm comm, const struct layout *layout, bool polls,
-               bool is_oversubscribed, struct waiter *waiter);
+/* Gives the mpi route. `comm`, `layout` and `thresholds` stay the caller's. */
+void host_open(struct host *host, MPI_Comm comm, const struct layout *layout,
+               const struct thresholds *thresholds, bool polls, bool is_oversubscribed,
+               struct waiter *waiter);
 
 /* Collective: adds the shm route on all ranks, or fails on all. `directory` is by world rank.
  * With a `listener` the chunks grow as calls need them; with NULL they are taken whole, now. */

@@ -6,8 +6,11 @@ src_libcore_la_SOURCES += \
     src/host/host.c src/host/host.h src/host/mpi/collectives.c src/host/mpi/collectives.h \
     src/host/mpi/ops.c src/host/mpi/pending.c src/host/mpi/pending.h src/host/plan.c \
     src/host/plan.h src/host/reduce/exact_accumulator.c src/host/reduce/exact_accumulator.h \
-    src/host/reduce/reduction.h src/host/run.c src/host/run.h \
-    src/host/shm/allocations.h src/host/shm/kinds.c src/host/shm/kinds.h src/host/shm/blocks.c \
+    src/host/reduce/reduction.h src/host/run.c src/host/run.h src/host/sliced_allreduce.c \
+    src/host/shm/allocations.h src/host/shm/kinds.c src/host/shm/kinds.h src/host/shm/offer.h \
+    src/host/large.c src/host/shm/alltoall.c src/host/shm/direct.c src/host/shm/peer_buffers.c \
+    src/host/shm/peer_buffers.h \
+    src/host/shm/blocks.c \
     src/host/shm/channel.c src/host/shm/channel.h src/host/shm/copy.c src/host/shm/copy.h \
     src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c src/host/shm/scan.c \
     src/host/shm/shm.c src/host/shm/shm.h src/host/shm/tree.c src/host/shm/tree.h

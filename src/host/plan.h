@@ -7,14 +7,15 @@ enum host_algorithm {
     HOST_SHM,
     HOST_HIERARCHY,
     HOST_MPI,
-    HOST_AUTOTUNED, /* shm or mpi, whichever has lately been faster */
-    HOST_POSTED,    /* a deferred call in shared memory */
+    HOST_LARGE,  /* host/large.c picks a way at the start */
+    HOST_POSTED, /* a deferred call in shared memory */
     /* The caller deals with these two. */
     HOST_PAIRWISE, /* blocks of at most `shm.step` bytes take shared memory, and others MPI */
     HOST_UNDECIDED /* until host_agree */
 };
 
-enum { LARGE_BLOCK = 64 << 10, HUGE_BLOCK = 512 << 10 };
+/* No threshold for a large block may be lower. */
+enum { LEAST_LARGE_BLOCK = 1 << 10 };
 
 struct host_plan {
     enum host_algorithm algorithm;
@@ -34,24 +35,20 @@ static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct h
     plan->shm.step = 0;
 }
 
-/* `longest` is the longest block on any rank, in bytes. */
+/* `longest` is the longest block on any rank, in bytes. This gives HOST_SHM, HOST_LARGE or
+ * HOST_MPI. */
+enum host_algorithm host_choose_large(const struct host *host, const struct call *call,
+                                      size_t longest);
+
 static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const struct host *host,
                                                   const struct call *call, size_t longest)
 {
-    const enum call_kind kind = call->kind;
     plan->algorithm = HOST_SHM;
     plan->route = ROUTE_SHM;
     plan->shm = shm_plan(&host->shm, call, longest);
-    /* MPI copies a large block only once. That wins where sender and receiver share a core. */
-    if (longest >= LARGE_BLOCK && host->is_oversubscribed &&
-        (kind == CALL_ALLTOALL || kind == CALL_SCATTER || kind == CALL_SCATTERV))
+    if (longest >= LEAST_LARGE_BLOCK &&
+        (plan->algorithm = host_choose_large(host, call, longest)) == HOST_MPI)
         host_choose_mpi(plan, host, call);
-    /* Where every rank both sends and receives on a core of its own, two copies cannot overlap.
-     * Whether they still beat one depends on the machine and the number of ranks. */
-    if (longest >= HUGE_BLOCK && !host->is_oversubscribed &&
-        (kind == CALL_ALLGATHER || kind == CALL_ALLTOALL) &&
-        longest * (size_t)host->layout->size <= MPI_PIECE_BYTES)
-        plan->algorithm = HOST_AUTOTUNED;
     /* MPI beats the short steps that would be left. */
     if (UNLIKELY(host->shm.channel.lacks_room) && plan->route == ROUTE_SHM &&
         shm_post_bytes(&host->shm, call, &plan->shm) > host->shm.channel.capacity)
@@ -94,7 +91,8 @@ static ALWAYS_INLINE bool host_combines_at_once(const struct host_plan *plan,
                                                 const struct host *host, const struct call *call)
 {
     return plan->algorithm == HOST_POSTED ||
-           (plan->algorithm == HOST_SHM && shm_combines_at_once(&host->shm, call));
+           ((plan->algorithm == HOST_SHM || plan->algorithm == HOST_LARGE) &&
+            shm_combines_at_once(&host->shm, call));
 }
 
 /* A call that reduces then points at the plan's reduction. */
@@ -110,7 +108,7 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,
                       host->kernels);
     /* Widened data may be too long for a post, or for the room that shared memory has. */
-    if (plan->widens || (plan->algorithm != HOST_SHM && plan->algorithm != HOST_POSTED))
+    if (plan->widens || plan->algorithm == HOST_MPI || plan->algorithm == HOST_HIERARCHY)
         mpi_resolve_reduction(&plan->reduction, call->op,
                               call->when.kind != WHEN_LATER && !host->mpi.polls);
 }

@@ -1,7 +1,7 @@
 #include "host/posts.h"
 
 /* Every rank reads every post, so the longest one shrinks as a node's ranks grow. */
-enum { MAX_POST_BYTES = 4 << 10, MAX_READ_BYTES = 32 << 10 };
+enum { MAX_READ_BYTES = 32 << 10 };
 
 /* MPI delivers so short a message at once. A longer one may need its sender to stay in MPI. */
 enum { PIECE_BYTES = 2 << 10 };
@@ -164,11 +164,11 @@ cohort_status posts_wait(struct posts *posts, const struct post *post)
 
 /* ---- Opening and closing ---- */
 
-cohort_status posts_open(struct posts *posts, struct window outboxes, MPI_Comm comm,
+cohort_status posts_open(struct posts *posts, struct window outboxes, size_t longest, MPI_Comm comm,
                          struct waiter *waiter)
 {
     const size_t size = (size_t)outboxes.parts;
-    *posts = (struct posts){.capacity = min_size(MAX_POST_BYTES, MAX_READ_BYTES / size),
+    *posts = (struct posts){.capacity = min_size(longest, MAX_READ_BYTES / size),
                             .outbox.window = outboxes,
                             .comm = comm,
                             .waiter = waiter,

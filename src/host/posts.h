@@ -43,7 +43,7 @@ struct posts {
 };
 
 /* `outboxes` has a struct outbox_memory for each rank of `comm`, and stays the caller's. */
-cohort_status posts_open(struct posts *posts, struct window outboxes, MPI_Comm comm,
+cohort_status posts_open(struct posts *posts, struct window outboxes, size_t longest, MPI_Comm comm,
                          struct waiter *waiter);
 
 /* In a group's last call: waits until the peers have what went through MPI. */

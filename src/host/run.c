@@ -9,29 +9,6 @@ cohort_status host_run(struct host *host, struct call call, enum route *route)
     return COHORT_OK;
 }
 
-cohort_status host_start_autotuned(struct host *host, const struct call *call,
-                                   struct host_plan *plan)
-{
-    const size_t block = plan->shm.longest;
-    const size_t doublings = (size_t)(__builtin_clzll(HUGE_BLOCK) - __builtin_clzll(block));
-    struct autotuner *tuner =
-        &host->autotuners[call->kind == CALL_ALLTOALL]
-                         [min_size(doublings, COUNT_OF(*host->autotuners) - 1)];
-    const bool is_timed = autotuner_wants_timing(tuner);
-    if (is_timed)
-        TRY(host_run(host, (struct call){.kind = CALL_BARRIER}, NULL));
-    const double start = is_timed ? clock_seconds() : 0;
-    plan->route = autotuner_picks_mpi(tuner) ? ROUTE_MPI : ROUTE_SHM;
-    TRY(plan->route == ROUTE_MPI ? mpi_route_run(&host->mpi, call)
-                                 : shm_run_plan(&host->shm, call, &plan->shm));
-    if (!is_timed)
-        return COHORT_OK;
-    double slowest = (clock_seconds() - start) / (double)block;
-    TRY(host_run(host, call_to_combine(&slowest, 1, COHORT_F64, COHORT_MAX), NULL));
-    autotuner_note(tuner, slowest);
-    return COHORT_OK;
-}
-
 cohort_status host_start_posted(struct host *host, const struct call *call, struct host_plan *plan)
 {
     const bool gets_result = call->count > 0;

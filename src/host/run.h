@@ -3,8 +3,7 @@
 
 #include "host/plan.h"
 
-cohort_status host_start_autotuned(struct host *host, const struct call *call,
-                                   struct host_plan *plan);
+cohort_status host_start_large(struct host *host, const struct call *call, struct host_plan *plan);
 cohort_status host_start_widened(struct host *host, const struct call *call, struct host_plan *plan,
                                  struct pending *pending);
 cohort_status host_start_posted(struct host *host, const struct call *call, struct host_plan *plan);
@@ -18,8 +17,8 @@ static ALWAYS_INLINE cohort_status host_start_algorithm(struct host *host, const
         return shm_run_plan(&host->shm, call, &plan->shm);
     if (plan->algorithm == HOST_HIERARCHY)
         return hierarchy_run(&host->hierarchy, call);
-    if (plan->algorithm == HOST_AUTOTUNED)
-        return host_start_autotuned(host, call, plan);
+    if (plan->algorithm == HOST_LARGE)
+        return host_start_large(host, call, plan);
     if (plan->algorithm == HOST_POSTED)
         return host_start_posted(host, call, plan);
     return call->when.kind == WHEN_LATER ? mpi_route_start(&host->mpi, call, pending)

@@ -7,10 +7,10 @@ static int simulate(struct autotuner *autotuner, int calls, double shm_cost, dou
     int by_mpi = 0;
     for (int call = 0; call < calls; call++) {
         const bool is_timed = autotuner_wants_timing(autotuner);
-        const bool uses_mpi = autotuner_picks_mpi(autotuner);
+        const bool uses_mpi = autotuner_pick(autotuner, 2) == 1;
         by_mpi += uses_mpi;
         if (is_timed)
-            autotuner_note(autotuner, uses_mpi ? mpi_cost : shm_cost);
+            autotuner_note(autotuner, 2, uses_mpi ? mpi_cost : shm_cost);
     }
     return by_mpi;
 }
@@ -31,7 +31,23 @@ static void one_slow_call_decides_nothing(void)
         struct autotuner autotuner = {0};
         for (int call = 0; call < 2 * TIMED_CALLS; call++)
             simulate(&autotuner, 1, call == slow ? 100 : 1, 2);
-        CU_ASSERT_FALSE(autotuner_picks_mpi(&autotuner));
+        CU_ASSERT_EQUAL(autotuner_pick(&autotuner, 2), 0);
+    }
+}
+
+static void the_fastest_of_three_ways_wins(void)
+{
+    struct autotuner autotuner = {0};
+    for (unsigned fastest = 3; fastest-- > 0;) {
+        int wins = 0;
+        for (int call = 0; call < 10000; call++) {
+            const bool is_timed = autotuner_wants_timing(&autotuner);
+            const unsigned way = autotuner_pick(&autotuner, 3);
+            wins += way == fastest;
+            if (is_timed)
+                autotuner_note(&autotuner, 3, way == fastest ? 1 : 2 + way);
+        }
+        CU_ASSERT(wins > 8800);
     }
 }
 
@@ -39,6 +55,6 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {
         TEST(the_faster_route_gets_nearly_all_calls_even_after_a_change),
-        TEST(one_slow_call_decides_nothing)};
+        TEST(one_slow_call_decides_nothing), TEST(the_fastest_of_three_ways_wins)};
     return SUITE_RUN(tests, argc, argv);
 }

@@ -4,7 +4,7 @@ TESTS += tests/shm/shm.test
 
 check_LTLIBRARIES += tests/shm/libcounted.la
 tests_shm_libcounted_la_SOURCES = tests/shm/counting.h src/host/shm/channel.c src/host/shm/shm.c \
-    src/host/shm/blocks.c src/host/shm/scan.c src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c
+    src/host/shm/alltoall.c src/host/shm/blocks.c src/host/shm/scan.c src/host/shm/reduce_by_slices.c src/host/shm/reduce_by_tree.c
 tests_shm_libcounted_la_CPPFLAGS = $(AM_CPPFLAGS) -include $(srcdir)/tests/shm/counting.h
 
 check_PROGRAMS += tests/shm/autotuner tests/shm/copies tests/shm/short_steps tests/shm/traffic

@@ -27,6 +27,7 @@ static void *run_rank(void *argument)
 
 void node_run(int size, rank_body *body, void *context)
 {
+    const struct thresholds thresholds = thresholds_preset();
     struct window window;
     struct locality localities[MAX_RANKS];
     struct rank *ranks = calloc((size_t)size, sizeof *ranks);
@@ -41,7 +42,8 @@ void node_run(int size, rank_body *body, void *context)
         ranks[r].waiter.oversubscribed = true;
         ranks[r].body = body;
         ranks[r].context = context;
-        if (shm_open_route(&ranks[r].shm, &mailboxes, r, localities, &ranks[r].waiter) ||
+        if (shm_open_route(&ranks[r].shm, &mailboxes, r, localities, &thresholds,
+                           &ranks[r].waiter) ||
             pthread_create(&ranks[r].thread, NULL, run_rank, &ranks[r]))
             abort();
     }

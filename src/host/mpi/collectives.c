@@ -213,12 +213,18 @@ static bool needs_flush(const struct mpi_route *route, const struct call *call)
     return route->waiter->flushes && call_bytes(call, call->root, route->size) > EAGER_BYTES;
 }
 
+cohort_status mpi_route_issue(struct mpi_route *route, const struct call *call,
+                              struct pending *pending)
+{
+    return issue_call(&(struct issue){route, call, pending, false});
+}
+
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending)
 {
     /* Only MPI knows whom this rank sends to. A barrier would wait for the peers' cohort_wait. */
     enum { MAX_FLUSHED_RANKS = 256 };
-    TRY(issue_call(&(struct issue){route, call, pending, false}));
+    TRY(mpi_route_issue(route, call, pending));
     if (!needs_flush(route, call) || route->size > MAX_FLUSHED_RANKS)
         return COHORT_OK;
     for (int peer = 0; peer < route->size; peer++)
@@ -243,8 +249,13 @@ static cohort_status run(struct mpi_route *route, const struct call *call)
     return pending_wait(&route->pending, route->waiter);
 }
 
+cohort_status mpi_route_flush(struct mpi_route *route, const struct call *call)
+{
+    return needs_flush(route, call) ? run(route, &(struct call){.kind = CALL_BARRIER}) : COHORT_OK;
+}
+
 cohort_status mpi_route_run(struct mpi_route *route, const struct call *call)
 {
     TRY(run(route, call));
-    return needs_flush(route, call) ? run(route, &(struct call){.kind = CALL_BARRIER}) : COHORT_OK;
+    return mpi_route_flush(route, call);
 }

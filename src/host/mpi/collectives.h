@@ -25,6 +25,12 @@ cohort_status mpi_route_run(struct mpi_route *route, const struct call *call);
 cohort_status mpi_route_start(struct mpi_route *route, const struct call *call,
                               struct pending *pending);
 
+/* The two halves of a start for a blocking caller, which flushes once after many parts of a `call`.
+ * See host/mpi/pending.h. */
+cohort_status mpi_route_issue(struct mpi_route *route, const struct call *call,
+                              struct pending *pending);
+cohort_status mpi_route_flush(struct mpi_route *route, const struct call *call);
+
 /* Sets the MPI datatype and op that give the promised result. Not for F16 and BF16, which travel as
  * F32. AVG gives SUM. A blocking call must be made under fenv_use_default(). */
 void mpi_resolve_reduction(struct reduction *reduction, cohort_op op, bool is_blocking);

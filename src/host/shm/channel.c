@@ -43,8 +43,7 @@ bool channel_wait_for_stamp(struct channel *channel, const struct slot *slot, ui
     return true;
 }
 
-/* One step, after which `*holds` only if it did on all ranks. */
-static bool agree(struct channel *channel, bool *holds)
+bool channel_agree(struct channel *channel, bool *holds)
 {
     const uint64_t step = channel_next(channel);
     char *own = channel_claim(channel, step, 1);
@@ -70,7 +69,7 @@ bool channel_grow(struct channel *channel, size_t bytes)
     const size_t more = channel_chunk_bytes(capacity) - used;
     char *start = channel_mailbox(channel, channel->rank)->chunks + used;
     bool has_room = window_take(&channel->window, start, more);
-    if (!agree(channel, &has_room))
+    if (!channel_agree(channel, &has_room))
         return false;
     if (has_room) {
         /* The chunks may move, since the agreement has shown that nobody reads them any more. */

@@ -89,6 +89,9 @@ static inline size_t channel_chunk_bytes(size_t capacity)
     return capacity > SLOT_DATA ? CHUNK_COUNT * channel_chunk_stride(capacity) : 0;
 }
 
+/* One step, after which `*holds` only if it did on all ranks. */
+bool channel_agree(struct channel *channel, bool *holds);
+
 COLD bool channel_grow(struct channel *channel, size_t bytes);
 
 /* Raises the capacity to `bytes`, at most CHUNK_BYTES. All ranks call it alike, with every step

@@ -3,11 +3,13 @@
 #include "base/buffer.h"
 
 cohort_status shm_open_route(struct shm *shm, const struct window *window, int rank,
-                             const struct locality *localities, struct waiter *waiter)
+                             const struct locality *localities, const struct thresholds *thresholds,
+                             struct waiter *waiter)
 {
     const int size = window->parts;
     shm->channel = (struct channel){
         .window = *window, .rank = rank, .size = size, .capacity = CHUNK_BYTES, .waiter = waiter};
+    shm->thresholds = thresholds;
     shm->inputs = allocate((size_t)size, sizeof *shm->inputs);
     return shm->inputs ? tree_make(&shm->tree, rank, size, localities) : COHORT_ERR_MEMORY;
 }
@@ -29,7 +31,8 @@ size_t shm_reserve_step(struct shm *shm, const struct call *call, struct shm_pla
     if (!channel_reserve(&shm->channel, bytes))
         return 0;
     const size_t capacity = shm->channel.capacity;
-    return bytes <= capacity ? plan.step : shm_step_within(shm, call, capacity);
+    return bytes <= capacity ? plan.step
+                             : min_size(plan.step, shm_step_within(shm, call, capacity));
 }
 
 bool shm_copy_alone(struct shm *shm, const struct call *call, size_t offset, size_t bytes)

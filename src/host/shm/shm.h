@@ -2,21 +2,29 @@
  * AVG runs as SUM. */
 #pragma once
 
+#include "base/thresholds.h"
 #include "host/reduce/reduction.h"
 #include "host/shm/allocations.h"
 #include "host/shm/channel.h"
 #include "host/shm/tree.h"
 
+#include <sys/types.h>
+
 struct shm {
     struct channel channel;
+    const struct thresholds *thresholds;
     struct tree tree;
     const void **inputs;            /* room for a kernel's inputs, one per rank */
     struct allocation *allocations; /* the newest; all ranks have the same */
+    /* The same on all ranks: they know each other by pid, and the kernel has refused no copy. */
+    bool kernel_may_copy;
+    pid_t pid;
 };
 
 /* `window` has a struct mailbox per rank, and stays the caller's. */
 cohort_status shm_open_route(struct shm *shm, const struct window *window, int rank,
-                             const struct locality *localities, struct waiter *waiter);
+                             const struct locality *localities, const struct thresholds *thresholds,
+                             struct waiter *waiter);
 void shm_close_route(struct shm *shm);
 
 /* With this capacity, a channel among `size` ranks can run any call, if in short steps. */
@@ -36,6 +44,14 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
 /* One part of every block of reduce_scatter, or of a collective that only moves data. */
 bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* One part of every block of an alltoall, in as many steps as that takes. */
+bool shm_alltoall_in_pieces(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
+/* A whole call other than a scan or an alltoallv, on the ranks' own buffers. Those must be from
+ * cohort_alloc, unless the call only moves data `by_kernel`. `*has_run` is the same on all ranks.
+ */
+bool shm_run_direct(struct shm *shm, const struct call *call, bool by_kernel, bool *has_run);
 
 /* All there is to do for a rank that is alone on its node. */
 bool shm_copy_alone(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
@@ -81,7 +97,7 @@ static ALWAYS_INLINE size_t shm_post_bytes(const struct shm *shm, const struct c
                                            const struct shm_plan *plan)
 {
     const size_t part = shm_header_bytes(call) + min_size(plan->step, plan->longest);
-    return shm->channel.size == 1 ? 0 : shm_parts_per_post(shm, call) * part;
+    return shm->channel.size == 1 ? 0 : min_size(shm_parts_per_post(shm, call) * part, CHUNK_BYTES);
 }
 
 /* channel_reserve for a plan. Gives its step, a shorter one if there is no room, or 0 once the
@@ -92,7 +108,7 @@ COLD size_t shm_reserve_step(struct shm *shm, const struct call *call, struct sh
 static inline bool shm_suits_tree(const struct shm *shm, size_t bytes)
 {
     const int size = shm->channel.size;
-    return size == 2 || bytes <= (size <= 4 ? 8192U : 1024U);
+    return size == 2 || bytes <= shm->thresholds->tree * (size <= 4 ? 8 : 1);
 }
 
 /* Does one pass of a kernel see all inputs, so that F16 and BF16 are rounded once? */
@@ -104,12 +120,29 @@ static ALWAYS_INLINE bool shm_combines_at_once(const struct shm *shm, const stru
            !shm_suits_tree(shm, call->count * type_size(call->type));
 }
 
+/* Where data flows one way, the readers can start as soon as the first short step is posted. */
+static ALWAYS_INLINE size_t shm_pipelined_step(const struct shm *shm, const struct call *call,
+                                               size_t longest)
+{
+    enum { STEPS = 8 };
+    const size_t most = shm_step_bytes(shm, call);
+    const bool is_one_way =
+        shape_of(call)->is_rooted || call->kind == CALL_SCAN || call->kind == CALL_EXSCAN;
+    if (!is_one_way || longest <= shm->thresholds->pipeline)
+        return most;
+    return min_size(most, max_size(longest / STEPS, shm->thresholds->pipeline) &
+                              ~(size_t)(LINE_BYTES - 1));
+}
+
 static ALWAYS_INLINE struct shm_plan shm_plan(const struct shm *shm, const struct call *call,
                                               size_t longest)
 {
     if (shm->channel.size == 1)
         return (struct shm_plan){shm_copy_alone, longest, longest};
     const enum call_kind kind = call->kind;
+    const size_t peers = (size_t)shm->channel.size - 1;
+    if (kind == CALL_ALLTOALL && peers > 1 && longest * peers > CHUNK_BYTES)
+        return (struct shm_plan){shm_alltoall_in_pieces, longest, longest};
     const bool is_total = kind == CALL_BARRIER || kind == CALL_ALLREDUCE || kind == CALL_REDUCE;
     return (struct shm_plan){
         .algorithm =
@@ -118,7 +151,7 @@ static ALWAYS_INLINE struct shm_plan shm_plan(const struct shm *shm, const struc
             : shape_of(call)->reduces     ? shm_scan
                                           : shm_move_blocks,
         .longest = longest,
-        .step = longest <= LARGEST_REDUCIBLE ? longest : shm_step_bytes(shm, call)};
+        .step = longest <= LARGEST_REDUCIBLE ? longest : shm_pipelined_step(shm, call, longest)};
 }
 
 /* A rank may pass a NULL `recv` to skip a broadcast. */
