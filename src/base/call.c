@@ -6,12 +6,9 @@ const char *const route_names[ROUTE_COUNT] = {"", "nccl", "shm", "mpi", "staged"
 
 void call_copy_own_block(const struct call *call, int rank, size_t offset, size_t bytes)
 {
-    if (!call_connects(call, rank, rank))
-        return;
-    const struct block from = block_part(call_block(call, SEND, rank), offset, bytes);
-    const struct block to = block_part(call_block(call, RECV, rank), offset, bytes);
-    if (from.data && to.data && from.data != to.data)
-        memcpy(to.data, from.data, to.bytes);
+    const struct own_part own = call_own_part(call, rank, offset, bytes);
+    if (own.bytes)
+        memcpy(own.to, own.from, own.bytes);
 }
 
 size_t call_side_count(const struct call *call, enum side side, int rank, int size)

@@ -149,7 +149,23 @@ static inline size_t call_count_with(const struct call *call, enum side side, in
                : 0;
 }
 
-/* Copies the part of the block that `rank` sends to itself, unless it is in place. */
+/* A part of the block that `rank` sends to itself; empty if there is none, or it is in place. */
+struct own_part {
+    char *to;
+    const char *from;
+    size_t bytes;
+};
+
+static ALWAYS_INLINE struct own_part call_own_part(const struct call *call, int rank, size_t offset,
+                                                   size_t bytes)
+{
+    if (!call_connects(call, rank, rank))
+        return (struct own_part){0};
+    const struct block from = block_part(call_block(call, SEND, rank), offset, bytes);
+    const struct block to = block_part(call_block(call, RECV, rank), offset, bytes);
+    return (struct own_part){to.data, from.data, from.data && from.data != to.data ? to.bytes : 0};
+}
+
 void call_copy_own_block(const struct call *call, int rank, size_t offset, size_t bytes);
 
 /* The same call on other buffers, whose blocks hold `count` elements. */

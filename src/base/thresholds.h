@@ -9,7 +9,7 @@
 
 /* The table in thresholds.c explains each. */
 struct thresholds {
-    size_t tree, pipeline, mapped, kernel_copy, mpi_copy, oversubscribed, post, link;
+    size_t tree, pipeline, mapped, kernel_copy, mpi_copy, streaming, oversubscribed, post, link;
     size_t carry, leaders, leaders_gather, slice;
 };
 

@@ -13,6 +13,12 @@ struct transfer {
     int index; /* in the caller's array */
 };
 
+static inline cohort_status fail_for_size(int sender, size_t sent, size_t expected)
+{
+    return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected", sender, sent,
+                expected);
+}
+
 /* Starts zeroed. */
 struct transfers {
     struct transfer *items;

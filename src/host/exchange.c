@@ -217,12 +217,6 @@ cohort_status host_exchange_start(struct host_exchange *exchange, struct host *h
 
 /* ---- Finishing ---- */
 
-static cohort_status fail_for_size(const struct transfer *transfer, size_t sent)
-{
-    return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected", transfer->peer,
-                sent, transfer->bytes);
-}
-
 static cohort_status take_offer(const struct host *host, const struct transfer *transfer,
                                 const struct entry *entry)
 {
@@ -235,7 +229,8 @@ static cohort_status take_offer(const struct host *host, const struct transfer *
     if (!data)
         return FAIL(COHORT_ERR_ARGUMENT, "rank %d sent from memory that cohort_free has freed",
                     transfer->peer);
-    return bytes == transfer->bytes ? COHORT_OK : fail_for_size(transfer, bytes);
+    return bytes == transfer->bytes ? COHORT_OK
+                                    : fail_for_size(transfer->peer, bytes, transfer->bytes);
 }
 
 static cohort_status take_from_link(struct host_exchange *exchange, const struct host *host,
@@ -251,7 +246,7 @@ static cohort_status take_from_link(struct host_exchange *exchange, const struct
     if (exchange->packer)
         return exchange->packer->unpack(exchange->packer, transfer, data, is_whole);
     if (!is_whole)
-        return fail_for_size(transfer, entry->bytes);
+        return fail_for_size(transfer->peer, entry->bytes, transfer->bytes);
     copy_bytes(transfer->data, data, transfer->bytes);
     return COHORT_OK;
 }

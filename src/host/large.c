@@ -3,7 +3,7 @@
  * of ranks, so the ways are timed. */
 #include "host/run.h"
 
-enum way { BY_CHUNKS, BY_KERNEL, BY_MPI, WAY_COUNT };
+enum way { BY_CHUNKS, BY_STREAMING, BY_KERNEL, BY_MPI, WAY_COUNT };
 
 struct ways {
     unsigned count;
@@ -28,9 +28,18 @@ static bool suits_kernel(const struct host *host, const struct call *call, size_
 
 static bool suits_mpi(const struct host *host, const struct call *call, size_t longest)
 {
-    return (call->kind == CALL_ALLGATHER || call->kind == CALL_ALLTOALL) &&
+    return !shape_of(call)->reduces && !shape_of(call)->is_uneven &&
            longest >= host->thresholds->mpi_copy && !host->is_oversubscribed &&
            mpi_route_serves(&host->mpi, call);
+}
+
+/* A result that the caches cannot hold only pushes the chunks out of them. */
+static bool suits_streaming(const struct host *host, const struct call *call,
+                            const struct shm_plan *plan)
+{
+    const int blocks = shape_of(call)->extent[RECV] == ONE_BLOCK ? 1 : host->layout->size;
+    return plan->algorithm == shm_move_blocks &&
+           plan->longest * (size_t)blocks >= host->thresholds->streaming;
 }
 
 /* Two copies cannot overlap where the sender and the receiver share a core. */
@@ -40,11 +49,15 @@ static bool needs_single_copy(const struct host *host, const struct call *call, 
            !shape_of(call)->reduces && shape_of(call)->extent[SEND] != ONE_BLOCK;
 }
 
-static struct ways ways_for(const struct host *host, const struct call *call, size_t longest)
+static struct ways ways_for(const struct host *host, const struct call *call,
+                            const struct shm_plan *plan)
 {
+    const size_t longest = plan->longest;
     if (needs_single_copy(host, call, longest) && host->shm.kernel_may_copy)
         return (struct ways){1, {BY_KERNEL}};
     struct ways ways = {1, {BY_CHUNKS}};
+    if (suits_streaming(host, call, plan))
+        ways.list[ways.count++] = BY_STREAMING;
     if (suits_kernel(host, call, longest))
         ways.list[ways.count++] = BY_KERNEL;
     if (suits_mpi(host, call, longest))
@@ -53,12 +66,13 @@ static struct ways ways_for(const struct host *host, const struct call *call, si
 }
 
 enum host_algorithm host_choose_large(const struct host *host, const struct call *call,
-                                      size_t longest)
+                                      const struct shm_plan *plan)
 {
+    const size_t longest = plan->longest;
     const bool is_direct = may_be_mapped(host, call, longest);
     if (needs_single_copy(host, call, longest))
         return is_direct || host->shm.kernel_may_copy ? HOST_LARGE : HOST_MPI;
-    return is_direct || ways_for(host, call, longest).count > 1 ? HOST_LARGE : HOST_SHM;
+    return is_direct || ways_for(host, call, plan).count > 1 ? HOST_LARGE : HOST_SHM;
 }
 
 static cohort_status run_by(enum way way, struct host *host, const struct call *call,
@@ -71,7 +85,10 @@ static cohort_status run_by(enum way way, struct host *host, const struct call *
     bool has_run = false;
     if (way == BY_KERNEL && !shm_run_direct(&host->shm, call, true, &has_run))
         return host->shm.channel.status;
-    return has_run ? COHORT_OK : shm_run_plan(&host->shm, call, &plan->shm);
+    struct shm_plan chunks = plan->shm;
+    if (way == BY_STREAMING)
+        chunks.algorithm = shm_stream_blocks;
+    return has_run ? COHORT_OK : shm_run_plan(&host->shm, call, &chunks);
 }
 
 /* One for each kind of call, and each doubling of its size. */
@@ -91,7 +108,7 @@ cohort_status host_start_large(struct host *host, const struct call *call, struc
         return host->shm.channel.status;
     if (has_run)
         return COHORT_OK;
-    const struct ways ways = ways_for(host, call, longest);
+    const struct ways ways = ways_for(host, call, &plan->shm);
     if (ways.count == 1)
         return run_by(ways.list[0], host, call, plan);
 

@@ -35,11 +35,11 @@ static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct h
     plan->shm.step = 0;
 }
 
-/* `longest` is the longest block on any rank, in bytes. This gives HOST_SHM, HOST_LARGE or
- * HOST_MPI. */
+/* HOST_SHM, HOST_LARGE or HOST_MPI. */
 enum host_algorithm host_choose_large(const struct host *host, const struct call *call,
-                                      size_t longest);
+                                      const struct shm_plan *plan);
 
+/* `longest` is the longest block on any rank, in bytes. */
 static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const struct host *host,
                                                   const struct call *call, size_t longest)
 {
@@ -47,7 +47,7 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
     plan->route = ROUTE_SHM;
     plan->shm = shm_plan(&host->shm, call, longest);
     if (longest >= LEAST_LARGE_BLOCK &&
-        (plan->algorithm = host_choose_large(host, call, longest)) == HOST_MPI)
+        (plan->algorithm = host_choose_large(host, call, &plan->shm)) == HOST_MPI)
         host_choose_mpi(plan, host, call);
     /* MPI beats the short steps that would be left. */
     if (UNLIKELY(host->shm.channel.lacks_room) && plan->route == ROUTE_SHM &&

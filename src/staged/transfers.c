@@ -38,8 +38,7 @@ cohort_status piece_check_header(const char *piece, const struct transfer *trans
     size_t whole = 0;
     memcpy(&whole, piece, sizeof whole);
     if (whole != transfer->bytes)
-        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected",
-                    transfer->peer, whole, transfer->bytes);
+        return fail_for_size(transfer->peer, whole, transfer->bytes);
     return COHORT_OK;
 }
 

@@ -105,8 +105,7 @@ static cohort_status test_request(struct request *request, int *done)
     if (*done && request->expected)
         PMPI_Get_count(&status, MPI_BYTE, &bytes);
     if (bytes != request->expected)
-        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent %d bytes, not the %d expected",
-                    request->peer, bytes, request->expected);
+        return fail_for_size(request->peer, (size_t)bytes, (size_t)request->expected);
     return COHORT_OK;
 }
 

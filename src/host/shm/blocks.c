@@ -1,5 +1,5 @@
 /* Collectives in which each rank posts its blocks and the others pick out theirs. */
-#include "base/error.h"
+#include "base/transfers.h"
 #include "host/shm/shm.h"
 
 static inline int rank_after(const struct channel *channel, int rank)
@@ -64,8 +64,7 @@ static inline bool has_size(struct channel *channel, const char *header, int pee
     size_t sent = 0;
     memcpy(&sent, header, sizeof sent);
     if (sent != expected)
-        channel->status = FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected",
-                               peer, sent, expected);
+        channel->status = fail_for_size(peer, sent, expected);
     return sent == expected;
 }
 
@@ -89,8 +88,16 @@ bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, 
     return true;
 }
 
+static ALWAYS_INLINE void copy_result(char *to, const char *from, size_t bytes, bool streams)
+{
+    if (streams && bytes >= COPY_LARGE)
+        copy_streaming(to, from, bytes);
+    else
+        copy_bytes(to, from, bytes);
+}
+
 static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, size_t offset,
-                                      size_t bytes, size_t own_bytes, cutter *cut)
+                                      size_t bytes, size_t own_bytes, cutter *cut, bool streams)
 {
     struct channel *channel = &shm->channel;
     const int rank = channel->rank;
@@ -101,7 +108,9 @@ static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, 
     const bool sends = is_root ? !root_only[RECV] : !root_only[SEND];
     if (sends && !post_parts(channel, call, step, offset, bytes, cut))
         return false;
-    call_copy_own_block(call, rank, offset, own_bytes);
+    const struct own_part own = call_own_part(call, rank, offset, own_bytes);
+    if (own.bytes)
+        copy_result(own.to, own.from, own.bytes, streams);
 
     const bool receives = is_root ? !root_only[SEND] : !root_only[RECV];
     const int senders = !receives ? 0 : root_only[SEND] ? 1 : channel->size - 1;
@@ -116,7 +125,7 @@ static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, 
         const char *part = await_part(channel, call, peer, step, bytes);
         if (!part || (header && !has_size(channel, part, peer, block.bytes)))
             return false;
-        copy_bytes(to.data, part + header, to.bytes);
+        copy_result(to.data, part + header, to.bytes, streams);
         heard++;
     }
     if (heard == channel->size - 1)
@@ -127,10 +136,15 @@ static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, 
 
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
 {
-    return move_blocks(shm, call, offset, bytes, bytes, block_part);
+    return move_blocks(shm, call, offset, bytes, bytes, block_part, false);
+}
+
+bool shm_stream_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+{
+    return move_blocks(shm, call, offset, bytes, bytes, block_part, true);
 }
 
 bool shm_move_short_blocks(struct shm *shm, const struct call *call, size_t limit)
 {
-    return move_blocks(shm, call, 0, limit, SIZE_MAX, whole_or_nothing);
+    return move_blocks(shm, call, 0, limit, SIZE_MAX, whole_or_nothing, false);
 }

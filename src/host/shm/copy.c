@@ -6,16 +6,20 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-enum { LINE = 64, PREFETCH_AHEAD = 2048, COPIES_PER_TRIAL = 17, MAX_VOTES = 3 };
+enum { LINE = 64, PREFETCH_AHEAD = 2048, MAX_VOTES = 3 };
+
+/* Copies between trials, while the votes are split and once they agree. A trial's slower half costs
+ * as much as a copy or two. With the trial they make a prime, so that trials meet every chunk. */
+enum { SHORT_REST = 10, LONG_REST = 126 };
 
 __attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, const char *from,
-                                                                   size_t bytes)
+                                                                   size_t bytes, bool prefetches)
 {
     size_t done = -(uintptr_t)to % LINE;
     memcpy(to, from, LINE);
     for (; done + LINE <= bytes; done += LINE) {
         /* Not past the end, where a peer may be writing. */
-        if (done + PREFETCH_AHEAD < bytes) {
+        if (prefetches && done + PREFETCH_AHEAD < bytes) {
             __builtin_prefetch(from + done + PREFETCH_AHEAD);
             __builtin_prefetch(to + done + PREFETCH_AHEAD, 1);
         }
@@ -28,18 +32,24 @@ __attribute__((target("avx2,prfchw"))) static void copy_by_vectors(char *to, con
     _mm256_zeroupper(); /* GCC does so by itself only from -O2 on */
 }
 
-void copy_large(char *to, const char *from, size_t bytes)
+static void copy_through_caches(char *to, const char *from, size_t bytes, bool prefetches)
 {
     /* memcpy waits for each line that another core holds. On AMD's processors it can also be ten
      * times slower when the target lies a few bytes further into its page than the source, which
      * is just where malloc puts large buffers. */
     if (__builtin_cpu_supports("avx2"))
-        copy_by_vectors(to, from, bytes);
+        copy_by_vectors(to, from, bytes, prefetches);
     else
         memcpy(to, from, bytes);
 }
 
-static void copy_streaming(char *to, const char *from, size_t bytes)
+void copy_large(char *to, const char *from, size_t bytes)
+{
+    /* An EPYC reads from a distant core a sixth faster if it is left to prefetch by itself. */
+    copy_through_caches(to, from, bytes, !__builtin_cpu_is("amd"));
+}
+
+void copy_streaming(char *to, const char *from, size_t bytes)
 {
     const size_t head = -(uintptr_t)to % LINE;
     const size_t end = bytes - (bytes - head) % LINE;
@@ -67,15 +77,16 @@ static void copy_on_trial(struct copy_tuner *tuner, char *to, const char *from, 
 {
     const size_t half = bytes / 2;
     const double start = clock_seconds();
-    copy_large(to, from, half);
+    copy_through_caches(to, from, half, true);
     _mm_mfence();
     const double middle = clock_seconds();
     copy_streaming(to + half, from + half, bytes - half);
     const double saving = (middle - start) - (clock_seconds() - middle);
     const bool streaming_won = saving > least_saving(half);
     const int votes = tuner->votes_for_streaming + (streaming_won ? 1 : -1);
-    if (votes >= 0 && votes <= MAX_VOTES)
-        tuner->votes_for_streaming = votes;
+    const bool is_settled = votes < 0 || votes > MAX_VOTES;
+    tuner->votes_for_streaming = is_settled ? tuner->votes_for_streaming : votes;
+    tuner->rest = is_settled ? LONG_REST : SHORT_REST;
 }
 
 static bool streams(const struct copy_tuner *tuner)
@@ -85,23 +96,28 @@ static bool streams(const struct copy_tuner *tuner)
 
 void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes)
 {
-    if (++tuner->copies % COPIES_PER_TRIAL == 0)
+    if (--tuner->rest < 0)
         copy_on_trial(tuner, to, from, bytes);
     else if (streams(tuner))
         copy_streaming(to, from, bytes);
     else
-        copy_large(to, from, bytes);
+        copy_through_caches(to, from, bytes, true);
 }
 
 bool copy_can_be_skipped(struct copy_tuner *tuner, size_t bytes)
 {
-    if (bytes < COPY_LARGE || streams(tuner) || (tuner->copies + 1) % COPIES_PER_TRIAL == 0)
+    if (bytes < COPY_LARGE || streams(tuner) || tuner->rest == 0)
         return false;
-    tuner->copies++;
+    tuner->rest--;
     return true;
 }
 
 #else
+
+void copy_streaming(char *to, const char *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
 
 void copy_large(char *to, const char *from, size_t bytes)
 {

@@ -11,11 +11,13 @@ enum { COPY_LARGE = 2048 };
  * Which is cheaper depends on where the ranks run just now, so a writer keeps trying both. Readers
  * cannot tell, so the ranks need not agree. Start it zeroed. */
 struct copy_tuner {
-    unsigned copies;
+    int rest; /* copies until the next trial */
     int votes_for_streaming;
 };
 
+/* These three take at least COPY_LARGE bytes. The second writes past the caches. */
 void copy_large(char *to, const char *from, size_t bytes);
+void copy_streaming(char *to, const char *from, size_t bytes);
 void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, size_t bytes);
 
 /* May the caller write the next `bytes` for peers piece by piece, instead of through a copy? That

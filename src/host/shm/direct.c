@@ -1,53 +1,40 @@
 /* Collectives that work on the ranks' own buffers, and so copy each block once. */
-#include "base/error.h"
+#include "base/transfers.h"
 #include "host/shm/peer_buffers.h"
 
-/* ---- Moving blocks. The receiver pulls a block, or its sender pushes it. ---- */
+/* ---- Moving blocks ---- */
 
-/* The first bytes of a block that its sender pushes, so that no rank is left with all the work. */
-static size_t pushed_bytes(const struct call *call, const bool reachable[2], size_t bytes, int size)
-{
-    if (!reachable[SEND] || !reachable[RECV])
-        return reachable[RECV] ? bytes : 0;
-    if (call->kind == CALL_BROADCAST)
-        return bytes / (size_t)size / LINE_BYTES * LINE_BYTES;
-    return shape_of(call)->root_only[RECV] ? bytes : 0;
-}
-
-/* Copies this rank's share of the block that it has on its side `own`, for or from `peer`. */
-static bool move_share(struct peers *peers, const struct call *call, const bool reachable[2],
-                       enum side own, int peer)
+/* Between the block that this rank has on its side `own`, and the peer's buffer. */
+static bool move_block(struct peers *peers, const struct call *call, enum side own, int peer)
 {
     struct channel *channel = &peers->shm->channel;
-    const int rank = channel->rank;
-    const enum side theirs = other_side(own);
-    if (!reachable[theirs] ||
-        !call_connects(call, own == SEND ? rank : peer, own == SEND ? peer : rank))
+    const int sender = own == SEND ? channel->rank : peer;
+    if (!call_connects(call, sender, own == SEND ? peer : channel->rank))
         return true;
+    const enum side theirs = other_side(own);
     const struct block block = call_block(call, own, peer);
     const bool is_whole_side = shape_of(call)->extent[theirs] == ONE_BLOCK;
-    const size_t their_bytes = peers_bytes(peers, peer, theirs);
-    if (is_whole_side && their_bytes != block.bytes) {
-        channel->status = FAIL(COHORT_ERR_MISMATCH, "rank %d sent %zu bytes, not the %zu expected",
-                               own == SEND ? rank : peer, own == SEND ? block.bytes : their_bytes,
-                               own == SEND ? their_bytes : block.bytes);
+    size_t bytes[2] = {block.bytes, block.bytes};
+    if (is_whole_side)
+        bytes[theirs] = peers_bytes(peers, peer, theirs);
+    if (bytes[SEND] != bytes[RECV]) {
+        channel->status = fail_for_size(sender, bytes[SEND], bytes[RECV]);
         return false;
     }
-    const size_t pushed = pushed_bytes(call, reachable, block.bytes, channel->size);
-    const size_t first = own == SEND ? 0 : pushed;
-    peers_copy(peers, peer, theirs, (is_whole_side ? 0 : (size_t)rank * block.bytes) + first,
-               block_part(block, first, own == SEND ? pushed : SIZE_MAX));
+    peers_copy(peers, peer, theirs, is_whole_side ? 0 : (size_t)channel->rank * block.bytes, block);
     return true;
 }
 
+/* Receivers pull their blocks, which leaves those in their own caches. But a gather's root would
+ * have all the work, so there the senders push. */
 static bool move_blocks(struct peers *peers, const struct call *call, const bool reachable[2])
 {
     const int rank = peers->shm->channel.rank, size = peers->shm->channel.size;
+    const bool pushes = !reachable[SEND] || (reachable[RECV] && shape_of(call)->root_only[RECV]);
     call_copy_own_block(call, rank, 0, SIZE_MAX);
     for (int distance = 1; distance < size; distance++)
-        for (enum side own = SEND; own <= RECV; own++)
-            if (!move_share(peers, call, reachable, own, (rank + distance) % size))
-                return false;
+        if (!move_block(peers, call, pushes ? SEND : RECV, (rank + distance) % size))
+            return false;
     return true;
 }
 

@@ -85,7 +85,7 @@ static bool copy_by_kernel(pid_t pid, enum side side, char *theirs, struct block
 
 void peers_copy(struct peers *peers, int peer, enum side side, size_t offset, struct block own)
 {
-    enum { PIECE_BYTES = 64 << 20 }; /* the kernel has a limit, and each piece shows progress */
+    enum { PIECE_BYTES = 1 << 20 }; /* each shows progress, and may be the copy tuner's trial */
     const struct buffers *theirs = buffers_of(peers, peer);
     char *mapped = peers_pointer(peers, peer, side);
     for (size_t done = 0; done < own.bytes && peers->were_reached; done += PIECE_BYTES) {
@@ -96,7 +96,8 @@ void peers_copy(struct peers *peers, int peer, enum side side, size_t offset, st
         else if (side == SEND)
             copy_bytes(piece.data, mapped + offset + done, piece.bytes);
         else
-            copy_bytes(mapped + offset + done, piece.data, piece.bytes);
+            copy_for_peers(&peers->shm->channel.tuner, mapped + offset + done, piece.data,
+                           piece.bytes);
         waiter_note_progress(peers->shm->channel.waiter);
     }
 }

@@ -72,11 +72,14 @@ bool shm_reduce_by_slices(struct shm *shm, const struct call *call, size_t offse
         char *out = channel_claim(channel, collect, own_bytes);
         if (!out)
             return false;
-        call->reduction->combine(out, shm->inputs, channel->size,
+        /* Not straight into the post, whose lines a distant core may hold. */
+        char spare[CHUNK_BYTES / 2];
+        char *slice = receives ? recv + start : spare;
+        call->reduction->combine(slice, shm->inputs, channel->size,
                                  type_count(call->type, own_bytes));
+        if (call->kind == CALL_ALLREDUCE || !receives)
+            copy_for_peers(&channel->tuner, out, slice, own_bytes);
         channel_publish(channel, collect);
-        if (receives)
-            copy_bytes(recv + start, out, own_bytes);
     }
     if (receives) {
         if (!collect_slices(channel, collect, recv, slicing))

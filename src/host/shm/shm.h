@@ -45,6 +45,9 @@ bool shm_scan(struct shm *shm, const struct call *call, size_t offset, size_t by
 bool shm_reduce_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 
+/* The same move, which writes its results past the caches. */
+bool shm_stream_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
+
 /* One part of every block of an alltoall, in as many steps as that takes. */
 bool shm_alltoall_in_pieces(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
 
