@@ -105,7 +105,7 @@ cohort_status internal_expect_gpus(cohort_group *group)
 {
     TRY(error_agree(routes_open_staging(group, -1), group->control));
     group->settings.memory = MEMORY_ANY;
-    group->device.are_open = true;
+    routes_expect_device_memory(group);
     group->device.awaits_nccl = group->settings.backend != BACKEND_MPI;
     return COHORT_OK;
 }

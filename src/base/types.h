@@ -28,7 +28,7 @@ static inline bool type_is_named(cohort_type type)
 }
 
 /* 0 for an unknown type. */
-static inline size_t type_size(cohort_type type)
+static ALWAYS_INLINE size_t type_size(cohort_type type)
 {
     if (type_is_named(type)) {
         ASSUME(type_table[type].size > 0);

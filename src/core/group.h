@@ -33,6 +33,7 @@ struct verdict {
 struct device_routes {
     bool are_open;            /* some rank has a GPU, and memory is not promised to be host */
     bool awaits_nccl;         /* which starts in the first call with device memory on all ranks */
+    bool agrees_in_shm;       /* on the kinds of memory; see dispatch/agreement.h */
     int gpu_count;            /* the ranks that had a GPU when the group was made */
     int gpu;                  /* this rank's, or -1 */
     enum memory_kind assumed; /* of all of this rank's buffers; 0 if CUDA must be asked */

@@ -174,6 +174,15 @@ cohort_status routes_open_staging(cohort_group *group, int ordinal)
     return COHORT_OK;
 }
 
+void routes_expect_device_memory(cohort_group *group)
+{
+    const struct settings *settings = &group->settings;
+    group->device.are_open = true;
+    group->device.agrees_in_shm = group->host.uses_shm && group->layout.node_count == 1 &&
+                                  settings->memory == MEMORY_ANY &&
+                                  settings->backend != BACKEND_NCCL;
+}
+
 cohort_status routes_open(cohort_group *group, struct comm_source source, bool may_share_memory)
 {
     TRY(open_host_routes(group, source, may_share_memory));
@@ -182,7 +191,7 @@ cohort_status routes_open(cohort_group *group, struct comm_source source, bool m
         (!group->device.gpu_count && settings->backend != BACKEND_NCCL))
         return COHORT_OK;
     const struct placement *own = &group->instance->placement;
-    group->device.are_open = true;
+    routes_expect_device_memory(group);
     TRY(error_agree(routes_open_staging(group, own->device), group->control));
     return settings->backend == BACKEND_MPI ? COHORT_OK : open_nccl(group, own->bus_id);
 }

@@ -20,6 +20,9 @@ void routes_announce(const cohort_group *group, enum fallback fallback, const ch
 cohort_status routes_open(cohort_group *group, struct comm_source source, bool may_share_memory);
 void routes_close(cohort_group *group);
 
+/* Every rank calls it, before any call that may have device memory. */
+void routes_expect_device_memory(cohort_group *group);
+
 /* Local: gives the staged route a GPU, or with -1 none. */
 cohort_status routes_open_staging(cohort_group *group, int ordinal);
 

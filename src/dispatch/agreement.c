@@ -8,8 +8,9 @@ enum agreement agreement_choose(const cohort_group *group, const struct call *ca
     const struct call_shape *shape = shape_of(call);
     if (agreement_is_in_shm(group, call))
         return AGREEMENT_IN_SHM;
-    /* Only the two ends of an uneven block know of it, and some ranks may have none. */
-    if (!agreement_lets_hosts_go_ahead(group, call) || shape->is_uneven)
+    /* Under backend=nccl a mix fails on all ranks. An uneven call has no carrier. */
+    if (group->settings.backend == BACKEND_NCCL || shape->is_uneven ||
+        !agreement_lets_hosts_go_ahead(group, call))
         return AGREEMENT_FIRST;
     const bool may_take_nccl =
         (routes->nccl || routes->awaits_nccl) && nccl_serves(call->kind, call->type, call->op);

@@ -20,15 +20,13 @@ enum agreement {
 static ALWAYS_INLINE bool agreement_lets_hosts_go_ahead(const cohort_group *group,
                                                         const struct call *call)
 {
-    return group->settings.backend != BACKEND_NCCL &&
-           (shape_of(call)->is_uneven ? !group->device.declines
-                                      : staging_takes_one_piece(call, group->layout.size));
+    return shape_of(call)->is_uneven ? !group->device.declines
+                                     : staging_takes_one_piece(call, group->layout.size);
 }
 
 static ALWAYS_INLINE bool agreement_is_in_shm(const cohort_group *group, const struct call *call)
 {
-    return group->host.uses_shm && group->layout.node_count == 1 &&
-           agreement_lets_hosts_go_ahead(group, call);
+    return group->device.agrees_in_shm && agreement_lets_hosts_go_ahead(group, call);
 }
 
 /* The same on all ranks. */

@@ -138,8 +138,7 @@ static ALWAYS_INLINE bool plan_starts_on_host(struct plan *plan)
         return true;
     plan->shows_kind = plan->when == WHEN_NOW &&
                        (plan->kinds[SEND] | plan->kinds[RECV]) == IN_HOST &&
-                       group->settings.memory == MEMORY_ANY && !group->device.agreed.kinds &&
-                       agreement_is_in_shm(group, plan->call);
+                       !group->device.agreed.kinds && agreement_is_in_shm(group, plan->call);
     return plan->shows_kind;
 }
 

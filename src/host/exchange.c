@@ -395,7 +395,7 @@ enum route host_exchange_route(const struct host *host, const struct transfers *
     for (int i = 0; i < list->count; i++)
         if (links_reach(&host->links, list->items[i].peer) &&
             (list->items[i].bytes <= host->thresholds->link ||
-             address_to_offer(host, &list->items[i]).number))
+             (host->shm.allocations && address_to_offer(host, &list->items[i]).number)))
             return ROUTE_SHM;
     return ROUTE_MPI;
 }

@@ -3,6 +3,8 @@
  * of ranks, so the ways are timed. */
 #include "host/run.h"
 
+enum { LEAST_LARGE_BLOCK = 1 << 10 }; /* no threshold here can be set lower */
+
 enum way { BY_CHUNKS, BY_STREAMING, BY_KERNEL, BY_MPI, WAY_COUNT };
 
 struct ways {
@@ -69,6 +71,11 @@ enum host_algorithm host_choose_large(const struct host *host, const struct call
                                       const struct shm_plan *plan)
 {
     const size_t longest = plan->longest;
+    /* MPI beats the short steps that would be left. */
+    if (host->shm.channel.lacks_room && plan->post > host->shm.channel.capacity)
+        return HOST_MPI;
+    if (longest < LEAST_LARGE_BLOCK)
+        return HOST_SHM;
     const bool is_direct = may_be_mapped(host, call, longest);
     if (needs_single_copy(host, call, longest))
         return is_direct || host->shm.kernel_may_copy ? HOST_LARGE : HOST_MPI;

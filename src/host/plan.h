@@ -14,9 +14,6 @@ enum host_algorithm {
     HOST_UNDECIDED /* until host_agree */
 };
 
-/* No threshold for a large block may be lower. */
-enum { LEAST_LARGE_BLOCK = 1 << 10 };
-
 struct host_plan {
     enum host_algorithm algorithm;
     enum route route;
@@ -35,7 +32,7 @@ static ALWAYS_INLINE void host_choose_mpi(struct host_plan *plan, const struct h
     plan->shm.step = 0;
 }
 
-/* HOST_SHM, HOST_LARGE or HOST_MPI. */
+/* For a call that needs chunks: HOST_SHM, HOST_LARGE or HOST_MPI. */
 enum host_algorithm host_choose_large(const struct host *host, const struct call *call,
                                       const struct shm_plan *plan);
 
@@ -45,13 +42,9 @@ static ALWAYS_INLINE void host_choose_on_one_node(struct host_plan *plan, const 
 {
     plan->algorithm = HOST_SHM;
     plan->route = ROUTE_SHM;
-    plan->shm = shm_plan(&host->shm, call, longest);
-    if (longest >= LEAST_LARGE_BLOCK &&
+    shm_plan(&plan->shm, &host->shm, call, longest);
+    if (plan->shm.post > SLOT_DATA &&
         (plan->algorithm = host_choose_large(host, call, &plan->shm)) == HOST_MPI)
-        host_choose_mpi(plan, host, call);
-    /* MPI beats the short steps that would be left. */
-    if (UNLIKELY(host->shm.channel.lacks_room) && plan->route == ROUTE_SHM &&
-        shm_post_bytes(&host->shm, call, &plan->shm) > host->shm.channel.capacity)
         host_choose_mpi(plan, host, call);
 }
 

@@ -43,8 +43,9 @@ static inline cohort_status host_test(struct host *host, const struct call *call
 }
 
 /* The last step of a reduction, once `pending` is done. */
-static inline void host_finish_reduction(const struct call *call, const struct host_plan *plan,
-                                         struct pending *pending)
+static ALWAYS_INLINE void host_finish_reduction(const struct call *call,
+                                                const struct host_plan *plan,
+                                                struct pending *pending)
 {
     if (plan->widens)
         host_finish_widened(call, pending);

@@ -46,9 +46,8 @@ cohort_status staging_run(struct staging *staging, const struct call *call,
 static ALWAYS_INLINE bool staging_takes_one_piece(const struct call *call, int size)
 {
     const size_t sharers = (size_t)(shape_of(call)->has_block_per_rank ? size : 1);
-    const size_t block = call->count * type_size(call->type);
-    return (block + LARGEST_REDUCIBLE - 1) / LARGEST_REDUCIBLE * LARGEST_REDUCIBLE * sharers <=
-           BOUNCE_BYTES;
+    return call->count * type_size(call->type) * sharers <=
+           BOUNCE_BYTES / 2; /* a piece is rounded */
 }
 
 /* A collective with uneven blocks, as a call on host memory alone. Its caller runs that between the

@@ -134,9 +134,20 @@ static ALWAYS_INLINE bool move_blocks(struct shm *shm, const struct call *call, 
     return true;
 }
 
+static ALWAYS_INLINE bool move_as(enum call_kind kind, struct shm *shm, struct call call,
+                                  size_t offset, size_t bytes)
+{
+    call.kind = kind;
+    return move_blocks(shm, &call, offset, bytes, bytes, block_part, false);
+}
+
+/* With a constant kind, half the work folds away, which is a tenth of a short call. */
 bool shm_move_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
 {
-    return move_blocks(shm, call, offset, bytes, bytes, block_part, false);
+    return call->kind == CALL_BROADCAST   ? move_as(CALL_BROADCAST, shm, *call, offset, bytes)
+           : call->kind == CALL_ALLGATHER ? move_as(CALL_ALLGATHER, shm, *call, offset, bytes)
+           : call->kind == CALL_ALLTOALL  ? move_as(CALL_ALLTOALL, shm, *call, offset, bytes)
+                                          : move_as(call->kind, shm, *call, offset, bytes);
 }
 
 bool shm_stream_blocks(struct shm *shm, const struct call *call, size_t offset, size_t bytes)

@@ -25,20 +25,45 @@ size_t shm_least_capacity(int size)
     return channel_capacity_for((size_t)(size - 1) * LARGEST_REDUCIBLE);
 }
 
-size_t shm_reserve_step(struct shm *shm, const struct call *call, struct shm_plan plan)
+size_t shm_reserve_step(struct shm *shm, const struct call *call, const struct shm_plan *plan)
 {
-    const size_t bytes = shm_post_bytes(shm, call, &plan);
-    if (!channel_reserve(&shm->channel, bytes))
+    if (!channel_reserve(&shm->channel, plan->post))
         return 0;
     const size_t capacity = shm->channel.capacity;
-    return bytes <= capacity ? plan.step
-                             : min_size(plan.step, shm_step_within(shm, call, capacity));
+    return plan->post <= capacity ? plan->step : shm_step_within(shm, call, capacity);
 }
 
-bool shm_copy_alone(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
+/* Where data flows one way, its readers can start as soon as a first short step is posted. */
+static size_t pipelined_step(const struct shm *shm, const struct call *call, size_t longest)
 {
-    (void)shm;
-    if (bytes && call->kind != CALL_EXSCAN)
-        call_copy_own_block(call, 0, offset, bytes);
-    return true;
+    enum { STEPS = 8 };
+    const bool is_one_way =
+        shape_of(call)->is_rooted || call->kind == CALL_SCAN || call->kind == CALL_EXSCAN;
+    const size_t wanted = max_size(longest / STEPS, shm->thresholds->pipeline);
+    return is_one_way ? min_size(longest, wanted / LINE_BYTES * LINE_BYTES) : longest;
+}
+
+void shm_plan_steps(struct shm_plan *plan, const struct shm *shm, const struct call *call)
+{
+    if (call->kind == CALL_ALLTOALL && shm->channel.size > 2 && plan->post > CHUNK_BYTES) {
+        plan->algorithm = shm_alltoall_in_pieces;
+        plan->post = CHUNK_BYTES;
+        return;
+    }
+    plan->step = pipelined_step(shm, call, plan->longest);
+    if (shm_post_bytes(shm, call, plan->step) > CHUNK_BYTES)
+        plan->step = shm_step_bytes(shm, call);
+    plan->post = shm_post_bytes(shm, call, plan->step);
+}
+
+cohort_status shm_run(struct shm *shm, const struct call *call)
+{
+    if (shm->channel.size == 1) {
+        if (call->count && call->kind != CALL_EXSCAN)
+            call_copy_own_block(call, 0, 0, SIZE_MAX);
+        return COHORT_OK;
+    }
+    struct shm_plan plan;
+    shm_plan(&plan, shm, call, call->count * type_size(call->type));
+    return shm_run_plan(shm, call, &plan);
 }

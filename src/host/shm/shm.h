@@ -56,9 +56,6 @@ bool shm_alltoall_in_pieces(struct shm *shm, const struct call *call, size_t off
  */
 bool shm_run_direct(struct shm *shm, const struct call *call, bool by_kernel, bool *has_run);
 
-/* All there is to do for a rank that is alone on its node. */
-bool shm_copy_alone(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
-
 /* A rank's own block, and all others of at most `limit` bytes, in one step. */
 bool shm_move_short_blocks(struct shm *shm, const struct call *call, size_t limit);
 
@@ -68,6 +65,7 @@ struct shm_plan {
     bool (*algorithm)(struct shm *shm, const struct call *call, size_t offset, size_t bytes);
     size_t longest; /* block on any rank, since all must take the same number of steps */
     size_t step;    /* bytes of each block */
+    size_t post;    /* bytes, in the longest */
 };
 
 /* Each part of an uneven block follows the size of the whole, for its receiver to check. */
@@ -95,20 +93,19 @@ static ALWAYS_INLINE size_t shm_step_bytes(const struct shm *shm, const struct c
     return shm_step_within(shm, call, CHUNK_BYTES);
 }
 
-/* The plan's longest post. */
+/* Of a step that moves `bytes` of each block. */
 static ALWAYS_INLINE size_t shm_post_bytes(const struct shm *shm, const struct call *call,
-                                           const struct shm_plan *plan)
+                                           size_t bytes)
 {
-    const size_t part = shm_header_bytes(call) + min_size(plan->step, plan->longest);
-    return shm->channel.size == 1 ? 0 : min_size(shm_parts_per_post(shm, call) * part, CHUNK_BYTES);
+    return shm_parts_per_post(shm, call) * (shm_header_bytes(call) + bytes);
 }
 
 /* channel_reserve for a plan. Gives its step, a shorter one if there is no room, or 0 once the
  * channel has failed. */
-COLD size_t shm_reserve_step(struct shm *shm, const struct call *call, struct shm_plan plan);
+COLD size_t shm_reserve_step(struct shm *shm, const struct call *call, const struct shm_plan *plan);
 
 /* The tree takes half the hops, but its tops read every other top's whole buffer. */
-static inline bool shm_suits_tree(const struct shm *shm, size_t bytes)
+static ALWAYS_INLINE bool shm_suits_tree(const struct shm *shm, size_t bytes)
 {
     const int size = shm->channel.size;
     return size == 2 || bytes <= shm->thresholds->tree * (size <= 4 ? 8 : 1);
@@ -123,49 +120,35 @@ static ALWAYS_INLINE bool shm_combines_at_once(const struct shm *shm, const stru
            !shm_suits_tree(shm, call->count * type_size(call->type));
 }
 
-/* Where data flows one way, the readers can start as soon as the first short step is posted. */
-static ALWAYS_INLINE size_t shm_pipelined_step(const struct shm *shm, const struct call *call,
-                                               size_t longest)
-{
-    enum { STEPS = 8 };
-    const size_t most = shm_step_bytes(shm, call);
-    const bool is_one_way =
-        shape_of(call)->is_rooted || call->kind == CALL_SCAN || call->kind == CALL_EXSCAN;
-    if (!is_one_way || longest <= shm->thresholds->pipeline)
-        return most;
-    return min_size(most, max_size(longest / STEPS, shm->thresholds->pipeline) &
-                              ~(size_t)(LINE_BYTES - 1));
-}
+/* Completes the plan of a call that needs chunks. */
+void shm_plan_steps(struct shm_plan *plan, const struct shm *shm, const struct call *call);
 
-static ALWAYS_INLINE struct shm_plan shm_plan(const struct shm *shm, const struct call *call,
-                                              size_t longest)
+static ALWAYS_INLINE void shm_plan(struct shm_plan *plan, const struct shm *shm,
+                                   const struct call *call, size_t longest)
 {
-    if (shm->channel.size == 1)
-        return (struct shm_plan){shm_copy_alone, longest, longest};
     const enum call_kind kind = call->kind;
-    const size_t peers = (size_t)shm->channel.size - 1;
-    if (kind == CALL_ALLTOALL && peers > 1 && longest * peers > CHUNK_BYTES)
-        return (struct shm_plan){shm_alltoall_in_pieces, longest, longest};
     const bool is_total = kind == CALL_BARRIER || kind == CALL_ALLREDUCE || kind == CALL_REDUCE;
-    return (struct shm_plan){
+    *plan = (struct shm_plan){
         .algorithm =
             is_total ? (shm_suits_tree(shm, longest) ? shm_reduce_by_tree : shm_reduce_by_slices)
             : kind == CALL_REDUCE_SCATTER ? shm_reduce_blocks
             : shape_of(call)->reduces     ? shm_scan
                                           : shm_move_blocks,
         .longest = longest,
-        .step = longest <= LARGEST_REDUCIBLE ? longest : shm_pipelined_step(shm, call, longest)};
+        .step = longest,
+        .post = shm_post_bytes(shm, call, longest)};
+    if (plan->post > SLOT_DATA)
+        shm_plan_steps(plan, shm, call);
 }
 
 /* A rank may pass a NULL `recv` to skip a broadcast. */
-static inline cohort_status shm_run_plan(struct shm *shm, const struct call *call,
-                                         const struct shm_plan *plan)
+static ALWAYS_INLINE cohort_status shm_run_plan(struct shm *shm, const struct call *call,
+                                                const struct shm_plan *plan)
 {
     if (call->kind == CALL_BARRIER)
         plan->algorithm(shm, call, 0, 0);
     size_t step = plan->step;
-    if (UNLIKELY(shm_post_bytes(shm, call, plan) > shm->channel.capacity) &&
-        !(step = shm_reserve_step(shm, call, *plan)))
+    if (UNLIKELY(plan->post > shm->channel.capacity) && !(step = shm_reserve_step(shm, call, plan)))
         return shm->channel.status;
     for (size_t offset = 0; offset < plan->longest; offset += step)
         if (!plan->algorithm(shm, call, offset, min_size(step, plan->longest - offset)))
@@ -173,9 +156,5 @@ static inline cohort_status shm_run_plan(struct shm *shm, const struct call *cal
     return shm->channel.status;
 }
 
-/* Plans and runs a call with even blocks. */
-static inline cohort_status shm_run(struct shm *shm, const struct call *call)
-{
-    const struct shm_plan plan = shm_plan(shm, call, call->count * type_size(call->type));
-    return shm_run_plan(shm, call, &plan);
-}
+/* Plans and runs a call with even blocks, which may be among one rank. */
+cohort_status shm_run(struct shm *shm, const struct call *call);
