@@ -39,7 +39,7 @@ const struct threshold threshold_table[THRESHOLD_COUNT] = {
     THRESHOLD(leaders, 8 * K, 0, 512 * K,
               "The longest alltoall or reduce_scatter that goes through one rank of each node."),
     THRESHOLD(leaders_gather, 32 * K, 0, 512 * K, "The same for an allgather."),
-    THRESHOLD(slice, 64 * K, 1 * K, NO_LIMIT,
+    THRESHOLD(slice, 256 * K, 1 * K, NO_LIMIT,
               "The shortest slice of an allreduce that one rank carries between nodes."),
 };
 

@@ -16,7 +16,9 @@ enum agreement agreement_choose(const cohort_group *group, const struct call *ca
         (routes->nccl || routes->awaits_nccl) && nccl_serves(call->kind, call->type, call->op);
     if (!may_take_nccl && !routes->declines)
         return AGREEMENT_NEEDLESS;
-    if (call_bytes(call, call->root, group->layout.size) <= group->settings.thresholds.carry &&
+    /* Where only the root receives, a carrier moves far more than the call would. */
+    const size_t longest = group->settings.thresholds.carry / (shape->root_only[RECV] ? 32 : 1);
+    if (call_bytes(call, call->root, group->layout.size) <= longest &&
         carrier_suits(call, group->layout.size))
         return AGREEMENT_IN_CALL;
     return shape->root_only[SEND] ? AGREEMENT_BY_ROOT : AGREEMENT_FIRST;
