@@ -4,7 +4,7 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-d
 TEST_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_top_srcdir)' builddir='$(abs_top_builddir)' \
     have_cuda='$(have_cuda)';
-EXTRA_DIST += tests/testbed tests/support/tap.sh tests/support/suite.h
+EXTRA_DIST += tests/testbed tests/support/tap.sh tests/support/suite.h tests/support/interpose.h
 
 TEST_CPPFLAGS = $(DEVICE_CPPFLAGS) -I$(top_srcdir)/tests $(CUNIT_CFLAGS)
 TEST_LIBS = tests/support/libsuite.la $(CUNIT_LIBS)

@@ -9,38 +9,26 @@
 #define K ((size_t)1 << 10)
 #define M (K << 10)
 #define NO_LIMIT (1024 * K * M)
-#define THRESHOLD(name, preset, least, most, help)                          \
-    {                                                                       \
-#name, offsetof(struct thresholds, name), preset, least, most, help \
+#define THRESHOLD(name, preset, least, most)                          \
+    {                                                                 \
+#name, offsetof(struct thresholds, name), preset, least, most \
     }
 
+/* docs/settings.md explains each. */
 const struct threshold threshold_table[THRESHOLD_COUNT] = {
-    THRESHOLD(tree, 1 * K, 16, 64 * K,
-              "The longest reduction that climbs a tree instead of being sliced; 8 times that on "
-              "3 or 4 ranks."),
-    THRESHOLD(pipeline, 8 * K, 1 * K, 64 * K,
-              "The shortest step of a call with a root, which takes about 8 steps if it can."),
-    THRESHOLD(
-        mapped, 16 * K, 1 * K, NO_LIMIT,
-        "The shortest block or message that peers use in place, in memory from cohort_alloc."),
-    THRESHOLD(kernel_copy, 128 * K, 1 * K, NO_LIMIT,
-              "The least that a rank must move for the kernel's single copy to be tried."),
-    THRESHOLD(mpi_copy, 128 * K, 1 * K, NO_LIMIT,
-              "The shortest block for which MPI is tried too, in a call that only moves data."),
-    THRESHOLD(streaming, 4 * M, 1 * K, NO_LIMIT,
-              "The shortest result for which writing past the caches is tried."),
-    THRESHOLD(oversubscribed, 64 * K, 1 * K, NO_LIMIT,
-              "Where ranks share cores, the shortest scattered block that is always copied once."),
-    THRESHOLD(post, 4 * K, 16, 4 * K, "The longest deferred allreduce that takes shared memory."),
-    THRESHOLD(link, 128 * K, 0, 2 * M,
-              "The longest message in ordinary memory that may take shared memory."),
-    THRESHOLD(carry, 32 * K, 0, 1 * M,
-              "Between nodes with GPUs, the longest call that carries the kinds of its memory."),
-    THRESHOLD(leaders, 8 * K, 0, 512 * K,
-              "The longest alltoall or reduce_scatter that goes through one rank of each node."),
-    THRESHOLD(leaders_gather, 32 * K, 0, 512 * K, "The same for an allgather."),
-    THRESHOLD(slice, 256 * K, 1 * K, NO_LIMIT,
-              "The shortest slice of an allreduce that one rank carries between nodes."),
+    THRESHOLD(tree, 1 * K, 16, 64 * K),
+    THRESHOLD(pipeline, 8 * K, 1 * K, 64 * K),
+    THRESHOLD(mapped, 16 * K, 1 * K, NO_LIMIT),
+    THRESHOLD(kernel_copy, 128 * K, 1 * K, NO_LIMIT),
+    THRESHOLD(mpi_copy, 128 * K, 1 * K, NO_LIMIT),
+    THRESHOLD(streaming, 4 * M, 1 * K, NO_LIMIT),
+    THRESHOLD(oversubscribed, 64 * K, 1 * K, NO_LIMIT),
+    THRESHOLD(post, 4 * K, 16, 4 * K),
+    THRESHOLD(link, 128 * K, 0, 2 * M),
+    THRESHOLD(carry, 32 * K, 0, 512 * K),
+    THRESHOLD(leaders, 8 * K, 0, 512 * K),
+    THRESHOLD(leaders_gather, 32 * K, 0, 512 * K),
+    THRESHOLD(slice, 256 * K, 1 * K, NO_LIMIT),
 };
 
 static const char units[] = "KMG";

@@ -7,17 +7,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The table in thresholds.c explains each. */
 struct thresholds {
     size_t tree, pipeline, mapped, kernel_copy, mpi_copy, streaming, oversubscribed, post, link;
-    size_t carry, leaders, leaders_gather, slice;
+    size_t carry, leaders, leaders_gather, slice; /* between nodes */
 };
 
 struct threshold {
     const char *name;
     size_t offset;
     size_t preset, least, most;
-    const char *help;
 };
 enum { THRESHOLD_COUNT = sizeof(struct thresholds) / sizeof(size_t) };
 extern const struct threshold threshold_table[THRESHOLD_COUNT];

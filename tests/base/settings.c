@@ -5,6 +5,7 @@
 #include "support/suite.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,6 +51,52 @@ static void a_bad_entry_is_named_with_the_valid_ones(void)
     CU_ASSERT(refuses("gpus=4,,5", "\"4,,5\"", "4,5"));
     CU_ASSERT(refuses("gpus=4 5", "\"4 5\"", "4,5"));
     CU_ASSERT(refuses("name=a b", "\"a b\"", "one word"));
+}
+
+static void thresholds_change_one_by_one_and_are_shown_as_typed(void)
+{
+    CU_ASSERT(settings_load(&settings, "thresholds=Tree : 4k, carry:0,slice:2M shm=off") ==
+              COHORT_OK);
+    CU_ASSERT(settings_apply(&settings, "thresholds=link:1000,mapped:3G", SCOPE_GROUP) ==
+              COHORT_OK);
+    const struct thresholds *found = &settings.thresholds;
+    CU_ASSERT(found->tree == 4096 && found->carry == 0 && found->slice == 2097152 && !settings.shm);
+    CU_ASSERT(found->link == 1000 && found->mapped == 3221225472 && found->pipeline == 8192);
+    char buffer[256];
+    struct text text = TEXT_OVER(buffer);
+    thresholds_show(found, &text);
+    CU_ASSERT_STRING_EQUAL(buffer, "tree:4K,mapped:3G,link:1000,carry:0,slice:2M");
+    CU_ASSERT(settings_apply(&settings, "thresholds=default", SCOPE_GROUP) == COHORT_OK &&
+              found->tree == 1024);
+}
+
+static void a_bad_threshold_is_named_and_changes_no_other(void)
+{
+    CU_ASSERT(refuses("thresholds=carry:0,tre:4K", "\"tre\" is none of", "tree, pipeline"));
+    CU_ASSERT_EQUAL(settings.thresholds.carry, 32768);
+    CU_ASSERT(refuses("thresholds=tree:1M", "\"tree:1M\"", "from 16 to 64K"));
+    CU_ASSERT(refuses("thresholds=pipeline:0", "pipeline needs", "from 1K to 64K"));
+    CU_ASSERT(refuses("thresholds=tree", "tree needs", "colon"));
+    CU_ASSERT(refuses("thresholds=carry:-1", "\"carry:-1\"", "from 0 to"));
+    CU_ASSERT(refuses("thresholds=slice:99999999999", "slice needs", "1024G"));
+    CU_ASSERT(refuses("thresholds=tree:4KB", "\"tree:4KB\"", "size"));
+}
+
+/* For base.test, as the rows of the manual's table begin. */
+static int print_thresholds(void)
+{
+    for (size_t i = 0; i < THRESHOLD_COUNT; i++) {
+        const size_t sizes[] = {threshold_table[i].preset, threshold_table[i].least,
+                                threshold_table[i].most};
+        char buffer[128];
+        struct text text = TEXT_OVER(buffer);
+        for (size_t j = 0; j < COUNT_OF(sizes); j++) {
+            text_add(&text, j < 2 ? " | " : " to ");
+            threshold_add_size(&text, sizes[j]);
+        }
+        printf("| `%s`%s \n", threshold_table[i].name, buffer);
+    }
+    return 0;
 }
 
 static void the_first_error_is_kept_and_errors_return_still_holds(void)
@@ -158,11 +205,14 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {TEST(defaults_are_those_of_the_manual),
                                         TEST(durations_take_units),
+                                        TEST(thresholds_change_one_by_one_and_are_shown_as_typed),
+                                        TEST(a_bad_threshold_is_named_and_changes_no_other),
                                         TEST(a_bad_entry_is_named_with_the_valid_ones),
                                         TEST(the_first_error_is_kept_and_errors_return_still_holds),
                                         TEST(the_string_beats_the_variables_which_env_off_hides),
                                         TEST(a_setting_is_refused_once_it_is_too_late),
                                         TEST(case_spaces_and_order_do_not_matter),
                                         TEST(any_text_gives_settings_that_can_be_read_back)};
-    return SUITE_RUN(tests, argc, argv);
+    return argc == 2 && strcmp(argv[1], "--thresholds") == 0 ? print_thresholds()
+                                                             : SUITE_RUN(tests, argc, argv);
 }

@@ -11,11 +11,27 @@ static size_t with_guards(const struct buffer *buffer)
     return GUARD + buffer->bytes + GUARD;
 }
 
+struct buffer_arena buffer_arena;
+
+static void *take_from_arena(size_t bytes)
+{
+    const size_t rounded = (bytes + 63) / 64 * 64;
+    if (!EXPECT(rounded <= buffer_arena.bytes))
+        abort();
+    buffer_arena.bytes -= rounded;
+    return buffer_arena.room + buffer_arena.bytes;
+}
+
 struct buffer buffer_make(enum memory memory, size_t bytes, size_t skew)
 {
     struct buffer buffer = {.memory = memory, .bytes = bytes, .skew = skew};
     const size_t whole = with_guards(&buffer);
-    buffer.data = (unsigned char *)memory_allocate(memory, skew + whole) + skew + GUARD;
+    buffer.is_from_arena = memory == HOST && buffer_arena.turns & 1;
+    if (buffer_arena.room)
+        buffer_arena.turns >>= 1;
+    unsigned char *start = buffer.is_from_arena ? take_from_arena(skew + whole)
+                                                : memory_allocate(memory, skew + whole);
+    buffer.data = start + skew + GUARD;
     buffer.before = (unsigned char *)allocate(counts_as_device(memory) ? 3 : 2, whole) + GUARD;
     buffer.wanted = buffer.before + whole;
     buffer.got = counts_as_device(memory) ? buffer.wanted + whole : buffer.data;
@@ -27,7 +43,8 @@ struct buffer buffer_make(enum memory memory, size_t bytes, size_t skew)
 
 void buffer_free(struct buffer *buffer)
 {
-    memory_free(buffer->memory, buffer->data - GUARD - buffer->skew);
+    if (!buffer->is_from_arena)
+        memory_free(buffer->memory, buffer->data - GUARD - buffer->skew);
     free(buffer->before - GUARD);
 }
 

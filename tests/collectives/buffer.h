@@ -10,11 +10,20 @@ enum { GUARD = 64 };
 /* Each of the four pointers has GUARD bytes before it, and as many after its `bytes`. */
 struct buffer {
     enum memory memory;
+    bool is_from_arena;
     size_t bytes, skew;
     unsigned char *data;            /* for the library; `skew` bytes past an aligned address */
     unsigned char *before, *wanted; /* filled with the same noise at first */
     unsigned char *got;
 };
+
+/* While `room` is set, it gives the host buffers whose bits are set in `turns`, the lowest first.
+ */
+extern struct buffer_arena {
+    char *room;
+    size_t bytes;
+    unsigned turns;
+} buffer_arena;
 
 struct buffer buffer_make(enum memory memory, size_t bytes, size_t skew);
 void buffer_free(struct buffer *buffer);

@@ -59,11 +59,7 @@ static void run(const struct team *team, enum collective collective, size_t coun
 
 static void run_on_any_route(const struct team *team, struct plan plan)
 {
-    struct trial trial;
-    trial_prepare(&trial, team, &plan);
-    if (EXPECT_OK(trial_call(&trial)))
-        trial_check(&trial);
-    trial_free(&trial);
+    trial_run_on_any_route(team, &plan);
 }
 
 static void a_group_takes_what_its_calls_need_and_gives_it_back(void)
@@ -107,7 +103,8 @@ static void any_collective_can_be_the_first_large_one(void)
 static void run_each_without_room(long left, bool is_shown)
 {
     for (enum collective collective = BROADCAST; collective < EXCHANGE; collective++) {
-        struct team team = team_make("");
+        /* The kernel's copy would need no room. */
+        struct team team = team_make("thresholds=kernel_copy:1G,oversubscribed:1G");
         const int filler = fill_dev_shm(left);
         const long before = used_bytes();
         shown_room = is_shown ? TRUE_ROOM : AMPLE_ROOM;

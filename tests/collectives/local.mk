@@ -30,12 +30,14 @@ TRIAL_LIBS = tests/collectives/libtrial.la src/libcohort.la $(TEST_LIBS) $(CUDA_
 
 if HAVE_CUDA
 tests_collectives_libtrial_la_SOURCES += tests/collectives/memory_cuda.c
-check_PROGRAMS += tests/collectives/flushing tests/collectives/large_device \
+check_PROGRAMS += tests/collectives/flushing tests/collectives/kinds tests/collectives/large_device \
     tests/collectives/streams tests/collectives/deferred tests/collectives/wait_stream
 tests_collectives_deferred_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_deferred_LDADD = $(TRIAL_LIBS)
 tests_collectives_wait_stream_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_wait_stream_LDADD = $(TRIAL_LIBS)
+tests_collectives_kinds_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_kinds_LDADD = $(TRIAL_LIBS)
 tests_collectives_flushing_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_flushing_LDADD = $(TRIAL_LIBS)
 tests_collectives_large_device_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -60,6 +62,8 @@ check_PROGRAMS += \
     tests/collectives/resources \
     tests/collectives/results \
     tests/collectives/sequences \
+    tests/collectives/single_copy \
+    tests/collectives/slices \
     tests/collectives/startup \
     tests/collectives/table \
     tests/collectives/oversubscription \
@@ -96,6 +100,10 @@ tests_collectives_results_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_results_LDADD = $(TRIAL_LIBS)
 tests_collectives_sequences_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_sequences_LDADD = $(TRIAL_LIBS)
+tests_collectives_single_copy_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_single_copy_LDADD = $(TRIAL_LIBS)
+tests_collectives_slices_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_collectives_slices_LDADD = $(TRIAL_LIBS)
 tests_collectives_startup_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_collectives_startup_LDADD = $(TRIAL_LIBS)
 tests_collectives_table_CPPFLAGS = $(TEST_CPPFLAGS)

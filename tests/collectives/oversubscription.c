@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static size_t pretended_cores; /* 0 for the truth */
@@ -20,10 +21,19 @@ int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
     return 0;
 }
 
+static bool kernel_refuses;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+ssize_t process_vm_readv(pid_t pid, const struct iovec *here, unsigned long n,
+                         const struct iovec *there, unsigned long m, unsigned long flags)
+{
+    return kernel_refuses ? -1 : syscall(SYS_process_vm_readv, pid, here, n, there, m, flags);
+}
+
 static void blocks_stay_in_shared_memory(void)
 {
     static const size_t sizes[] = {0, 1, 7, 56, 57, 500, 3000, 7300, 32769, 65537, 500000};
-    const struct team team = team_of(world, "");
+    struct team team = team_make("thresholds=mpi_copy:512K");
     for (enum collective collective = ALLTOALL; collective < EXCHANGE; collective++)
         for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
             struct plan plan = plan_for(collective, 0, NOW, HOST);
@@ -34,8 +44,9 @@ static void blocks_stay_in_shared_memory(void)
             plan.in_place = i % 2 && collective != ALLTOALL && collective != ALLTOALLV;
             plan.unaligned = i % 3 == 0;
             trial_run(&team, &plan);
-            EXPECT_ROUTE(world, "shm");
+            EXPECT_ROUTE(team.group, "shm");
         }
+    team_free(&team);
 }
 
 /* Only its two ends know of the block, whose size decides how it travels. */
@@ -61,7 +72,7 @@ static void an_alltoallv_block_arrives_on_either_side_of_the_limit(void)
 
 static void expect_both_routes(enum collective collective)
 {
-    enum { CALLS = 8 };
+    enum { CALLS = 13 };
     const struct team team = team_of(world, "");
     int by_mpi = 0;
     for (int call = 0; call < CALLS; call++) {
@@ -79,11 +90,12 @@ static void expect_both_routes(enum collective collective)
 
 static void huge_blocks_try_both_routes_on_all_ranks_together(void)
 {
+    expect_both_routes(BROADCAST);
     expect_both_routes(ALLGATHER);
     expect_both_routes(ALLTOALL);
 }
 
-static void on_one_core_large_scattered_blocks_go_to_mpi(void)
+static void on_one_core_without_the_kernels_copy_large_scattered_blocks_go_to_mpi(void)
 {
     enum { LARGE = 64 << 10 };
     static const struct {
@@ -97,6 +109,10 @@ static void on_one_core_large_scattered_blocks_go_to_mpi(void)
     cohort_group *on_one_core = NULL;
     EXPECT_OK(cohort_init(MPI_COMM_WORLD, NULL, &on_one_core));
     const struct team team = team_of(on_one_core, "");
+    kernel_refuses = true;
+    trial_run(&team, (struct plan[]){plan_for(ALLTOALL, LARGE, NOW, HOST)});
+    kernel_refuses = false;
+    EXPECT_ROUTE(on_one_core, "shm");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_for(cases[i].collective, cases[i].bytes, NOW, HOST);
         plan.type = type_of(COHORT_U8);
@@ -112,7 +128,7 @@ int main(int argc, char **argv)
         TEST(blocks_stay_in_shared_memory),
         TEST(an_alltoallv_block_arrives_on_either_side_of_the_limit),
         TEST(huge_blocks_try_both_routes_on_all_ranks_together),
-        TEST(on_one_core_large_scattered_blocks_go_to_mpi)};
+        TEST(on_one_core_without_the_kernels_copy_large_scattered_blocks_go_to_mpi)};
     /* MPI starts first, so that it still yields on a machine that is in fact oversubscribed. */
     MPI_Init(&argc, &argv);
     setenv("OMPI_MCA_mpi_yield_when_idle", "0", 1);

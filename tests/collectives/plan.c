@@ -151,7 +151,8 @@ const char *plan_route(const struct plan *plan, const struct team *team)
     const bool may_leave =
         bytes >= 64 << 10 && (plan->collective == ALLTOALL || plan->collective == SCATTER ||
                               plan->collective == SCATTERV);
-    const bool is_autotuned = bytes >= 512 << 10 && plan->collective == ALLGATHER;
+    const bool is_autotuned =
+        bytes >= 128 << 10 && !shapes[plan->collective].reduces && !shapes[plan->collective].uneven;
     return may_leave || is_autotuned ? NULL : "shm";
 }
 

@@ -301,6 +301,17 @@ void trial_run(const struct team *team, const struct plan *plan)
     trial_free(&trial);
 }
 
+void trial_run_on_any_route(const struct team *team, const struct plan *plan)
+{
+    if (!plan_is_valid(plan))
+        return;
+    struct trial trial;
+    trial_prepare(&trial, team, plan);
+    if (EXPECT_OK(trial_call(&trial)))
+        trial_check(&trial);
+    trial_free(&trial);
+}
+
 void trial_run_each(const struct team *team, size_t count, enum timing timing, enum memory memory)
 {
     for (enum collective collective = 0; collective < COLLECTIVE_COUNT; collective++)

@@ -47,5 +47,8 @@ void trial_check_untouched(const struct trial *trial);
 /* All of it. Does nothing for a plan that is not valid. */
 void trial_run(const struct team *team, const struct plan *plan);
 
+/* The same, whatever route the call takes. */
+void trial_run_on_any_route(const struct team *team, const struct plan *plan);
+
 /* trial_run for each collective, in place and not, with a root that moves. */
 void trial_run_each(const struct team *team, size_t count, enum timing timing, enum memory memory);

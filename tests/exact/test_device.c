@@ -27,7 +27,8 @@ static void check_staged(size_t total, size_t fields, bool device_terms, bool de
                                      device_sums ? sums : s.sums, world,
                                      stream ? cohort_on_stream(stream) : cohort_now()),
                     COHORT_OK);
-    CU_ASSERT_STRING_EQUAL(cohort_last_route(world), "staged");
+    CU_ASSERT_STRING_EQUAL(cohort_last_route(world),
+                           device_terms || device_sums ? "staged" : "shm");
     if (device_sums)
         CUDA(cudaMemcpyAsync(s.sums, sums, fields * sizeof(double), cudaMemcpyDefault, stream));
     CUDA(cudaDeviceSynchronize());

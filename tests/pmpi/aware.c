@@ -89,6 +89,24 @@ CASE(mixes_of_host_and_device_buffers_give_mpis_result_without_nccl)
     memories[1] = &own_gpu;
 }
 
+CASE(a_root_with_a_host_buffer_waits_for_no_vote)
+{
+    int *on_device = own_gpu.allocate(sizeof(int));
+    for (int round = 1; round <= 2; round++) {
+        int value = world_rank == 0 ? round : 0;
+        const bool takes_device = world_rank > 0 && round == 2;
+        if (world_rank > 0)
+            PMPI_Barrier(WORLD);
+        MPI_Bcast(takes_device ? on_device : &value, 1, MPI_INT, 0, WORLD);
+        if (world_rank == 0)
+            PMPI_Barrier(WORLD);
+        if (takes_device)
+            own_gpu.copy(&value, on_device, sizeof value);
+        CU_ASSERT_EQUAL(value, round);
+    }
+    own_gpu.release(on_device);
+}
+
 CASE(little_used_communicators_and_shared_gpus_go_to_mpi)
 {
     MPI_Comm comm = MPI_COMM_NULL;

@@ -2,25 +2,12 @@
  * programs know nothing of cohort. They see forwarded calls by defining the PMPI_ names. */
 #pragma once
 
+#include "support/interpose.h"
 #include "support/suite.h"
 
-#include <dlfcn.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <string.h>
-
-/* Defines a function of MPI that does `action`, and then calls the real one. */
-#define INTERPOSE(name, parameters, action, ...) \
-    int name parameters                          \
-    {                                            \
-        static _Thread_local void *address;      \
-        if (!address)                            \
-            address = dlsym(RTLD_NEXT, #name);   \
-        __typeof__(name) *real = NULL;           \
-        memcpy(&real, &address, sizeof real);    \
-        action;                                  \
-        return real(__VA_ARGS__);                \
-    }
 
 enum kind {
     BARRIER,

@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_RANKS = 64, SMALL_CALLS = 256, LARGE_COUNT = 1 << 17, MAX_LINES = 4096 };
+enum { MAX_RANKS = 128, SMALL_CALLS = 256, LARGE_COUNT = 1 << 17, MAX_LINES = 4096 };
 static const int sizes[] = {2, 8, 32, 64};
 
 struct tally {
-    size_t bytes, lines, far_lines;
+    size_t bytes, lines, far_lines, parts;
 };
 
 static _Thread_local struct {
@@ -45,6 +45,7 @@ void count_read(const volatile void *data, size_t bytes)
     if (owner >= (uintptr_t)window->parts || owner == (uintptr_t)self.channel->rank)
         return;
     self.tally.bytes += bytes;
+    self.tally.parts += bytes > 0;
     if (bytes <= LINE_BYTES && self.line_count < MAX_LINES)
         count_line(offset / LINE_BYTES, (int)owner);
 }
@@ -146,6 +147,36 @@ static void small_reductions_read_a_logarithm_of_lines(void)
     }
 }
 
+enum { BLOCK_COUNT = 512 };
+
+static void swap_blocks(struct shm *shm, void *context)
+{
+    struct experiment *experiment = context;
+    const int64_t rank = shm->channel.rank, size = shm->channel.size;
+    int64_t *send = calloc(2 * (size_t)size * BLOCK_COUNT, sizeof *send),
+            *recv = send + size * BLOCK_COUNT;
+    for (int64_t i = 0; i < size * BLOCK_COUNT; i++)
+        send[i] = rank * size * BLOCK_COUNT + i;
+    self.channel = &shm->channel;
+    shm_run(shm, &(struct call){CALL_ALLTOALL, COHORT_I64, .send = send, recv, BLOCK_COUNT});
+    bool is_right = true;
+    for (int64_t i = 0; i < size * BLOCK_COUNT; i++)
+        is_right =
+            is_right && recv[i] == (i / BLOCK_COUNT * size + rank) * BLOCK_COUNT + i % BLOCK_COUNT;
+    experiment->is_right[rank] = is_right;
+    experiment->tallies[rank] = self.tally;
+    free(send);
+}
+
+static void an_alltoall_among_128_ranks_moves_whole_blocks(void)
+{
+    struct experiment experiment = {0};
+    node_run(MAX_RANKS, swap_blocks, &experiment);
+    printf("alltoall 128 ranks, blocks of 4 KiB: read in %zu parts\n", experiment.tallies[0].parts);
+    for (int rank = 0; rank < MAX_RANKS; rank++)
+        CU_ASSERT(experiment.is_right[rank] && experiment.tallies[rank].parts == MAX_RANKS - 1);
+}
+
 static void a_mailbox_is_under_a_mebibyte(void)
 {
     CU_ASSERT(sizeof(struct mailbox) <= (1 << 20) - (64 << 10));
@@ -155,6 +186,7 @@ int main(int argc, char **argv)
 {
     static const struct test tests[] = {TEST(large_reductions_read_under_twice_the_buffer),
                                         TEST(small_reductions_read_a_logarithm_of_lines),
+                                        TEST(an_alltoall_among_128_ranks_moves_whole_blocks),
                                         TEST(a_mailbox_is_under_a_mebibyte)};
     return SUITE_RUN(tests, argc, argv);
 }

@@ -77,6 +77,13 @@ static cohort_status try_routes(cohort_group *world, struct row *row)
     status = error_agree(status, cohort_comm(world));
     if (status == COHORT_OK)
         status = try_route(world, on_device ? on_device : &on_host, row->route, sizeof row->route);
+    /* A rank with a host buffer does not learn that its peers have staged theirs. */
+    int any_on_device = on_device != NULL;
+    if (status == COHORT_OK)
+        status = CALL_MPI(MPI_Allreduce, MPI_IN_PLACE, &any_on_device, 1, MPI_INT, MPI_LOR,
+                          cohort_comm(world));
+    if (any_on_device && !on_device)
+        snprintf(row->route, sizeof row->route, "%s", route_names[ROUTE_STAGED]);
     if (status == COHORT_OK && memory != MEMORY_DEVICE)
         status = try_route(world, &on_host, row->host_route, sizeof row->host_route);
     if (on_device)
