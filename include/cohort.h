@@ -386,8 +386,8 @@ typedef enum {
 } cohort_memory;
 
 /** Any call takes it, or part of it, beside ordinary buffers. Sizes may differ and be 0. Where the
- *  faster kind is not to be had, it gives ordinary memory. NCCL requires that if one rank of a call
- *  passes such device memory, all do. Collective. */
+ *  faster kind is not to be had, it gives ordinary memory. NCCL needs all ranks of a call to use
+ *  such device memory alike: for the same buffers, and all in place or none. Collective. */
 cohort_status cohort_alloc(size_t bytes, cohort_memory where, cohort_group *group, void **memory);
 
 /** Sets `*memory` to NULL. Freeing the group frees it too. Collective. */

@@ -128,8 +128,11 @@ cohort_status cohort_free(void **memory, cohort_group *group)
     cohort_status status = error_agree(look_up(group, memory, &found), group->control);
     if (status == COHORT_OK)
         status = check_same(group, found);
-    /* No agreement follows: this rank's GPU may be waiting for a peer's next call. */
+    const bool was_registered = status == COHORT_OK && found && found->is_registered;
     if (status == COHORT_OK)
         release(found, memory);
+    /* Deregistering needs the peers' GPUs, which their next kernels would keep busy. */
+    if (was_registered)
+        status = CALL_MPI(MPI_Barrier, group->control);
     return group_end_together(group, &call, status);
 }

@@ -4,6 +4,8 @@
 #include "core/instance.h"
 #include "monitor/watchdog/fatal.h"
 
+#include <string.h>
+
 cohort_status group_fail(const cohort_group *group, const char *call_name, cohort_status status)
 {
     if (group && group->layout.size)
@@ -48,6 +50,19 @@ cohort_status group_refuse(cohort_group *group, const struct call *call, cohort_
     return status;
 }
 
+/* A call on host memory has not selected the GPU. The error stays that of the call. */
+static bool abort_nccl(const struct device_routes *routes)
+{
+    char error[ERROR_CAPACITY];
+    memcpy(error, error_text(), sizeof error);
+    int previous = -1;
+    (void)device_select(routes->gpu, &previous);
+    error_set("%s", error);
+    const bool has_ended = nccl_abort(routes->nccl);
+    device_restore(previous);
+    return has_ended;
+}
+
 cohort_status group_abandon(cohort_group *group, enum call_kind kind, cohort_status status)
 {
     if (status == COHORT_ERR_UNSUPPORTED) {
@@ -57,7 +72,7 @@ cohort_status group_abandon(cohort_group *group, enum call_kind kind, cohort_sta
     }
     group->broken = monitor_note_failure(&group->monitor, status);
     /* Even with errors=return: no group of the process could launch again, or be freed. */
-    if (group->device.nccl && !nccl_abort(group->device.nccl))
+    if (group->device.nccl && !abort_nccl(&group->device))
         fatal_end(&group->instance->monitor, group->broken, error_text());
     return group->broken;
 }

@@ -93,7 +93,8 @@ static cohort_status take_device_memory(struct memory *memory)
     cohort_group *group = memory->group;
     const size_t bytes = memory->host.bytes;
     memory->device = (struct device_memory){.bytes = bytes, .ordinal = group->device.gpu};
-    if (!group->device.nccl || !register_on_all(memory))
+    memory->is_registered = group->device.nccl && register_on_all(memory);
+    if (!memory->is_registered)
         TRY(error_agree(bytes ? device_memory_allocate(&memory->device, &group->waiter) : COHORT_OK,
                         group->control));
     if (bytes)

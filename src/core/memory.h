@@ -10,7 +10,8 @@ struct memory {
     char *data; /* what the program has; never NULL, and unlike any other's, even without bytes */
     struct allocation host; /* its size and number hold for device memory too */
     struct device_memory device;
-    bool is_in_doubt; /* a call has failed, and MPI or a kernel may still use it */
+    bool is_registered; /* with NCCL, on every rank that has bytes */
+    bool is_in_doubt;   /* a call has failed, and MPI or a kernel may still use it */
 };
 
 /* Collective: succeeds on all ranks or on none. Only a rank with a GPU may ask for bytes on one. */

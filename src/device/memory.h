@@ -10,6 +10,7 @@ struct device_memory {
     int ordinal;
     bool is_from_nccl;
     void *registration;
+    struct device_memory *next_registered; /* with the same route */
 };
 
 /* The caller sets `bytes`, which is not 0, and `ordinal`. */

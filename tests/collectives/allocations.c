@@ -294,19 +294,20 @@ static void a_free_outlasts_the_work_on_the_memory(void)
 static void a_free_that_waits_for_the_gpu_drives_mpi(void)
 {
     int *cell = memory_allocate(DEVICE, sizeof(int));
-    void *memory = take(8, COHORT_DEVICE_MEMORY, world);
+    struct team team = team_make("backend=mpi");
+    void *memory = take(8, COHORT_DEVICE_MEMORY, team.group);
     cohort_request *request = NULL;
     MPI_Request receive = MPI_REQUEST_NULL;
     int word = world_rank;
     if (world_rank == 0) {
         MPI_Irecv(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &receive);
         EXPECT_OK(cohort_recv(cell, 1, COHORT_I32, 1, world, cohort_later(&request)));
-        give_back(memory, world);
+        give_back(memory, team.group);
         MPI_Wait(&receive, MPI_STATUS_IGNORE);
         EXPECT_OK(cohort_wait(&request));
         EXPECT_EQUAL(word, 1);
     } else {
-        give_back(memory, world);
+        give_back(memory, team.group);
     }
     if (world_rank == 1) {
         sleep_microseconds(50000);
@@ -314,6 +315,26 @@ static void a_free_that_waits_for_the_gpu_drives_mpi(void)
         EXPECT_OK(cohort_send(cell, 1, COHORT_I32, 0, world, cohort_now()));
     }
     memory_free(DEVICE, cell);
+    team_free(&team);
+}
+
+/* Rank 1 starts each call only after rank 0's start has returned. */
+static void a_deferred_call_on_registered_memory_waits_for_no_peer(void)
+{
+    cohort_group *group = NULL;
+    EXPECT_OK(cohort_group_split(world, 0, 0, "memory=device", &group));
+    int *memory = take(COUNT * sizeof(int), COHORT_DEVICE_MEMORY, group);
+    for (int call = 0; call < 3; call++) {
+        cohort_request *request = NULL;
+        if (world_rank > 0)
+            MPI_Barrier(MPI_COMM_WORLD);
+        EXPECT_OK(cohort_allreduce(memory, memory, COUNT, COHORT_I32, COHORT_MAX, group,
+                                   cohort_later(&request)));
+        if (world_rank == 0)
+            MPI_Barrier(MPI_COMM_WORLD);
+        EXPECT_OK(cohort_wait(&request));
+    }
+    EXPECT_OK(cohort_group_free(&group));
 }
 
 static void device_memory_outlasts_mpi_finalize(void)
@@ -347,6 +368,7 @@ int main(int argc, char **argv)
         TEST(a_full_gpu_fails_on_all_ranks_and_leaks_nothing),
         TEST(a_free_outlasts_the_work_on_the_memory),
         TEST(a_free_that_waits_for_the_gpu_drives_mpi),
+        TEST(a_deferred_call_on_registered_memory_waits_for_no_peer),
         /* These end MPI, so they come last. */
         TEST(host_memory_outlasts_mpi_finalize),
         TEST(device_memory_outlasts_mpi_finalize),

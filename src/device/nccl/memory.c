@@ -107,9 +107,17 @@ cohort_status device_memory_allocate_registered(struct device_memory *memory,
 {
     if (!nccl.has_registration)
         return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL registers memory only from 2.19 on");
-    /* NCCL shares a buffer with the peers when a call first uses it, and waits for them there. */
-    nccl_forget_uses(route);
+    memory->next_registered = route->registered;
+    route->registered = memory;
     return run((struct job){allocate_registered, memory, route}, route->waiter);
+}
+
+bool nccl_is_registered(const struct nccl_route *route, const void *data)
+{
+    for (const struct device_memory *each = route->registered; each; each = each->next_registered)
+        if (each->registration && (uintptr_t)data - (uintptr_t)each->data < each->bytes)
+            return true;
+    return false;
 }
 
 /* After cudaDeviceReset, and late in exit, there is no context to free it in. */
@@ -122,6 +130,12 @@ static bool can_be_freed(const struct device_memory *memory)
 void device_memory_retire(struct device_memory *memory, struct nccl_route *route,
                           struct waiter *waiter)
 {
+    for (struct device_memory **link = route ? &route->registered : NULL; link && *link;
+         link = &(*link)->next_registered)
+        if (*link == memory) {
+            *link = memory->next_registered;
+            break;
+        }
     if (can_be_freed(memory))
         (void)run((struct job){retire, memory, route}, waiter);
 }

@@ -25,6 +25,7 @@ struct nccl_route {
     uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
     uint64_t used_joint_sizes;
     unsigned char *used_peers; /* a bit per side */
+    struct device_memory *registered;
 
     ncclUniqueId id;
     _Atomic bool cancelled; /* start-up has failed on another rank */
@@ -73,8 +74,7 @@ cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket 
 COLD void nccl_queue_await(struct waiter *waiter);
 void nccl_queue_join_if_idle(void);
 
-/* Makes each peer and each algorithm count as a first use once more. */
-void nccl_forget_uses(struct nccl_route *route);
+bool nccl_is_registered(const struct nccl_route *route, const void *data);
 
 void nccl_free_tickets(const struct nccl_route *route);
 

@@ -1,8 +1,6 @@
 /* Launches on the route's own stream, for calls that block or are deferred. */
 #include "device/nccl/state.h"
 
-#include <string.h>
-
 /* ---- First uses. NCCL connects lazily, for each peer and algorithm, and blocks meanwhile. ---- */
 
 static bool note_use(uint64_t *used, int index)
@@ -55,11 +53,20 @@ static bool is_first_use(struct nccl_route *route, const struct nccl_batch *batc
     return is_first;
 }
 
-void nccl_forget_uses(struct nccl_route *route)
+/* NCCL shares a registered buffer with the peers at its first use. With NVLink SHARP it meets the
+ * node's ranks in every call on one. */
+static bool has_registered_buffer(const struct nccl_route *route, const struct nccl_batch *batch)
 {
-    memset(route->used_sizes, 0, sizeof route->used_sizes);
-    route->used_joint_sizes = 0;
-    memset(route->used_peers, 0, (size_t)route->size);
+    bool found = false;
+    for (int i = 0; route->registered && i < batch->part_count; i++) {
+        const struct nccl_part *part = &batch->parts[i];
+        if (!part->transfers)
+            found |= nccl_is_registered(route, part->call->send) ||
+                     nccl_is_registered(route, part->call->recv);
+        for (int j = 0; part->transfers && j < part->transfers->count; j++)
+            found |= nccl_is_registered(route, part->transfers->items[j].data);
+    }
+    return found;
 }
 
 /* ---- Tickets ---- */
@@ -94,7 +101,8 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
     *ticket = route->spare_tickets;
     route->spare_tickets = (*ticket)->next_spare;
     TRY_CUDA(cudaEventRecord, (*ticket)->event, cudaStreamLegacy);
-    if (is_first_use(route, batch) || atomic_load(&launches.queued))
+    if (is_first_use(route, batch) || has_registered_buffer(route, batch) ||
+        atomic_load(&launches.queued))
         return nccl_queue_add(batch, *ticket);
     pthread_mutex_lock(&launches.lock);
     const cohort_status status = nccl_launch_ticket(batch, *ticket);

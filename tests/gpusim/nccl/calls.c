@@ -106,11 +106,16 @@ static ncclResult_t copy_at_once(const struct call *call)
                                  sim_stream_of(call->stream, call->comm->device)));
 }
 
-static bool has_registered_buffer(const struct call *call)
+/* NCCL decides on each rank whether to use the registrations, and hangs if the ranks differ. */
+static unsigned registration_of(const struct call *call)
 {
     LOCKED;
-    return is_registered(call->comm, call->send, send_bytes(call)) ||
-           is_registered(call->comm, call->recv, recv_bytes(call));
+    const struct shape *shape = &shapes[call->is.operation];
+    const unsigned sends = is_registered(call->comm, call->send, send_bytes(call));
+    const unsigned receives = is_registered(call->comm, call->recv, recv_bytes(call));
+    if (shape->send.users != ALL_RANKS || shape->recv.users != ALL_RANKS)
+        return sends | receives;
+    return sends | receives << 1 | (unsigned)(sends && is_in_place(call)) << 2;
 }
 
 static ncclResult_t accept(struct call *call, ncclComm_t handle)
@@ -124,7 +129,7 @@ static ncclResult_t accept(struct call *call, ncclComm_t handle)
         return ncclSuccess;
     if (!is_message(call) && call->comm->size == 1)
         return copy_at_once(call);
-    call->is.is_registered = has_registered_buffer(call);
+    call->is.registered = registration_of(call);
     group_add_call(call);
     return ncclSuccess;
 }
@@ -139,7 +144,7 @@ static ncclResult_t issue(struct signature is, const void *send, void *recv, ncc
 
 /* The parameters have the same names in all of NCCL's calls. */
 #define ISSUE(operation, op, root, count, send, recv) \
-    issue((struct signature){operation, datatype, op, root, count, false}, send, recv, comm, stream)
+    issue((struct signature){operation, datatype, op, root, count, 0}, send, recv, comm, stream)
 
 ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
                            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,

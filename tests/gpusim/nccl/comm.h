@@ -28,7 +28,7 @@ struct signature {
     ncclRedOp_t op;
     int root;
     size_t count;
-    bool is_registered; /* any of the rank's buffers */
+    unsigned registered; /* 0 if none of the rank's buffers is; all ranks must have the same */
 };
 
 /* Shared memory. Every atomic in it is sequentially consistent, and publishes the plain fields

@@ -59,8 +59,8 @@ static void report_mismatch(const struct call *call, int peer, const struct sign
 
 static void check_registration(const struct call *call, int peer, const struct signature *theirs)
 {
-    if (call->is.is_registered != theirs->is_registered)
-        sim_violation("%s: only one of ranks %d and %d has registered buffers",
+    if (call->is.registered != theirs->registered)
+        sim_violation("%s: ranks %d and %d differ in their use of registered buffers",
                       shapes[call->is.operation].name, call->comm->rank, peer);
 }
 

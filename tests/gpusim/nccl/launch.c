@@ -19,7 +19,8 @@ static ncclResult_t check_self_messages(const struct job *job)
     return ncclSuccess;
 }
 
-/* Tells the peers of this call. True if it is a first use, which must wait for them. */
+/* Tells the peers of this call. True if it must wait for them: a first use, or as with NVLink
+ * SHARP a collective on registered buffers. */
 static bool announce(const struct call *call)
 {
     struct ncclComm *comm = call->comm;
@@ -31,8 +32,8 @@ static bool announce(const struct call *call)
     member_of(comm, comm->rank)->issued++;
     const bool large = call->is.count * type_size(call->is.type) >= LARGE_BYTES;
     const unsigned algorithm = 1U << (2 * call->is.operation + large);
-    if (comm->connected & algorithm)
-        return false;
+    if (call->is.registered || comm->connected & algorithm)
+        return call->is.registered;
     comm->connected |= algorithm;
     return nccl_version() >= LAZY_CONNECT_SINCE && sim_number("NCCL_RUNTIME_CONNECT", 1);
 }

@@ -111,6 +111,26 @@ CASE(collective_registered_on_one_rank)
     cudaDeviceSynchronize();
 }
 
+CASE(one_side_registered_on_one_rank)
+{
+    connect_ranks(2);
+    register_buffer();
+    void *send = buffer;
+    register_buffer();
+    OK(ncclAllReduce(send, rank ? buffer : cell, 1, ncclInt, ncclSum, world, NULL));
+    cudaDeviceSynchronize();
+}
+
+CASE(registered_in_place_on_one_rank)
+{
+    connect_ranks(2);
+    register_buffer();
+    void *send = buffer;
+    register_buffer();
+    OK(ncclAllReduce(send, rank ? buffer : send, 1, ncclInt, ncclSum, world, NULL));
+    cudaDeviceSynchronize();
+}
+
 CASE(message_registered_on_one_end)
 {
     connect_ranks(2);
