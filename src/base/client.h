@@ -18,6 +18,7 @@ struct client {
 
     double max_warn_after_in_init; /* seconds; 0 leaves it to the setting */
     bool never_waits_to_free;      /* so calls are not compared across nodes when a group ends */
+    bool never_waits_to_grow;      /* so each group takes all its shared memory when it is made */
     bool times_its_calls;          /* so its groups leave the profile to it */
     bool ends_with_mpi;            /* no call is left to return an error found in MPI_Finalize */
 };

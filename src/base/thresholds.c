@@ -1,8 +1,7 @@
 #include "base/thresholds.h"
 
-#include "base/number.h"
-
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -95,13 +94,16 @@ static bool take_size(const char **cursor, size_t *bytes)
     if (*text != ':')
         return false;
     text = skip_spaces(text + 1);
-    const int number = number_take(&text);
-    text = skip_spaces(text);
+    if (!isdigit((unsigned char)*text))
+        return false;
+    char *end = NULL;
+    const size_t number = strtoull(text, &end, 10);
+    text = skip_spaces(end);
     const char *unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
-    *bytes = (size_t)number << (unit ? 10 * (unit - units + 1) : 0);
+    const size_t factor = (size_t)1 << (unit ? 10 * (unit - units + 1) : 0);
     text = skip_spaces(text + (unit != NULL));
     *cursor = skip_spaces(text + (*text == ','));
-    return number >= 0 && (*text == ',' || *text == '\0');
+    return !__builtin_mul_overflow(number, factor, bytes) && (*text == ',' || *text == '\0');
 }
 
 bool thresholds_read(struct thresholds *thresholds, const char *list, struct text *problem)
@@ -120,6 +122,7 @@ bool thresholds_read(struct thresholds *thresholds, const char *list, struct tex
             threshold_add_size(problem, threshold->least);
             text_add(problem, " to ");
             threshold_add_size(problem, threshold->most);
+            text_add(problem, ", in bytes, K, M or G, with a comma before any further name");
             return false;
         }
         if (!*list)

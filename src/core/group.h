@@ -78,7 +78,8 @@ struct cohort_group {
     struct scratch scratch;
     struct requests requests;
     struct attachment *attachments; /* the newest, which ends first */
-    int attached;                   /* numbers them, alike on all ranks */
+    int attached;                   /* numbers the halos and plans, alike on all ranks */
+    uint32_t allocated;             /* and this the allocations */
     struct senders {
         struct buffer found; /* what cohort_find_senders gave last */
         unsigned rounds;

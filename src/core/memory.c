@@ -133,7 +133,9 @@ static cohort_status map_ordinary(struct memory *memory, cohort_memory where)
     const size_t bytes = memory->host.bytes;
     if (bytes && where == COHORT_DEVICE_MEMORY)
         return COHORT_OK;
-    TRY(window_open_private(&memory->host.window, max_size(bytes, 1)));
+    if (window_open_private(&memory->host.window, max_size(bytes, 1)) != COHORT_OK)
+        return FAIL(COHORT_ERR_MEMORY, "could not allocate the %zu bytes that rank %d asked for",
+                    bytes, memory->group->layout.rank);
     memory->data = memory->host.window.base;
     return COHORT_OK;
 }
@@ -148,7 +150,7 @@ static cohort_status fill(struct memory *memory, cohort_memory where)
 
 cohort_status memory_create(cohort_group *group, size_t bytes, cohort_memory where, void **data)
 {
-    const uint32_t number = (uint32_t)++group->attached;
+    const uint32_t number = ++group->allocated;
     struct memory *memory = allocate(1, sizeof *memory);
     if (!memory)
         return error_agree(COHORT_ERR_MEMORY, group->control);

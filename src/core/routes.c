@@ -72,10 +72,11 @@ static cohort_status open_host_routes(cohort_group *group, struct comm_source so
     group->host.messages = (struct message_route){group->control, 0, warn_of_other_tag, group};
     /* There is only one world, and it is to have its chunks even if other groups take the rest. */
     const struct room_listener listener = {warn_of_no_room, group};
-    const bool is_world = group == group->instance->world;
+    const bool takes_all =
+        group == group->instance->world || group->instance->monitor.client->never_waits_to_grow;
     if (may_share_memory && group->settings.shm && layout->node_count < layout->size &&
         host_add_shm(&group->host, group_window_site(group), group->instance->monitor.directory,
-                     &group->instance->pool, source, is_world ? NULL : &listener) != COHORT_OK)
+                     &group->instance->pool, source, takes_all ? NULL : &listener) != COHORT_OK)
         routes_announce(group, FALLBACK_NO_WINDOW, "falls back to the mpi route: %s", error_text());
     return COHORT_OK;
 }

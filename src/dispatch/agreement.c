@@ -8,10 +8,13 @@ enum agreement agreement_choose(const cohort_group *group, const struct call *ca
     const struct call_shape *shape = shape_of(call);
     if (agreement_is_in_shm(group, call))
         return AGREEMENT_IN_SHM;
-    /* Under backend=nccl a mix fails on all ranks. An uneven call has no carrier. */
-    if (group->settings.backend == BACKEND_NCCL || shape->is_uneven ||
-        !agreement_lets_hosts_go_ahead(group, call))
+    /* Under backend=nccl a mix fails on all ranks. */
+    if (group->settings.backend == BACKEND_NCCL || !agreement_lets_hosts_go_ahead(group, call))
         return AGREEMENT_FIRST;
+    const enum agreement without_carrier =
+        shape->root_only[SEND] ? AGREEMENT_BY_ROOT : AGREEMENT_FIRST;
+    if (shape->is_uneven)
+        return without_carrier;
     const bool may_take_nccl =
         (routes->nccl || routes->awaits_nccl) && nccl_serves(call->kind, call->type, call->op);
     if (!may_take_nccl && !routes->declines)
@@ -21,7 +24,7 @@ enum agreement agreement_choose(const cohort_group *group, const struct call *ca
     if (call_bytes(call, call->root, group->layout.size) <= longest &&
         carrier_suits(call, group->layout.size))
         return AGREEMENT_IN_CALL;
-    return shape->root_only[SEND] ? AGREEMENT_BY_ROOT : AGREEMENT_FIRST;
+    return without_carrier;
 }
 
 /* MPI pairs calls that differ, and does not always notice. */

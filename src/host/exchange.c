@@ -109,7 +109,7 @@ static void write_for_peer(const struct packer *packer, struct copy_tuner *tuner
 static struct shared_address address_to_offer(const struct host *host,
                                               const struct transfer *transfer)
 {
-    if (transfer->bytes < host->thresholds->mapped)
+    if (transfer->bytes <= host->thresholds->mapped)
         return (struct shared_address){0};
     return allocations_find(host->shm.allocations, host->layout->local_rank, transfer->data,
                             transfer->bytes);

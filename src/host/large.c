@@ -71,8 +71,9 @@ enum host_algorithm host_choose_large(const struct host *host, const struct call
                                       const struct shm_plan *plan)
 {
     const size_t longest = plan->longest;
-    /* MPI beats the short steps that would be left. */
-    if (host->shm.channel.lacks_room && plan->post > host->shm.channel.capacity)
+    /* MPI beats the short steps that would be left, but would add in another order. */
+    if (host->shm.channel.lacks_room && !shape_of(call)->reduces &&
+        plan->post > host->shm.channel.capacity)
         return HOST_MPI;
     if (longest < LEAST_LARGE_BLOCK)
         return HOST_SHM;

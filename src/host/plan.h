@@ -100,7 +100,7 @@ static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *h
     call->reduction = &plan->reduction;
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,
                       host->kernels);
-    /* Widened data may be too long for a post, or for the room that shared memory has. */
+    /* Widened data may be too long for a post. */
     if (plan->widens || plan->algorithm == HOST_MPI || plan->algorithm == HOST_HIERARCHY)
         mpi_resolve_reduction(&plan->reduction, call->op,
                               call->when.kind != WHEN_LATER && !host->mpi.polls);

@@ -86,6 +86,7 @@ static const struct client client = {
     /* All ranks have just left MPI_Init together, so one that is long in coming lacks the layer. */
     .max_warn_after_in_init = 10,
     .never_waits_to_free = true,
+    .never_waits_to_grow = true, /* programs count on a short MPI_Bcast not waiting at its root */
     .times_its_calls = true,
     .ends_with_mpi = true};
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-/* ---- Trailers. A reduction's has an element for each kind, which its op then combines. ---- */
+/* ---- Headers. A reduction's has an element for each kind, which its op then combines. ---- */
 
-static const enum memory_kind trailer_kinds[] = {IN_HOST, IN_DEVICE};
+static const enum memory_kind header_kinds[] = {IN_HOST, IN_DEVICE};
 
 static const union element {
     uint8_t u8;
@@ -29,29 +29,29 @@ static const union element *mark(const struct call *call, bool is_present)
     return is_present == zero_prevails ? &zero : &ones[call->type];
 }
 
-static size_t trailer_bytes(const struct call *call)
+static size_t header_bytes(const struct call *call)
 {
-    return shape_of(call)->reduces ? COUNT_OF(trailer_kinds) * type_size(call->type) : 1;
+    return shape_of(call)->reduces ? COUNT_OF(header_kinds) * type_size(call->type) : 1;
 }
 
-static void write_trailer(const struct call *call, char *trailer, unsigned kinds)
+static void write_header(const struct call *call, char *header, unsigned kinds)
 {
     const size_t size = type_size(call->type);
     if (!shape_of(call)->reduces)
-        *trailer = (char)kinds;
-    for (size_t i = 0; shape_of(call)->reduces && i < COUNT_OF(trailer_kinds); i++)
-        memcpy(trailer + i * size, mark(call, kinds & trailer_kinds[i]), size);
+        *header = (char)kinds;
+    for (size_t i = 0; shape_of(call)->reduces && i < COUNT_OF(header_kinds); i++)
+        memcpy(header + i * size, mark(call, kinds & header_kinds[i]), size);
 }
 
-static unsigned read_trailer(const struct call *call, const char *trailer)
+static unsigned read_header(const struct call *call, const char *header)
 {
     if (!shape_of(call)->reduces)
-        return *trailer & (IN_HOST | IN_DEVICE);
+        return *header & (IN_HOST | IN_DEVICE);
     const size_t size = type_size(call->type);
     unsigned kinds = 0;
-    for (size_t i = 0; i < COUNT_OF(trailer_kinds); i++)
-        if (memcmp(trailer + i * size, mark(call, false), size) != 0)
-            kinds |= trailer_kinds[i];
+    for (size_t i = 0; i < COUNT_OF(header_kinds); i++)
+        if (memcmp(header + i * size, mark(call, false), size) != 0)
+            kinds |= header_kinds[i];
     return kinds;
 }
 
@@ -70,7 +70,7 @@ bool carrier_suits(const struct call *call, int size)
 
 static size_t stride_of(const struct call *call)
 {
-    return call->count * type_size(call->type) + trailer_bytes(call);
+    return call->count * type_size(call->type) + header_bytes(call);
 }
 
 /* A sender with device buffers must hear of the others, so a root's result goes to all. */
@@ -83,7 +83,7 @@ cohort_status carrier_run(struct staging *staging, const struct call *call, unsi
                           enum route *route)
 {
     const struct layout *layout = staging->host->layout;
-    const size_t stride = stride_of(call), bytes = stride - trailer_bytes(call);
+    const size_t stride = stride_of(call), header = header_bytes(call), bytes = stride - header;
     const bool reduces = shape_of(call)->reduces;
     struct call carrier = {carrying_kind(call->kind), reduces ? call->type : COHORT_U8, call->op,
                            call->root, .count = reduces ? type_count(call->type, stride) : stride};
@@ -97,15 +97,18 @@ cohort_status carrier_run(struct staging *staging, const struct call *call, unsi
     for (int peer = 0; peer < sent; peer++) {
         char *block = call_block(&carrier, SEND, peer).data;
         if (*kinds == IN_HOST && bytes)
-            memcpy(block, call_block(call, SEND, peer).data, bytes);
+            memcpy(block + header, call_block(call, SEND, peer).data, bytes);
         else
-            memset(block, 0, bytes);
-        write_trailer(call, block + bytes, *kinds);
+            memset(block + header, 0, bytes);
+        write_header(call, block, *kinds);
     }
+    /* MPI lets a root broadcast less than the others expect, and leaves the rest as it was. */
+    if (call->kind == CALL_BROADCAST && !sent && *kinds == IN_HOST && bytes)
+        memcpy((char *)carrier.recv + header, call->recv, bytes);
     TRY(host_run(staging->host, carrier, route));
     *kinds = sent ? *kinds : 0;
     for (int peer = 0; peer < received; peer++)
-        *kinds |= read_trailer(call, call_block(&carrier, RECV, peer).data + bytes);
+        *kinds |= read_header(call, call_block(&carrier, RECV, peer).data);
     return COHORT_OK;
 }
 
@@ -113,7 +116,7 @@ cohort_status carrier_deliver(struct staging *staging, const struct call *call,
                               const enum memory_kind kinds[2])
 {
     TRY(staging_follow(staging, call->when, kinds));
-    const char *from = staging->carrier.data;
+    const char *from = (const char *)staging->carrier.data + header_bytes(call);
     for (int peer = 0; peer < staging_block_count(staging, call, RECV); peer++) {
         const struct block to = call_block(call, RECV, peer);
         TRY(staging_copy_now(staging, RECV, to.data, from + (size_t)peer * stride_of(call),

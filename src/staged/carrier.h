@@ -1,6 +1,6 @@
 /* Lets a collective carry the kinds of its ranks' memory between nodes, at no cost in messages.
  *
- * The *carrier* is the same call on the host, on copies of the blocks, each with a trailer that
+ * The *carrier* is the same call on the host, on copies of the blocks, each with a header that
  * gives the sender's kinds. Only a rank with host buffers puts its data in. So the carrier has the
  * call's result if all senders had host buffers, and else it has served as their agreement. */
 #pragma once

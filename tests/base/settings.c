@@ -57,7 +57,7 @@ static void thresholds_change_one_by_one_and_are_shown_as_typed(void)
 {
     CU_ASSERT(settings_load(&settings, "thresholds=Tree : 4k, carry:0,slice:2M shm=off") ==
               COHORT_OK);
-    CU_ASSERT(settings_apply(&settings, "thresholds=link:1000,mapped:3G", SCOPE_GROUP) ==
+    CU_ASSERT(settings_apply(&settings, "thresholds=link:1000,mapped:3221225472", SCOPE_GROUP) ==
               COHORT_OK);
     const struct thresholds *found = &settings.thresholds;
     CU_ASSERT(found->tree == 4096 && found->carry == 0 && found->slice == 2097152 && !settings.shm);
@@ -78,8 +78,9 @@ static void a_bad_threshold_is_named_and_changes_no_other(void)
     CU_ASSERT(refuses("thresholds=pipeline:0", "pipeline needs", "from 1K to 64K"));
     CU_ASSERT(refuses("thresholds=tree", "tree needs", "colon"));
     CU_ASSERT(refuses("thresholds=carry:-1", "\"carry:-1\"", "from 0 to"));
-    CU_ASSERT(refuses("thresholds=slice:99999999999", "slice needs", "1024G"));
-    CU_ASSERT(refuses("thresholds=tree:4KB", "\"tree:4KB\"", "size"));
+    CU_ASSERT(refuses("thresholds=slice:99999999999G", "slice needs", "1024G"));
+    CU_ASSERT(refuses("thresholds=tree:4KB", "\"tree:4KB\"", "K, M or G"));
+    CU_ASSERT(refuses("thresholds=tree:4K slice:1M", "tree needs", "comma"));
 }
 
 /* For base.test, as the rows of the manual's table begin. */

@@ -125,7 +125,7 @@ static void a_bad_request_on_one_rank_fails_on_all(void)
     EXPECT_REFUSED(cohort_alloc(errs ? SIZE_MAX : 8, host, world, &memory),
                    "bytes is 18446744073709551615");
     EXPECT_ERROR(cohort_alloc(errs ? (size_t)1 << 60 : 8, host, world, &memory), COHORT_ERR_MEMORY,
-                 "on rank 1: could not allocate 1152921504606846976 bytes");
+                 "the 1152921504606846976 bytes that rank 1 asked for");
     EXPECT_REFUSED(cohort_alloc(0, errs ? COHORT_DEVICE_MEMORY : host, world, &memory),
                    "rank 0 passed COHORT_HOST_MEMORY, but rank 1 passed COHORT_DEVICE_MEMORY");
     EXPECT(!memory);

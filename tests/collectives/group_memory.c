@@ -111,7 +111,7 @@ static void run_each_without_room(long left, bool is_shown)
         for (int call = 0; call < 2; call++)
             run_on_any_route(&team, plan_for(collective, LARGE_COUNT, NOW, HOST));
         shown_room = TRUE_ROOM;
-        EXPECT_ROUTE(team.group, "mpi");
+        EXPECT_ROUTE(team.group, shapes[collective].reduces ? "shm" : "mpi");
         run(&team, ALLREDUCE, 30);
         EXPECT_EQUAL(used_bytes(), before);
         if (filler >= 0)
@@ -137,7 +137,7 @@ static void pages_that_run_out_halfway_raise_no_signal(void)
     run_each_without_room(100L * KIB, false);
 }
 
-static void halves_are_summed_across_the_change_of_route(void)
+static void halves_are_summed_in_short_steps(void)
 {
     struct team team = team_make("log=error");
     struct plan plan = plan_for(SCAN, 100000, NOW, HOST);
@@ -181,7 +181,7 @@ int main(int argc, char **argv)
         TEST(any_collective_can_be_the_first_large_one),
         TEST(large_calls_work_in_a_full_dev_shm_with_one_warning),
         TEST(pages_that_run_out_halfway_raise_no_signal),
-        TEST(halves_are_summed_across_the_change_of_route),
+        TEST(halves_are_summed_in_short_steps),
         TEST(the_last_rank_alone_finds_no_room),
         TEST(a_mismatch_in_the_first_large_call_is_an_error),
     };

@@ -48,6 +48,7 @@ static void a_root_with_host_buffers_waits_for_nobody(void)
     for (enum memory others = HOST; others <= DEVICE; others++) {
         run_ahead(&team, BROADCAST, others);
         run_ahead(&team, SCATTER, others);
+        run_ahead(&team, SCATTERV, others);
     }
     trial_run(&team, (struct plan[]){plan_for(ALLREDUCE, 3, NOW, DEVICE)});
 }
@@ -82,6 +83,21 @@ static void a_short_host_call_is_one_call_of_mpis(void)
         trial_free(&trial);
     }
     team_free(&team);
+}
+
+/* A common mismatch, which MPI lets pass. It needs nodes of one rank, which cannot see it. */
+static void a_broadcast_into_a_longer_buffer_leaves_the_rest(void)
+{
+    cohort_group *group = NULL;
+    EXPECT_OK(cohort_group_split(world, 0, 0, "shm=off timeout=10", &group));
+    char text[] = "0123456789";
+    if (world_rank == 0)
+        text[0] = 'a';
+    const cohort_status status =
+        cohort_broadcast(text, world_rank ? 10 : 1, COHORT_U8, 0, group, cohort_now());
+    EXPECT_OK(status);
+    EXPECT(strcmp(text, "a123456789") == 0);
+    cohort_group_free(&group);
 }
 
 /* One rank has `odd` memory, and the others `usual`. */
@@ -133,6 +149,7 @@ int main(int argc, char **argv)
                                         TEST(static_data_needs_no_question_to_cuda),
                                         TEST(a_short_host_call_is_one_call_of_mpis),
                                         TEST(the_kinds_come_through_any_type_and_op),
-                                        TEST(any_mix_works_on_either_side_of_each_limit)};
+                                        TEST(any_mix_works_on_either_side_of_each_limit),
+                                        TEST(a_broadcast_into_a_longer_buffer_leaves_the_rest)};
     return RUN_IN_WORLD(tests, argc, argv);
 }

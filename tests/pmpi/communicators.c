@@ -289,9 +289,27 @@ static void collectives_work_inside_finalize(void)
     CU_ASSERT_EQUAL(MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL), MPI_SUCCESS);
 }
 
+/* MPI sends so short a broadcast at once, and programs have come to count on that. */
+static void the_root_of_a_first_longer_broadcast_waits_for_nobody(void)
+{
+    static char data[1024];
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    CU_ASSERT(trial_warm_up(comm, 100));
+    data[sizeof data - 1] = (char)(world_rank == 0);
+    if (world_rank > 0)
+        PMPI_Barrier(MPI_COMM_WORLD);
+    MPI_Bcast(data, sizeof data, MPI_CHAR, 0, comm);
+    if (world_rank == 0)
+        PMPI_Barrier(MPI_COMM_WORLD);
+    CU_ASSERT_EQUAL(data[sizeof data - 1], 1);
+    MPI_Comm_free(&comm);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test tests[] = {
+        TEST(the_root_of_a_first_longer_broadcast_waits_for_nobody),
         TEST(short_lived_communicators_get_no_group),
         TEST(one_large_call_earns_a_group),
         TEST(ranks_count_use_alike_whatever_their_types),
