@@ -37,6 +37,7 @@ cohort_status host_start_widened(struct host *host, const struct call *call, str
     enum { PIECE_ELEMENTS = 32 << 10 };
     const bool is_deferred = call->when.kind == WHEN_LATER;
     const size_t blocks = (size_t)call_block_count(call, SEND, 0, host->layout->size);
+    ASSUME(blocks > 0);
     const size_t step = is_deferred ? call->count : max_size(PIECE_ELEMENTS / blocks, LINE_BYTES);
     for (size_t first = 0; first < call->count; first += step) {
         const size_t count = min_size(step, call->count - first);

@@ -20,10 +20,11 @@ static struct slicing slicing_of(struct hierarchy *hierarchy, const struct call 
         max_size((call->count * element - 1) / places + 1, hierarchy->thresholds->slice);
     const size_t lines = (min_size(share, SCRATCH_BYTES) - 1) / LINE_BYTES + 1;
     struct slicing slicing = {hierarchy, call, *call->reduction,
-                              .per_slice = lines * LINE_BYTES / element};
+                              .per_slice = type_count(call->type, lines * LINE_BYTES)};
     mpi_resolve_reduction(&slicing.deferred, call->op, false);
     slicing.slices = (call->count - 1) / slicing.per_slice + 1;
     slicing.owners = min_size(places, slicing.slices);
+    ASSUME(slicing.owners > 0);
     return slicing;
 }
 

@@ -85,17 +85,17 @@ cohort_status carrier_run(struct staging *staging, const struct call *call, unsi
     const struct layout *layout = staging->host->layout;
     const size_t stride = stride_of(call), header = header_bytes(call), bytes = stride - header;
     const bool reduces = shape_of(call)->reduces;
-    struct call carrier = {carrying_kind(call->kind), reduces ? call->type : COHORT_U8, call->op,
-                           call->root, .count = reduces ? type_count(call->type, stride) : stride};
+    const struct call carrier = {carrying_kind(call->kind), reduces ? call->type : COHORT_U8,
+                                 call->op, call->root,
+                                 .count = reduces ? type_count(call->type, stride) : stride};
     const int sent = call_block_count(&carrier, SEND, layout->rank, layout->size);
     const int received = call_block_count(&carrier, RECV, layout->rank, layout->size);
     TRY(buffer_reserve(&staging->carrier, (size_t)(sent + received) * stride));
-    carrier.recv = staging->carrier.data;
-    carrier.send =
-        (char *)carrier.recv + (call->kind == CALL_BROADCAST ? 0 : (size_t)received * stride);
+    char *const recv = staging->carrier.data;
+    char *const send = recv + (call->kind == CALL_BROADCAST ? 0 : (size_t)received * stride);
 
     for (int peer = 0; peer < sent; peer++) {
-        char *block = call_block(&carrier, SEND, peer).data;
+        char *block = send + (size_t)peer * stride;
         if (*kinds == IN_HOST && bytes)
             memcpy(block + header, call_block(call, SEND, peer).data, bytes);
         else
@@ -104,11 +104,11 @@ cohort_status carrier_run(struct staging *staging, const struct call *call, unsi
     }
     /* MPI lets a root broadcast less than the others expect, and leaves the rest as it was. */
     if (call->kind == CALL_BROADCAST && !sent && *kinds == IN_HOST && bytes)
-        memcpy((char *)carrier.recv + header, call->recv, bytes);
-    TRY(host_run(staging->host, carrier, route));
+        memcpy(recv + header, call->recv, bytes);
+    TRY(host_run(staging->host, call_on(&carrier, send, recv, carrier.count), route));
     *kinds = sent ? *kinds : 0;
     for (int peer = 0; peer < received; peer++)
-        *kinds |= read_header(call, call_block(&carrier, RECV, peer).data);
+        *kinds |= read_header(call, recv + (size_t)peer * stride);
     return COHORT_OK;
 }
 
