@@ -92,10 +92,11 @@ static ALWAYS_INLINE bool host_combines_at_once(const struct host_plan *plan,
 static ALWAYS_INLINE void host_plan(struct host_plan *plan, const struct host *host,
                                     struct call *call)
 {
+    const bool reduces = shape_of(call)->reduces;
     host_choose(plan, host, call);
-    plan->widens = shape_of(call)->reduces && type_is_half(call->type) &&
+    plan->widens = reduces && type_is_half(call->type) &&
                    (call->op == COHORT_AVG || !host_combines_at_once(plan, host, call));
-    if (!shape_of(call)->reduces)
+    if (!reduces)
         return;
     call->reduction = &plan->reduction;
     reduction_resolve(&plan->reduction, call, plan->widens ? COHORT_F32 : call->type, host->layout,

@@ -57,11 +57,12 @@ static ALWAYS_INLINE void host_finish_reduction(const struct call *call,
 static ALWAYS_INLINE cohort_status host_run_inline(struct host *host, struct call *call,
                                                    struct host_plan *plan)
 {
+    const bool reduces = shape_of(call)->reduces;
     host_plan(plan, host, call);
     if (plan->algorithm == HOST_PAIRWISE)
         return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
     TRY(host_start(host, call, plan, &host->mpi.pending));
-    if (shape_of(call)->reduces)
+    if (reduces)
         host_finish_reduction(call, plan, &host->mpi.pending);
     return COHORT_OK;
 }

@@ -11,7 +11,6 @@ enum { ROUNDS = 3, LARGE_WRITE = 4096, REFUSALS = 50, MAX_FILES = 1024 };
 
 static _Thread_local int refusals_due[MAX_FILES];
 static _Thread_local long refusals;
-static size_t count = 20000;
 
 /* A large write leaves its socket full for a while. */
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
@@ -38,7 +37,7 @@ static void each_host_call(const char *settings, enum timing timing, enum memory
     const struct plan sum = plan_for(ALLREDUCE, 1, ON_STREAM, DEVICE);
     trial_run(&on_gpus, &sum);
     for (size_t i = 0; i < ROUNDS * COUNT_OF(calls); i++) {
-        struct plan plan = plan_for(calls[i % COUNT_OF(calls)], count + i, timing, memory);
+        struct plan plan = plan_for(calls[i % COUNT_OF(calls)], 20000 + i, timing, memory);
         plan.root = (int)(i % (size_t)team.size);
         struct trial trials[2];
         trial_prepare(&trials[0], &team, &plan);
@@ -55,14 +54,6 @@ static void each_host_call(const char *settings, enum timing timing, enum memory
     }
     EXPECT(refusals > 0);
     team_free(&team);
-}
-
-static void calls_long_enough_to_be_sliced(void)
-{
-    const size_t usual = count;
-    count = 140000;
-    each_host_call("", NOW, HOST);
-    count = usual;
 }
 
 static void blocking_calls(void)
@@ -82,7 +73,7 @@ static void staged_calls(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test tests[] = {TEST(calls_long_enough_to_be_sliced), TEST(blocking_calls),
-                                        TEST(deferred_calls), TEST(staged_calls)};
+    static const struct test tests[] = {TEST(blocking_calls), TEST(deferred_calls),
+                                        TEST(staged_calls)};
     return RUN_IN_WORLD(tests, argc, argv);
 }

@@ -9,7 +9,7 @@ enum { COUNT = 1 << 20, OWNERS = 2 };
 static struct {
     const int *result;
     long elements;
-    int starts, starts_before_result;
+    int starts, starts_before_result, barriers;
 } seen;
 
 static void note_start(int count)
@@ -24,13 +24,18 @@ INTERPOSE(PMPI_Iallreduce,
           (const void *s, void *r, int n, MPI_Datatype t, MPI_Op o, MPI_Comm c, MPI_Request *q),
           note_start(n), s, r, n, t, o, c, q)
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+INTERPOSE(PMPI_Barrier, (MPI_Comm c), seen.barriers++, c)
+INTERPOSE(PMPI_Ibarrier, (MPI_Comm c, MPI_Request *q), seen.barriers++, c, q)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
 static void each_rank_carries_a_share_while_the_others_are_under_way(void)
 {
     int *ones = allocate(2 * (size_t)COUNT, sizeof *ones), *sums = ones + COUNT;
     for (int i = 0; i < COUNT; i++)
         ones[i] = 1;
     seen.result = sums;
-    seen.elements = seen.starts = 0;
+    seen.elements = seen.starts = seen.starts_before_result = seen.barriers = 0;
     EXPECT_OK(cohort_allreduce(ones, sums, COUNT, COHORT_I32, COHORT_SUM, world, cohort_now()));
     seen.result = NULL;
     EXPECT(sums[0] == world_size && sums[COUNT - 1] == world_size);
@@ -39,6 +44,8 @@ static void each_rank_carries_a_share_while_the_others_are_under_way(void)
     /* Its first slice starts before the node has any result, and the later ones after. */
     EXPECT_EQUAL(seen.starts_before_result, is_owner);
     EXPECT(!is_owner || seen.starts > 1);
+    /* A rank that may go on to wait for its GPU must have nothing left to send. */
+    EXPECT_EQUAL(seen.barriers, is_owner && cohort_device(world) >= 0);
     free(ones);
 }
 

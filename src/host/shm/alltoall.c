@@ -6,6 +6,7 @@
 struct run {
     struct channel *channel;
     const struct call *call;
+    size_t block;
     size_t offset, bytes; /* of the part of each block that it moves */
     size_t length;
 };
@@ -22,7 +23,8 @@ static bool copy_piece(const struct run *run, enum side side, uint64_t step, siz
         const int peer =
             (channel->rank + (side == SEND ? distance : channel->size - distance)) % channel->size;
         const size_t within = (start + done) % run->bytes;
-        char *data = call_block(run->call, side, peer).data + run->offset + within;
+        char *data =
+            call_buffer(run->call, side) + (size_t)peer * run->block + run->offset + within;
         bytes = min_size(piece - done, run->bytes - within);
         const char *post = side == SEND ? own : channel_await(channel, peer, step, piece);
         if (!post)
@@ -40,7 +42,8 @@ static bool copy_piece(const struct run *run, enum side side, uint64_t step, siz
 bool shm_alltoall_in_pieces(struct shm *shm, const struct call *call, size_t offset, size_t bytes)
 {
     struct channel *channel = &shm->channel;
-    const struct run run = {channel, call, offset, bytes, (size_t)(channel->size - 1) * bytes};
+    const struct run run = {channel, call,  call->count * type_size(call->type),
+                            offset,  bytes, (size_t)(channel->size - 1) * bytes};
     /* A rank that posts several pieces before it reads any waits less often for a late peer. */
     const size_t round = CHUNK_COUNT / 2 * channel->capacity;
     call_copy_own_block(call, channel->rank, offset, bytes);
