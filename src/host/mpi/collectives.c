@@ -184,13 +184,19 @@ static cohort_status issue_allgatherv(const struct issue *issue)
     if (!offsets_fit)
         TRY(buffer_reserve(&pending->spare, call_bytes(call, route->rank, route->size)));
 
-    /* In place on all ranks, since it may be on any. */
+    /* All ranks take one form. In place, Intel MPI's non-blocking call can hang on an empty block,
+     * so only the blocking call is in place. */
     char *all = offsets_fit ? call->recv : pending->spare.data;
-    const struct block own = call_block(call, SEND, 0);
-    if (own.bytes && own.data != all + offsets[route->rank])
+    struct block own = call_block(call, SEND, 0);
+    const bool is_in_place = own.data == all + offsets[route->rank];
+    if (own.bytes && issue->blocking && !is_in_place)
         memcpy(all + offsets[route->rank], own.data, own.bytes);
-    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, MPI_IN_PLACE, counts[route->rank],
-                 MPI_BYTE, all, counts, offsets, MPI_BYTE, route->comm);
+    if (own.bytes && !issue->blocking && is_in_place) {
+        TRY(buffer_reserve(&pending->spare, own.bytes));
+        own.data = memcpy(pending->spare.data, own.data, own.bytes);
+    }
+    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, issue->blocking ? MPI_IN_PLACE : own.data,
+                 counts[route->rank], MPI_BYTE, all, counts, offsets, MPI_BYTE, route->comm);
 }
 
 static cohort_status issue_call(const struct issue *issue)
