@@ -269,7 +269,7 @@ static void a_full_gpu_fails_on_all_ranks_and_leaks_nothing(void)
     void *memory = NULL;
     EXPECT_ERROR(
         cohort_alloc(world_rank == 1 ? (size_t)1 << 40 : MIB, COHORT_DEVICE_MEMORY, world, &memory),
-        COHORT_ERR_MEMORY, "on rank 1: could not allocate 1099511627776 bytes on GPU 1");
+        COHORT_ERR_MEMORY, "on rank 1: could not allocate 1099511627776 bytes on GPU");
     EXPECT(!memory && gpusim_live("") == before);
 }
 

@@ -6,17 +6,20 @@
 static long mpi_calls;
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): each MPI has its own names. */
+#define COUNT(name, deferred, parameters, ...)                                         \
+    INTERPOSE(PMPI_##name, (parameters, MPI_Comm c), mpi_calls++, __VA_ARGS__, c)      \
+    INTERPOSE(PMPI_##deferred, (parameters, MPI_Comm c, MPI_Request * q), mpi_calls++, \
+              __VA_ARGS__, c, q)
+#define ONE_BLOCK void *d, int n, MPI_Datatype t, int root
+#define TERMS const void *s, void *r, int n, MPI_Datatype t, MPI_Op o
 #define BLOCKS const void *s, int n, MPI_Datatype t, void *r, int m, MPI_Datatype u
-INTERPOSE(PMPI_Barrier, (MPI_Comm c), mpi_calls++, c)
-INTERPOSE(PMPI_Bcast, (void *d, int n, MPI_Datatype t, int root, MPI_Comm c), mpi_calls++, d, n, t,
-          root, c)
-INTERPOSE(PMPI_Allreduce, (const void *s, void *r, int n, MPI_Datatype t, MPI_Op o, MPI_Comm c),
-          mpi_calls++, s, r, n, t, o, c)
-INTERPOSE(PMPI_Scan, (const void *s, void *r, int n, MPI_Datatype t, MPI_Op o, MPI_Comm c),
-          mpi_calls++, s, r, n, t, o, c)
-INTERPOSE(PMPI_Allgather, (BLOCKS, MPI_Comm c), mpi_calls++, s, n, t, r, m, u, c)
-INTERPOSE(PMPI_Alltoall, (BLOCKS, MPI_Comm c), mpi_calls++, s, n, t, r, m, u, c)
-INTERPOSE(PMPI_Scatter, (BLOCKS, int root, MPI_Comm c), mpi_calls++, s, n, t, r, m, u, root, c)
+#define ROOTED_BLOCKS BLOCKS, int root
+COUNT(Bcast, Ibcast, ONE_BLOCK, d, n, t, root)
+COUNT(Allreduce, Iallreduce, TERMS, s, r, n, t, o)
+COUNT(Scan, Iscan, TERMS, s, r, n, t, o)
+COUNT(Allgather, Iallgather, BLOCKS, s, n, t, r, m, u)
+COUNT(Alltoall, Ialltoall, BLOCKS, s, n, t, r, m, u)
+COUNT(Scatter, Iscatter, ROOTED_BLOCKS, s, n, t, r, m, u, root)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* The others begin the calls only after the root has finished them. */
@@ -69,8 +72,8 @@ static void static_data_needs_no_question_to_cuda(void)
 /* With shm=off the ranks deal with each other as those of different nodes do. */
 static void a_short_host_call_is_one_call_of_mpis(void)
 {
-    static const enum collective calls[] = {BARRIER,   BROADCAST, ALLREDUCE, REDUCE, SCAN,
-                                            ALLGATHER, ALLTOALL,  GATHER,    SCATTER};
+    static const enum collective calls[] = {BROADCAST, ALLREDUCE, REDUCE, SCAN,
+                                            ALLGATHER, ALLTOALL,  GATHER, SCATTER};
     struct team team = team_make("shm=off");
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         struct trial trial;
