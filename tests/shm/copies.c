@@ -3,12 +3,13 @@
 
 #include <stdbool.h>
 
-enum { MARGIN = 128, LONGEST = COPY_LARGE + 130, GUARD = 0xee };
+enum { PAGE = 4096, MARGIN = 128, LONGEST = COPY_LARGE + 130, GUARD = 0xee };
 
 static void every_way_copies_exactly_its_bytes_at_any_alignment(void)
 {
-    static unsigned char from[LONGEST + MARGIN];
-    static _Alignas(64) unsigned char to[LONGEST + 2 * MARGIN];
+    /* The way also depends on how far into their pages the two lie. */
+    static _Alignas(PAGE) unsigned char from[LONGEST + MARGIN];
+    static _Alignas(PAGE) unsigned char to[LONGEST + 2 * MARGIN];
     for (size_t i = 0; i < sizeof from; i++)
         from[i] = (unsigned char)(i % 223);
 

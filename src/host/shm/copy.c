@@ -3,10 +3,11 @@
 #ifdef __x86_64__
 #include "base/clock.h"
 
+#include <cpuid.h>
 #include <immintrin.h>
 #include <stdint.h>
 
-enum { LINE = 64, PREFETCH_AHEAD = 2048, MAX_VOTES = 3 };
+enum { LINE = 64, PAGE = 4096, PREFETCH_AHEAD = 2048, MAX_VOTES = 3 };
 
 /* Copies between trials, while the votes are split and once they agree. A trial's slower half costs
  * as much as a copy or two. With the trial they make a prime, so that trials meet every chunk. */
@@ -43,10 +44,42 @@ static void copy_through_caches(char *to, const char *from, size_t bytes, bool p
         memcpy(to, from, bytes);
 }
 
+/* From Zen 5 on, the string instruction moves data between cores faster than vectors do, and
+ * faster than streaming does even where the cores are distant. */
+static bool has_fast_string_copy;
+
+/* Once, since cpuid is slow in a virtual machine. */
+__attribute__((constructor)) static void identify_processor(void)
+{
+    enum { ZEN_5_FAMILY = 0x1a };
+    unsigned version = 0, unused = 0;
+    __get_cpuid(1, &version, &unused, &unused, &unused);
+    const unsigned family = (version >> 8 & 0xf) + (version >> 20 & 0xff);
+    __builtin_cpu_init();
+    has_fast_string_copy = __builtin_cpu_is("amd") && family >= ZEN_5_FAMILY;
+}
+
+/* It loses its lead if the target lies less than a line further into its page than the source. */
+static bool suits_string_copy(const char *to, const char *from)
+{
+    const size_t lead = ((uintptr_t)to - (uintptr_t)from) % PAGE;
+    return has_fast_string_copy && (lead == 0 || lead >= LINE);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the instruction writes there. */
+static void copy_as_string(char *to, const char *from, size_t bytes)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
 void copy_large(char *to, const char *from, size_t bytes)
 {
     /* An EPYC reads from a distant core a sixth faster if it is left to prefetch by itself. */
-    copy_through_caches(to, from, bytes, !__builtin_cpu_is("amd"));
+    const bool prefetches = !__builtin_cpu_is("amd");
+    if (suits_string_copy(to, from))
+        copy_as_string(to, from, bytes);
+    else
+        copy_through_caches(to, from, bytes, prefetches);
 }
 
 void copy_streaming(char *to, const char *from, size_t bytes)
@@ -98,6 +131,8 @@ void copy_large_for_peers(struct copy_tuner *tuner, char *to, const char *from, 
 {
     if (--tuner->rest < 0)
         copy_on_trial(tuner, to, from, bytes);
+    else if (suits_string_copy(to, from))
+        copy_as_string(to, from, bytes);
     else if (streams(tuner))
         copy_streaming(to, from, bytes);
     else
