@@ -26,12 +26,24 @@ void mpi_route_open(struct mpi_route *route, MPI_Comm comm, bool polls, struct w
     PMPI_Comm_size(comm, &route->size);
 }
 
+/* Intel MPI 2021.18 never finishes an MPI_Iallgatherv of a few KiB in which a block is empty. */
+static bool would_hang_in_allgatherv(const struct mpi_route *route, const struct call *call)
+{
+#ifdef I_MPI_VERSION
+    for (int peer = 0; peer < route->size; peer++)
+        if (call_block(call, RECV, peer).bytes == 0)
+            return true;
+#endif
+    (void)route, (void)call;
+    return false;
+}
+
 bool mpi_route_serves(const struct mpi_route *route, const struct call *call)
 {
     const struct call_shape *shape = shape_of(call);
     if (call->kind == CALL_ALLGATHERV) {
         const size_t total = call_bytes(call, route->rank, route->size);
-        return total > 0 && total <= MPI_PIECE_BYTES;
+        return total > 0 && total <= MPI_PIECE_BYTES && !would_hang_in_allgatherv(route, call);
     }
     /* No rank knows whether another's counts fit an int. MPI sends these pair by pair too. */
     return !shape->is_uneven &&
@@ -184,19 +196,13 @@ static cohort_status issue_allgatherv(const struct issue *issue)
     if (!offsets_fit)
         TRY(buffer_reserve(&pending->spare, call_bytes(call, route->rank, route->size)));
 
-    /* All ranks take one form. In place, Intel MPI's non-blocking call can hang on an empty block,
-     * so only the blocking call is in place. */
+    /* In place on all ranks, since it may be on any. */
     char *all = offsets_fit ? call->recv : pending->spare.data;
-    struct block own = call_block(call, SEND, 0);
-    const bool is_in_place = own.data == all + offsets[route->rank];
-    if (own.bytes && issue->blocking && !is_in_place)
+    const struct block own = call_block(call, SEND, 0);
+    if (own.bytes && own.data != all + offsets[route->rank])
         memcpy(all + offsets[route->rank], own.data, own.bytes);
-    if (own.bytes && !issue->blocking && is_in_place) {
-        TRY(buffer_reserve(&pending->spare, own.bytes));
-        own.data = memcpy(pending->spare.data, own.data, own.bytes);
-    }
-    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, issue->blocking ? MPI_IN_PLACE : own.data,
-                 counts[route->rank], MPI_BYTE, all, counts, offsets, MPI_BYTE, route->comm);
+    return ISSUE(issue, MPI_Allgatherv, MPI_Iallgatherv, MPI_IN_PLACE, counts[route->rank],
+                 MPI_BYTE, all, counts, offsets, MPI_BYTE, route->comm);
 }
 
 static cohort_status issue_call(const struct issue *issue)
