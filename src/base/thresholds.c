@@ -50,7 +50,9 @@ void threshold_add_size(struct text *text, size_t bytes)
     size_t unit = 0;
     for (; bytes >= K && bytes % K == 0 && units[unit]; bytes /= K)
         unit++;
-    text_add(text, "%zu%.*s", bytes, unit > 0, unit ? &units[unit - 1] : "");
+    text_add(text, "%zu", bytes);
+    if (unit)
+        text_add(text, "%c", units[unit - 1]);
 }
 
 void thresholds_show(const struct thresholds *thresholds, struct text *text)
