@@ -265,11 +265,16 @@ static void a_registration_that_fails_on_one_rank_is_undone_on_all(void)
 
 static void a_full_gpu_fails_on_all_ranks_and_leaks_nothing(void)
 {
+    int gpu = cohort_device(world);
+    MPI_Bcast(&gpu, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    char expected[80];
+    snprintf(expected, sizeof expected,
+             "on rank 1: could not allocate 1099511627776 bytes on GPU %d", gpu);
     const long before = gpusim_live("");
     void *memory = NULL;
     EXPECT_ERROR(
         cohort_alloc(world_rank == 1 ? (size_t)1 << 40 : MIB, COHORT_DEVICE_MEMORY, world, &memory),
-        COHORT_ERR_MEMORY, "on rank 1: could not allocate 1099511627776 bytes on GPU");
+        COHORT_ERR_MEMORY, expected);
     EXPECT(!memory && gpusim_live("") == before);
 }
 

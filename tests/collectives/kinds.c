@@ -14,6 +14,8 @@ static long mpi_calls;
 #define TERMS const void *s, void *r, int n, MPI_Datatype t, MPI_Op o
 #define BLOCKS const void *s, int n, MPI_Datatype t, void *r, int m, MPI_Datatype u
 #define ROOTED_BLOCKS BLOCKS, int root
+INTERPOSE(PMPI_Barrier, (MPI_Comm c), mpi_calls++, c)
+INTERPOSE(PMPI_Ibarrier, (MPI_Comm c, MPI_Request *q), mpi_calls++, c, q)
 COUNT(Bcast, Ibcast, ONE_BLOCK, d, n, t, root)
 COUNT(Allreduce, Iallreduce, TERMS, s, r, n, t, o)
 COUNT(Scan, Iscan, TERMS, s, r, n, t, o)
@@ -72,8 +74,8 @@ static void static_data_needs_no_question_to_cuda(void)
 /* With shm=off the ranks deal with each other as those of different nodes do. */
 static void a_short_host_call_is_one_call_of_mpis(void)
 {
-    static const enum collective calls[] = {BROADCAST, ALLREDUCE, REDUCE, SCAN,
-                                            ALLGATHER, ALLTOALL,  GATHER, SCATTER};
+    static const enum collective calls[] = {BARRIER,   BROADCAST, ALLREDUCE, REDUCE, SCAN,
+                                            ALLGATHER, ALLTOALL,  GATHER,    SCATTER};
     struct team team = team_make("shm=off");
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         struct trial trial;
