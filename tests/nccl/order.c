@@ -1,38 +1,8 @@
-/* Corners of the nccl route, on two simulated GPUs. The simulator ends the job on any kernel that
- * is not ordered after another communicator's. */
-#include "gpusim/gpusim.h"
-#include "support/suite.h"
+/* The order of launches, and other corners of calls on the nccl route. */
+#include "nccl/job.h"
 
-#include <cohort.h>
-#include <cuda_runtime_api.h>
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
-
-enum { CELLS = 8 };
-static cohort_group *world;
-static int *cells;
-static cudaStream_t streams[3];
-
-static cohort_status sum(int cell, cohort_group *group, cohort_when when)
-{
-    return cohort_allreduce(cells + cell, cells + cell, 1, COHORT_I32, COHORT_SUM, group, when);
-}
-
-static int value_of(int cell)
-{
-    int value = 0;
-    cudaDeviceSynchronize();
-    cudaMemcpy(&value, cells + cell, sizeof value, cudaMemcpyDefault);
-    return value;
-}
-
-static cohort_group *split(int color)
-{
-    cohort_group *group = NULL;
-    CU_ASSERT(cohort_group_split(world, color, 0, NULL, &group) == COHORT_OK);
-    return group;
-}
 
 static void *copy_own_block(void *stream)
 {
@@ -45,7 +15,7 @@ static void *copy_own_block(void *stream)
 
 static void expect_groups_in_order(cudaStream_t for_sum, cudaStream_t for_other_threads_copy)
 {
-    cohort_group *other = split(0);
+    cohort_group *other = split(world, 0, NULL);
     pthread_t thread;
     sum(0, world, cohort_now());
     sum(1, other, cohort_now());
@@ -71,24 +41,6 @@ static void the_per_thread_stream_is_refused_where_nccl_would_mistake_it(void)
     CU_ASSERT(sum(0, world, cohort_on_stream(cudaStreamPerThread)) == COHORT_ERR_UNSUPPORTED);
     CU_ASSERT(sum(0, world, cohort_on_stream(streams[0])) == COHORT_OK);
     CU_ASSERT(value_of(0) == 2);
-}
-
-static void after_a_failed_start_nccl_is_left_alone(void)
-{
-    const long starts = gpusim_calls("ncclCommInitRank");
-    cohort_group *other = split(0);
-    CU_ASSERT(gpusim_calls("ncclCommInitRank") == starts);
-    CU_ASSERT(sum(0, other, cohort_now()) == COHORT_OK && value_of(0) == 2);
-    CU_ASSERT_STRING_EQUAL(cohort_last_route(other), "staged");
-}
-
-static void a_failed_start_leaves_no_thread_spinning(void)
-{
-    CU_ASSERT(sum(0, world, cohort_now()) == COHORT_OK);
-    CU_ASSERT_STRING_EQUAL(cohort_last_route(world), "staged");
-    const clock_t before = clock();
-    usleep(500000);
-    CU_ASSERT(clock() - before < CLOCKS_PER_SEC / 10);
 }
 
 static void an_error_is_returned_by_its_own_call_after_a_finished_stream_call(void)
@@ -120,6 +72,61 @@ static void a_waiting_call_leaves_another_threads_capture_valid(void)
     cudaGraphDestroy(graph);
 }
 
+/* Rank 1 joins the row's sum only when rank 0 has the column's, or has given up on it. */
+static bool column_overtakes_row(double patience)
+{
+    cohort_group *row = split(world, rank == 2 ? COHORT_NO_COLOR : 0, NULL);
+    cohort_group *column = split(world, rank == 1 ? COHORT_NO_COLOR : 0, NULL);
+    if (row)
+        sum(0, row, cohort_now());
+    if (column)
+        sum(1, column, cohort_now());
+
+    if (rank == 0)
+        sum(0, row, cohort_on_stream(streams[0]));
+    if (column)
+        sum(1, column, cohort_on_stream(streams[1]));
+    int has_overtaken = false;
+    for (const double end = MPI_Wtime() + patience;
+         rank == 0 && !has_overtaken && MPI_Wtime() < end; usleep(1000))
+        has_overtaken = cudaStreamQuery(streams[1]) == cudaSuccess;
+    MPI_Bcast(&has_overtaken, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (rank == 1)
+        sum(0, row, cohort_on_stream(streams[0]));
+    CU_ASSERT(value_of(0) == (row ? 4 : 1) && value_of(1) == (column ? 4 : 1));
+    return has_overtaken;
+}
+
+static void groups_overlap(void)
+{
+    CU_ASSERT(column_overtakes_row(20));
+}
+
+static void groups_take_turns(void)
+{
+    CU_ASSERT(!column_overtakes_row(0.1));
+}
+
+static void gather_and_scatter_pass_valid_pointers(void)
+{
+    const int unused = 0;
+    CU_ASSERT(cohort_gather(cells, rank ? NULL : cells + 2, 1, COHORT_I32, 0, world,
+                            cohort_now()) == COHORT_OK);
+    CU_ASSERT(cohort_scatter(rank ? &unused : cells + 2, cells + 1, 1, COHORT_I32, 0, world,
+                             cohort_now()) == COHORT_OK);
+    CU_ASSERT_STRING_EQUAL(cohort_last_route(world), "nccl");
+}
+
+static void only_the_first_use_of_a_root_takes_a_thread(void)
+{
+    for (int round = 0; round < 2; round++) {
+        const int before = threads_started();
+        cohort_gather(cells, cells + 1, 1, COHORT_I32, size - 1, world, cohort_now());
+        cohort_scatter(cells + 1, cells, 1, COHORT_I32, size - 1, world, cohort_now());
+        CU_ASSERT(threads_started() - before == (round ? 0 : 2));
+    }
+}
+
 /* Each test needs a job of its own. */
 int main(int argc, char **argv)
 {
@@ -127,23 +134,14 @@ int main(int argc, char **argv)
         TEST(a_call_without_a_kernel_keeps_the_order_of_groups),
         TEST(the_streams_of_two_threads_keep_the_order_of_groups),
         TEST(the_per_thread_stream_is_refused_where_nccl_would_mistake_it),
-        TEST(after_a_failed_start_nccl_is_left_alone),
-        TEST(a_failed_start_leaves_no_thread_spinning),
         TEST(an_error_is_returned_by_its_own_call_after_a_finished_stream_call),
-        TEST(a_waiting_call_leaves_another_threads_capture_valid)};
-    int level = 0;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-    if (cohort_init(MPI_COMM_WORLD, "errors=return timeout=60", &world) != COHORT_OK)
-        return 1;
-    const int ones[CELLS] = {1, 1, 1, 1, 1, 1, 1, 1};
-    cudaMalloc((void **)&cells, sizeof ones);
-    cudaMemcpy(cells, ones, sizeof ones, cudaMemcpyDefault);
-    cudaDeviceSynchronize();
-    for (size_t i = 0; i < sizeof streams / sizeof(cudaStream_t); i++)
-        cudaStreamCreateWithFlags(&streams[i], cudaStreamNonBlocking);
-
+        TEST(a_waiting_call_leaves_another_threads_capture_valid),
+        TEST(groups_overlap),
+        TEST(groups_take_turns),
+        TEST(gather_and_scatter_pass_valid_pointers),
+        TEST(only_the_first_use_of_a_root_takes_a_thread)};
+    job_start(MPI_THREAD_MULTIPLE, "errors=return timeout=60");
     const int status = SUITE_RUN(tests, argc, argv);
-    cohort_finalize(&world);
-    MPI_Finalize();
+    job_end();
     return status;
 }

@@ -9,7 +9,7 @@ static const char *const names[FAULT_COUNT] = {
     [FAULT_ASYNC] = "async",      [FAULT_STICKY] = "sticky",    [FAULT_STALL] = "stall",
     [FAULT_SLOW] = "slow",        [FAULT_INIT] = "init",        [FAULT_CONNECT] = "connect",
     [FAULT_ABORT] = "abort-hang", [FAULT_QUERY] = "query-hang", [FAULT_IMAGE] = "image",
-    [FAULT_FATBIN] = "fatbin",    [FAULT_REGISTER] = "register"};
+    [FAULT_FATBIN] = "fatbin",    [FAULT_REGISTER] = "register", [FAULT_SPLIT] = "split"};
 
 /* 0 is unarmed; otherwise the fault strikes once this has counted down to 1. */
 static atomic_long chances[FAULT_COUNT];
@@ -27,7 +27,7 @@ static void arm_one(char *entry)
             return;
         }
     }
-    sim_violation("unknown fault \"%s\": use async, sticky, stall, slow, init, connect, "
+    sim_violation("unknown fault \"%s\": use async, sticky, stall, slow, init, split, connect, "
                   "abort-hang, query-hang, image, fatbin or register",
                   name);
 }

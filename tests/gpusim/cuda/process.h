@@ -42,6 +42,7 @@ enum fault {
     FAULT_STALL,
     FAULT_SLOW,
     FAULT_INIT,
+    FAULT_SPLIT,
     FAULT_CONNECT,
     FAULT_ABORT,
     FAULT_QUERY,

@@ -122,7 +122,24 @@ cudaError_t sim_wait_for_device(int device)
 
 cudaError_t sim_wait_for_kernels(int device)
 {
-    return sim_task_wait(latest_kernel[device]);
+    struct task host = {0};
+    for (const struct stream *stream = working; stream; stream = stream->next_working)
+        for (struct task *task = stream->head; task && stream->device == device; task = task->next)
+            if (task->work && task->work->chain_count)
+                add_need(&host, task);
+    return meet_needs(&host);
+}
+
+static void start(struct task *task)
+{
+    if (task->starts_after)
+        hurry(task->starts_after);
+    while (task->starts_after && !task->starts_after->started && !sim_sticky)
+        sim_await(&sim_progress, NEVER);
+    sim_task_keep(&task->starts_after, NULL);
+    task->started = true;
+    if (task->work && task->work->launch_order)
+        pthread_cond_broadcast(&sim_progress);
 }
 
 static void run_head(struct stream *stream)
@@ -130,7 +147,9 @@ static void run_head(struct stream *stream)
     struct task *task = stream->head;
     while (stream->hurried < task->serial && sim_await(&stream->wake, task->due))
         continue;
-    if (meet_needs(task) == cudaSuccess && task->work) {
+    meet_needs(task);
+    start(task);
+    if (!sim_sticky && task->work) {
         sim_unlock(NULL);
         task->work->run(task->work);
         sim_lock();
@@ -195,10 +214,14 @@ static void order_kernel(struct task *task)
         add_need(task, *task->work->chains[i]);
         sim_task_keep(task->work->chains[i], task);
     }
-    if (*latest && !(*latest)->done && task->kernel_seen < (*latest)->serial)
+    if (task->work->launch_order) {
+        sim_task_keep(&task->starts_after, *task->work->launch_order);
+        sim_task_keep(task->work->launch_order, task);
+    } else if (*latest && !(*latest)->done && task->kernel_seen < (*latest)->serial) {
         sim_violation("%s launched a kernel that is not ordered after a pending kernel of another "
                       "communicator on device %d",
                       sim_current_call(), task->stream->device);
+    }
     task->kernel_seen = task->serial;
     sim_task_keep(latest, task);
 }

@@ -14,17 +14,19 @@ struct work {
     /* Only NCCL kernels have these: for each communicator, where its latest launch is kept. */
     struct task **chains[MAX_CHAINS];
     int chain_count;
+    /* Under NCCL_LAUNCH_ORDER_IMPLICIT: the latest kernel, which must only have started. */
+    struct task **launch_order;
 };
 
 struct task {
     int references;
-    bool done;
+    bool started, done;
     uint64_t serial;
     uint64_t kernel_seen; /* the latest kernel that is ordered before this task's end */
     int64_t due, finished;
     struct stream *stream;
     struct work *work;
-    struct task *next, **needs;
+    struct task *next, **needs, *starts_after;
     size_t need_count;
 };
 

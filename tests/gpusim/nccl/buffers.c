@@ -106,7 +106,7 @@ static ncclResult_t take_back(ncclComm_t comm, const void *handle)
     struct registration *registration = sim_handle_object(KIND_REGISTRATION, handle);
     if (registration->comm != found)
         return nccl_fail(ncclInvalidUsage, "the handle is of another communicator");
-    if (found->latest && !found->latest->done)
+    if (found->resources->latest && !found->resources->latest->done)
         sim_violation("ncclCommDeregister was called while the communicator has a kernel pending");
     drop(registration);
     return ncclSuccess;

@@ -63,6 +63,12 @@ static void check_buffer(const struct call *call, const char *role, const void *
                       call->comm->rank, role, size, start, fault);
 }
 
+static bool is_on_gpu(const void *data)
+{
+    LOCKED;
+    return sim_span(data, 1).type != cudaMemoryTypeUnregistered;
+}
+
 static bool is_in_place(const struct call *call)
 {
     const struct shape *shape = &shapes[call->is.operation];
@@ -84,6 +90,11 @@ static ncclResult_t check(const struct call *call)
         return nccl_fail(ncclInvalidArgument, "%s: invalid type %d", name, (int)is->type);
     if ((unsigned)is->op >= ncclNumOps)
         return nccl_fail(ncclInvalidArgument, "%s: invalid reduction %d", name, (int)is->op);
+
+    /* NCCL knows of unused buffers only in a broadcast, a reduce and a message. */
+    if ((is->operation == OP_GATHER || is->operation == OP_SCATTER) &&
+        sim_number("NCCL_CHECK_POINTERS", 0) && !(is_on_gpu(call->send) && is_on_gpu(call->recv)))
+        return nccl_fail(ncclInvalidArgument, "%s: a buffer is not a valid pointer", name);
 
     LOCKED;
     check_buffer(call, "send", call->send, send_bytes(call));
@@ -122,7 +133,7 @@ static ncclResult_t accept(struct call *call, ncclComm_t handle)
 {
     TRY_NCCL(group_claim_ready(handle, &call->comm));
     const ncclResult_t checked = check(call);
-    if (checked != ncclSuccess && !call->comm->blocking)
+    if (checked != ncclSuccess && !call->comm->config.blocking)
         call->comm->state = checked;
     TRY_NCCL(checked);
     if (!is_message(call) && call->is.count == 0)

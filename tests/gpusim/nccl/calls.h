@@ -56,12 +56,13 @@ struct job {
     bool in_background;
     ncclResult_t result;
     pthread_t thread;
+    const struct gpu_thread *caller;
 
     struct call *calls;
     size_t call_count;
     ncclUniqueId id;
     int color, key;
-    bool child_blocks;
+    struct config config;
     ncclComm_t *child;
 };
 
@@ -69,6 +70,10 @@ struct job {
 void group_start(const char *function);
 /* `result` is the call's own; a failure poisons the whole group. */
 ncclResult_t group_end(ncclResult_t result);
+/* Is this call inside a group that the program has opened? */
+bool group_is_explicit(void);
+/* Needs the lock. Ends the process if a thread other than `caller` is using the communicator. */
+void group_check_alone(const struct ncclComm *comm, const struct gpu_thread *caller);
 /* Reserves the communicator for this thread until the group ends. */
 struct ncclComm *group_claim(ncclComm_t handle);
 /* The same, and fails unless the communicator is ready for another call. */

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
 
 enum { GROUPED_TEARDOWN_SINCE = 22200 };
 #define CONFIG_MAGIC 0xcafebeefU
@@ -33,51 +35,73 @@ static void read_conf_file(void)
     fclose(file);
 }
 
-/* *blocking is left as it is unless the configuration or the environment says otherwise. */
-static ncclResult_t read_config(const ncclConfig_t *config, bool *blocking)
+static ncclResult_t read_switch(int given, const char *variable, bool *value)
 {
-    if (config && config->magic != CONFIG_MAGIC)
-        return nccl_fail(ncclInvalidArgument, "the config lacks NCCL_CONFIG_INITIALIZER");
-    if (config && config->blocking != NCCL_CONFIG_UNDEF_INT) {
-        if (config->blocking != 0 && config->blocking != 1)
-            return nccl_fail(ncclInvalidArgument, "invalid blocking value %d", config->blocking);
-        *blocking = config->blocking;
-    }
-    *blocking = sim_number("NCCL_COMM_BLOCKING", *blocking);
+    if (given != NCCL_CONFIG_UNDEF_INT && given != 0 && given != 1)
+        return nccl_fail(ncclInvalidArgument, "invalid value %d in the config", given);
+    *value = sim_number(variable, given == NCCL_CONFIG_UNDEF_INT ? *value : given);
     return ncclSuccess;
 }
 
-static struct ncclComm *comm_new(int rank, int size, int device, bool blocking)
+/* The environment overrides the configuration. */
+static ncclResult_t read_config(const ncclConfig_t *given, struct config *config)
+{
+    static const ncclConfig_t defaults = NCCL_CONFIG_INITIALIZER;
+    given = given ? given : &defaults;
+    if (given->magic != CONFIG_MAGIC)
+        return nccl_fail(ncclInvalidArgument, "the config lacks NCCL_CONFIG_INITIALIZER");
+    *config = (struct config){.blocking = true};
+#if NCCL_VERSION_CODE >= 22700
+    config->name = given->commName;
+#endif
+    TRY_NCCL(read_switch(given->blocking, "NCCL_COMM_BLOCKING", &config->blocking));
+    return read_switch(given->splitShare, "NCCL_COMM_SPLIT_SHARE_RESOURCES", &config->shares);
+}
+
+/* The main thread's stack grows as needed. */
+static void check_stack(void)
+{
+    enum { NEEDED_BYTES = 4 << 20 };
+    pthread_attr_t attributes;
+    size_t bytes = 0;
+    if (gettid() == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    if (bytes < NEEDED_BYTES)
+        sim_violation("%s overflows its thread's stack of %zu KiB", sim_current_call(),
+                      bytes >> 10);
+}
+
+static struct ncclComm *comm_new(int rank, int size, int device, struct config config,
+                                 const struct ncclComm *parent)
 {
     LOCKED;
     struct ncclComm *comm = sim_allocate(1, sizeof *comm);
-    *comm = (struct ncclComm){.rank = rank, .size = size, .device = device, .blocking = blocking};
+    *comm = (struct ncclComm){.rank = rank, .size = size, .device = device, .config = config};
     comm->handle = sim_handle_new(KIND_COMMUNICATOR, comm);
+    resources_open(comm, parent);
     return comm;
 }
 
-static cudaError_t take_device_memory(struct ncclComm *comm)
+static ncclResult_t try_to_join(struct ncclComm *comm, const ncclUniqueId *id,
+                                const struct ncclComm *parent)
 {
-    LOCKED;
-    const cudaError_t error = sim_wait_for_kernels(comm->device);
-    struct gpu *gpu = sim_gpu(comm->device);
-    if (error != cudaSuccess)
-        return error;
-    if (gpu->capacity - gpu->used < COMM_DEVICE_BYTES)
-        return cudaErrorMemoryAllocation;
-    gpu->used += COMM_DEVICE_BYTES;
-    comm->holds_memory = true;
-    return cudaSuccess;
+    if (sim_fault(FAULT_INIT) || (parent && sim_fault(FAULT_SPLIT)))
+        return nccl_fail(ncclSystemError, "injected failure of init");
+    TRY_NCCL(resources_take_memory(comm));
+    TRY_NCCL(segment_join(comm, id));
+    const char *debug = getenv("NCCL_DEBUG");
+    if (debug && strcasecmp(debug, "INFO") == 0 && comm->config.name)
+        sim_say("NCCL INFO communicator \"%s\" has %d ranks", comm->config.name, comm->size);
+    return resources_take_multicast(comm, parent);
 }
 
 /* A rank that fails here leaves its peers blocked, and its own handle alive. */
-static ncclResult_t join(struct ncclComm *comm, const ncclUniqueId *id)
+static ncclResult_t join(struct ncclComm *comm, const ncclUniqueId *id,
+                         const struct ncclComm *parent)
 {
-    ncclResult_t result = sim_fault(FAULT_INIT)
-                              ? nccl_fail(ncclSystemError, "injected failure of init")
-                              : nccl_of_cuda(take_device_memory(comm));
-    if (result == ncclSuccess)
-        result = segment_join(comm, id);
+    const ncclResult_t result = try_to_join(comm, id, parent);
     comm->joined = result == ncclSuccess;
     if (!comm->joined)
         comm->async_error = result;
@@ -86,22 +110,23 @@ static ncclResult_t join(struct ncclComm *comm, const ncclUniqueId *id)
 
 static ncclResult_t run_init(struct job *job)
 {
-    return join(job->comms[0], &job->id);
+    return join(job->comms[0], &job->id, NULL);
 }
 
 static ncclResult_t begin_init(ncclComm_t *handle, int size, const ncclUniqueId *id, int rank,
-                               const ncclConfig_t *config)
+                               const ncclConfig_t *given)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_conf_file);
-    bool blocking = true;
+    check_stack();
+    struct config config;
     TRY_NCCL(start_cuda());
     if (!handle || rank < 0 || rank >= size)
         return nccl_fail(ncclInvalidArgument, "invalid rank %d of %d, or no handle", rank, size);
-    TRY_NCCL(read_config(config, &blocking));
-    struct ncclComm *comm = comm_new(rank, size, sim_thread()->device, blocking);
+    TRY_NCCL(read_config(given, &config));
+    struct ncclComm *comm = comm_new(rank, size, sim_thread()->device, config, NULL);
     group_claim(comm->handle);
-    *handle = comm->handle;
+    __atomic_store_n(handle, comm->handle, __ATOMIC_SEQ_CST);
     group_add_job((struct job){.run = run_init, .comms = {comm}, .comm_count = 1, .id = *id});
     return ncclSuccess;
 }
@@ -142,9 +167,17 @@ static bool comes_before(const struct ncclComm *parent, int a, int b)
     return key_a < key_b || (key_a == key_b && a < b);
 }
 
+static void adopt(struct ncclComm *parent, struct ncclComm *child)
+{
+    LOCKED;
+    parent->child = child;
+    if (child && is_aborted(parent))
+        child->resources->aborted = true;
+}
+
 static ncclResult_t run_split(struct job *job)
 {
-    const struct ncclComm *parent = job->comms[0];
+    struct ncclComm *parent = job->comms[0];
     struct member *self = member_of(parent, parent->rank);
     self->color = job->color;
     self->key = job->key;
@@ -165,8 +198,10 @@ static ncclResult_t run_split(struct job *job)
     if (job->color == NCCL_SPLIT_NOCOLOR)
         return ncclSuccess;
     const ncclUniqueId id = member_of(parent, leader)->child;
-    struct ncclComm *child = comm_new(rank, size, parent->device, job->child_blocks);
-    const ncclResult_t result = join(child, &id);
+    struct ncclComm *child = comm_new(rank, size, parent->device, job->config, parent);
+    adopt(parent, child);
+    const ncclResult_t result = join(child, &id, parent);
+    adopt(parent, NULL);
     *job->child = child->handle;
     return result;
 }
@@ -174,8 +209,14 @@ static ncclResult_t run_split(struct job *job)
 static ncclResult_t begin_split(ncclComm_t handle, struct job job, const ncclConfig_t *config)
 {
     TRY_NCCL(group_claim_ready(handle, &job.comms[0]));
-    job.child_blocks = config || job.comms[0]->blocking;
-    TRY_NCCL(read_config(config, &job.child_blocks));
+    check_stack();
+    job.config = job.comms[0]->config;
+    if (config)
+        TRY_NCCL(read_config(config, &job.config));
+    LOCKED;
+    const struct task *latest = job.comms[0]->resources->latest;
+    if (latest && !latest->done)
+        sim_violation("ncclCommSplit was called while the parent has a kernel pending");
     *job.child = NULL;
     group_add_job(job);
     return ncclSuccess;
@@ -198,7 +239,7 @@ static ncclResult_t run_finalize(struct job *job)
 {
     struct ncclComm *comm = job->comms[0];
     LOCKED;
-    const cudaError_t error = sim_task_wait(comm->latest);
+    const cudaError_t error = sim_task_wait(comm->resources->latest);
     const int64_t hint_time = sim_now() + 2 * SECOND;
     while (comm->kernels && sim_await(&sim_progress, hint_time))
         continue;
@@ -231,22 +272,22 @@ static void await_background_jobs(const struct ncclComm *comm)
 static ncclResult_t run_teardown(struct job *job)
 {
     struct ncclComm *comm = job->comms[0];
-    if (comm->aborted && sim_fault(FAULT_ABORT))
+    if (is_aborted(comm) && sim_fault(FAULT_ABORT))
         sim_sleep(NEVER);
+    {
+        LOCKED;
+        group_check_alone(comm, job->caller);
+    }
     await_background_jobs(comm);
     const ncclResult_t drained = run_finalize(job);
-    const ncclResult_t result = comm->aborted ? ncclSuccess : drained;
+    const ncclResult_t result = is_aborted(comm) ? ncclSuccess : drained;
     if (comm->joined)
         segment_await_local_peers(comm);
 
     LOCKED;
-    if (comm->holds_memory) {
-        sim_wait_for_kernels(comm->device);
-        sim_gpu(comm->device)->used -= COMM_DEVICE_BYTES;
-    }
+    resources_close(comm);
     drop_registrations(comm);
     segment_close(comm);
-    sim_task_keep(&comm->latest, NULL);
     sim_handle_free(comm->handle);
     free(comm);
     return result;
@@ -254,7 +295,7 @@ static ncclResult_t run_teardown(struct job *job)
 
 static ncclResult_t tear_down(struct ncclComm *comm)
 {
-    struct job job = {.run = run_teardown, .comms = {comm}, .comm_count = 1, .tears_down = true};
+    struct job job = {.run = run_teardown, .comms = {comm}, .comm_count = 1, .tears_down = true, .caller = sim_thread()};
     group_disown(comm);
     if (nccl_version() < GROUPED_TEARDOWN_SINCE)
         return run_teardown(&job);
@@ -273,20 +314,29 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm)
     return group_end(tear_down(found));
 }
 
+static struct ncclComm *raise_abort_flags(ncclComm_t handle)
+{
+    LOCKED;
+    struct ncclComm *comm = sim_handle_object(KIND_COMMUNICATOR, handle);
+    for (const struct ncclComm *each = comm; each; each = each->child) {
+        each->resources->aborted = true;
+        if (each->segment)
+            segment_ring(each, each->rank);
+    }
+    pthread_cond_broadcast(&sim_progress);
+    return comm;
+}
+
+/* The flags go up at once, but within a group nothing is freed until its end. Only by then must
+ * other threads have left the communicator. */
 ncclResult_t ncclCommAbort(ncclComm_t comm)
 {
     if (!comm)
         return ncclSuccess;
     group_start(__func__);
-    struct ncclComm *found = group_claim(comm);
-    found->aborted = true;
-    {
-        LOCKED;
-        if (found->segment)
-            segment_ring(found, found->rank);
-        pthread_cond_broadcast(&sim_progress);
-    }
-    return group_end(tear_down(found));
+    if (!group_is_explicit() || nccl_version() < GROUPED_TEARDOWN_SINCE)
+        group_claim(comm);
+    return group_end(tear_down(raise_abort_flags(comm)));
 }
 
 /* The queries may be called from any thread at any time. */

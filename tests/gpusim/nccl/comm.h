@@ -5,7 +5,7 @@
 
 #include <nccl.h>
 
-enum { SLOT_BYTES = 512 << 10, CHANNEL_BYTES = 256 << 10, COMM_DEVICE_BYTES = 4 << 20 };
+enum { SLOT_BYTES = 512 << 10, CHANNEL_BYTES = 256 << 10 };
 
 enum operation {
     OP_ALLREDUCE,
@@ -67,11 +67,31 @@ struct segment {
     struct member members[];
 };
 
+/* What a communicator shares with its splits under `splitShare`. Under the lock. */
+struct resources {
+    int holders;
+    size_t bytes;        /* of the GPU */
+    atomic_bool aborted; /* read without the lock */
+    struct task *latest;
+};
+
+/* NVLink SHARP's slot and buffers, which a split shares only if it has all the node's ranks. */
+struct multicast {
+    int holders, local_ranks;
+    size_t bytes;
+};
+
 struct ncclComm {
     ncclComm_t handle;
     int rank, size, device;
-    bool blocking, holds_memory, joined, ever_launched, finalized;
-    atomic_bool aborted;
+    struct config {
+        bool blocking, shares;
+        const char *name; /* not copied, as in NCCL */
+    } config;
+    bool joined, ever_launched, finalized;
+    struct resources *resources;
+    struct multicast *multicast; /* NULL without NVLink SHARP */
+    size_t bytes;                /* of the GPU, apart from those two */
     _Atomic ncclResult_t state; /* of the latest non-blocking call */
     _Atomic ncclResult_t async_error;
 
@@ -85,8 +105,13 @@ struct ncclComm {
     const struct gpu_thread *user;
     int jobs, kernels;
     bool polled;
-    struct task *latest;
+    struct ncclComm *child; /* while it is being split off; an abort ends it too */
 };
+
+static inline bool is_aborted(const struct ncclComm *comm)
+{
+    return comm->resources->aborted;
+}
 
 static inline struct member *member_of(const struct ncclComm *comm, int rank)
 {
@@ -112,7 +137,16 @@ PRINTF_LIKE(2) ncclResult_t nccl_fail(ncclResult_t result, const char *format, .
 ncclResult_t nccl_of_cuda(cudaError_t error);
 void nccl_count_call(const char *function);
 
+/* resources.c. `parent` is NULL for a communicator that is no split. The first two need the lock. */
+void resources_open(struct ncclComm *comm, const struct ncclComm *parent);
+void resources_close(const struct ncclComm *comm);
+ncclResult_t resources_take_memory(struct ncclComm *comm);
+/* Once the communicator's ranks have joined. */
+ncclResult_t resources_take_multicast(struct ncclComm *comm, const struct ncclComm *parent);
+ncclResult_t resources_use_multicast(const struct ncclComm *comm);
+
 /* segment.c */
+int segment_local_ranks(const struct ncclComm *comm);
 ncclResult_t segment_create(ncclUniqueId *id);
 /* Returns once every rank has joined and been found acceptable. */
 ncclResult_t segment_join(struct ncclComm *comm, const ncclUniqueId *id);

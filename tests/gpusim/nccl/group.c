@@ -26,15 +26,25 @@ void group_start(const char *function)
         sim_tally(KIND_GROUP, 1);
 }
 
+bool group_is_explicit(void)
+{
+    return group.depth > 1;
+}
+
+void group_check_alone(const struct ncclComm *comm, const struct gpu_thread *caller)
+{
+    if (comm->user && comm->user != caller)
+        sim_violation("%s was called while another thread is using the communicator",
+                      sim_current_call());
+}
+
 struct ncclComm *group_claim(ncclComm_t handle)
 {
     LOCKED;
     struct ncclComm *comm = sim_handle_object(KIND_COMMUNICATOR, handle);
     if (comm->user == sim_thread())
         return comm;
-    if (comm->user)
-        sim_violation("%s was called while another thread is using the communicator",
-                      sim_current_call());
+    group_check_alone(comm, sim_thread());
     comm->user = sim_thread();
     group.claims = sim_grow(group.claims, group.claim_count, sizeof(struct ncclComm *));
     group.claims[group.claim_count++] = comm;
@@ -86,11 +96,11 @@ static ncclResult_t add_launch(void)
         int at = 0;
         while (at < job.comm_count && job.comms[at] != job.calls[i].comm)
             at++;
-        if (at == MAX_CHAINS - 1) /* one chain is kept for implicit ordering */
+        if (at == MAX_CHAINS)
             sim_trap("a group of so many communicators");
         job.comm_count += at == job.comm_count;
         job.comms[at] = job.calls[i].comm;
-        if (job.comms[at]->blocking != job.comms[0]->blocking)
+        if (job.comms[at]->config.blocking != job.comms[0]->config.blocking)
             return nccl_fail(ncclInvalidArgument, "a group mixes blocking modes");
     }
     group.calls = NULL;
@@ -111,7 +121,7 @@ static void dawdle(const struct ncclComm *comm)
 {
     LOCKED;
     const int64_t due = sim_now() + sim_delay();
-    while (!comm->polled && !comm->aborted && sim_await(&sim_progress, due))
+    while (!comm->polled && !is_aborted(comm) && sim_await(&sim_progress, due))
         continue;
 }
 
@@ -152,7 +162,7 @@ static ncclResult_t run_jobs(void)
     const bool alone = group.job_count == 1;
     for (size_t i = 0; i < group.job_count; i++) {
         struct job *job = &group.jobs[i];
-        if (!job->tears_down && !job->comms[0]->blocking)
+        if (!job->tears_down && !job->comms[0]->config.blocking)
             start_in_background(job);
         else if (alone)
             run_job(job);

@@ -114,8 +114,11 @@ static void read_slots(const struct transfer *transfer, uint64_t step, size_t pi
                        (shape->send.per_rank ? (size_t)comm->rank * piece : 0);
     char *out = transfer->recv + transfer->offset;
     if (shape->reduces) {
-        /* The order varies with the count and the place, but never between ranks or runs. */
-        const size_t first = (call->is.count + transfer->offset / SLOT_BYTES) % (size_t)comm->size;
+        /* The order varies with the count and the place, and with NVLink SHARP from call to call,
+         * but never between ranks. */
+        const size_t first =
+            (call->is.count + transfer->offset / SLOT_BYTES + (comm->multicast ? step : 0)) %
+            (size_t)comm->size;
         reduce(out, inputs, comm->size, (int)first, piece / type_size(call->is.type), &call->is);
     } else if (shape->recv.per_rank) {
         for (int rank = 0; rank < comm->size; rank++)
@@ -254,7 +257,7 @@ static enum progress advance_all(const struct kernel *kernel, struct transfer *t
 static bool must_quit(const struct kernel *kernel)
 {
     for (int i = 0; i < kernel->comm_count; i++)
-        if (kernel->comms[i]->aborted)
+        if (is_aborted(kernel->comms[i]))
             return true;
     return sim_sticky != cudaSuccess;
 }
@@ -337,7 +340,7 @@ struct work *kernel_new(const struct job *job, int device)
         if (comm->device == device) {
             comm->kernels++;
             kernel->comms[kernel->comm_count++] = comm;
-            kernel->work.chains[kernel->work.chain_count++] = &comm->latest;
+            kernel->work.chains[kernel->work.chain_count++] = &comm->resources->latest;
         }
     }
     return &kernel->work;

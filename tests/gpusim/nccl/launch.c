@@ -90,6 +90,9 @@ static ncclResult_t connect_peers(const struct job *job)
     for (int i = 0; i < job->comm_count; i++)
         if (!job->comms[i]->ever_launched && sim_fault(FAULT_CONNECT))
             return nccl_of_cuda(cudaErrorInvalidDevice);
+    for (const struct call *call = job->calls; call < job->calls + job->call_count; call++)
+        if (call->is.operation == OP_ALLREDUCE)
+            TRY_NCCL(resources_use_multicast(call->comm));
     note_openings(job);
     bool first_collective = false;
     bool first_message = false;
@@ -145,7 +148,7 @@ static ncclResult_t enqueue(const struct job *job, struct stream *stream)
         TRY_NCCL(order(stream_of(&job->calls[i]), stream));
     struct work *kernel = kernel_new(job, stream->device);
     if (nccl_version() >= IMPLICIT_ORDER_SINCE && sim_number("NCCL_LAUNCH_ORDER_IMPLICIT", 0))
-        kernel->chains[kernel->chain_count++] = &implicit_order[stream->device];
+        kernel->launch_order = &implicit_order[stream->device];
     TRY_NCCL(nccl_of_cuda(sim_submit(stream, kernel)));
     for (size_t i = 0; i < job->call_count; i++)
         TRY_NCCL(order(stream, stream_of(&job->calls[i])));

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -138,6 +139,14 @@ static bool shares_host(const struct ncclComm *comm, int rank)
     return strcmp(member_of(comm, rank)->host, member_of(comm, comm->rank)->host) == 0;
 }
 
+int segment_local_ranks(const struct ncclComm *comm)
+{
+    int count = 0;
+    for (int rank = 0; rank < comm->size; rank++)
+        count += shares_host(comm, rank);
+    return count;
+}
+
 static ncclResult_t check_peers(const struct ncclComm *comm)
 {
     const struct member *self = member_of(comm, comm->rank);
@@ -196,12 +205,16 @@ void segment_sleep(const struct ncclComm *comm, unsigned seen, int64_t patience)
 
 static ncclResult_t await_ranks(const struct ncclComm *comm, rank_test *holds, bool abortable)
 {
+    /* NCCL polls its bootstrap sockets without sleep. A short wait spares the tests' cores. */
+    const int64_t spins_from = comm->joined ? NEVER : sim_now() + SECOND;
     for (int rank = 0; rank < comm->size;) {
         const unsigned seen = member_of(comm, comm->rank)->bell;
         if (holds(comm, rank))
             rank++;
-        else if (abortable && comm->aborted)
+        else if (abortable && is_aborted(comm))
             return nccl_fail(ncclInternalError, "the communicator was aborted");
+        else if (sim_now() > spins_from)
+            sched_yield();
         else
             segment_sleep(comm, seen, RECHECK_TIME);
     }

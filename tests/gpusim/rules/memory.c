@@ -127,7 +127,7 @@ CASE(freed_before_use)
     OK(cudaStreamSynchronize(late));
 }
 
-/* Run with 6 MiB, of which a communicator takes 4. */
+/* Run with 6 MiB, far less than a communicator takes. */
 CASE(memory_runs_out)
 {
     void *first = NULL;
