@@ -7,10 +7,12 @@ src_tools_bench_cohort_bench_SOURCES = \
     src/base/clock.c src/base/text.c src/base/types.c src/tools/bench/collectives.c \
     src/tools/bench/collectives.h src/tools/bench/cube.c src/tools/bench/cube.h \
     src/tools/bench/fatal.c src/tools/bench/fatal.h \
-    src/tools/bench/gpu.h src/tools/bench/main.c src/tools/bench/measure.c \
+    src/tools/bench/main.c src/tools/bench/measure.c \
     src/tools/bench/measure.h src/tools/bench/options.c src/tools/bench/options.h \
     src/tools/bench/report.c src/tools/bench/report.h src/tools/bench/values.c \
-    src/tools/bench/values.h src/tools/bench/with_cohort.c src/tools/bench/with_mpi.c
+    src/tools/bench/values.h src/tools/bench/with_cohort.c src/tools/bench/with_mpi.c \
+    src/tools/bench/with_nccl.h src/tools/common/gpu.h
 if HAVE_CUDA
-src_tools_bench_cohort_bench_SOURCES += src/base/library.c src/tools/bench/gpu.c
+src_tools_bench_cohort_bench_SOURCES += \
+    src/base/library.c src/tools/bench/with_nccl.c src/tools/common/gpu.c
 endif

@@ -11,7 +11,7 @@
 struct bench {
     struct options options;
     cohort_group *world;
-    const struct gpu *gpu; /* NULL for host buffers */
+    const struct gpu_runtime *gpu; /* NULL for host buffers */
     bool prints;
     uint64_t wrong;
 };
@@ -99,15 +99,19 @@ static void run_collective(struct bench *bench, enum kind kind)
 
 static int run_all(struct bench *bench)
 {
-    if (bench->options.device)
-        bench->gpu = gpu_start(bench->world);
+    if (bench->options.device) {
+        bench->gpu = gpu_runtime_start(fatal);
+        plain_nccl_start(bench->gpu, bench->world);
+    }
     if (bench->prints)
         report_start(&bench->options, bench->world, bench->gpu && bench->gpu->simulated);
     for (enum kind kind = 0; kind < COLLECTIVE_COUNT; kind++)
         if (bench->options.collectives >> kind & 1)
             run_collective(bench, kind);
-    if (bench->gpu)
+    if (bench->gpu) {
+        plain_nccl_stop();
         bench->gpu->stop();
+    }
     if (bench->wrong && bench->prints)
         fprintf(stderr, "cohort-bench: wrong elements: %" PRIu64 "\n", bench->wrong);
     return bench->wrong ? EXIT_WRONG : EXIT_SUCCESS;
@@ -133,7 +137,8 @@ int main(int argc, char **argv)
     }
     bench.prints = cohort_rank(bench.world) == 0;
     if (!error && bench.options.device && !all_have_gpus(bench.world))
-        error = "--device needs a GPU for every rank; cohort-info shows what each has";
+        error =
+            "--device needs a GPU for every rank, but some have none; run cohort-info to see which";
     if (error && bench.prints)
         fprintf(stderr, "cohort-bench: %s\n", error);
 

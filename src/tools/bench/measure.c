@@ -27,7 +27,7 @@ struct buffers {
 
 struct batch {
     const struct job *job;
-    const struct gpu *gpu;
+    const struct gpu_runtime *gpu;
     bool is_from_cohort;  /* of the `used` buffers */
     size_t count, stride; /* of calls; bytes from one's buffer to the next one's */
     size_t serial;
@@ -69,7 +69,8 @@ static void buffer_free(const struct batch *batch, void *memory)
         free(memory);
 }
 
-static struct batch *batch_make(const struct job *job, const struct gpu *gpu, bool is_from_cohort)
+static struct batch *batch_make(const struct job *job, const struct gpu_runtime *gpu,
+                                bool is_from_cohort)
 {
     struct batch *batch = allocate(sizeof *batch);
     batch->job = job;
@@ -235,7 +236,8 @@ static struct measurement time_beside_one_call(struct timing *timings, size_t ro
     return measurement;
 }
 
-struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds)
+struct measurement measure(struct job *job, const struct gpu_runtime *gpu, size_t rounds,
+                           double seconds)
 {
     const double deadline = clock_seconds() + seconds;
     /* The simulator stops after the first batch, with its results checked and no time to report. */
@@ -247,7 +249,7 @@ struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds
         job->alloc && job->kind != KIND_plan ? batch_make(job, gpu, false) : batch;
     struct timing timings[SIDE_COUNT] = {
         [SIDE_COHORT] = {.run = runner_cohort(job), .batch = batch},
-        [SIDE_PEER] = {.run = gpu ? gpu->nccl(job) : runner_mpi(job), .batch = plain},
+        [SIDE_PEER] = {.run = gpu ? runner_nccl(job) : runner_mpi(job), .batch = plain},
         [SIDE_DATATYPES] = {.run = job->cube && !gpu ? run_halo_with_datatypes : NULL,
                             .batch = plain},
     };

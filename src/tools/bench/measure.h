@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectives.h"
-#include "gpu.h"
+#include "with_nccl.h"
 
 /* The peer is plain MPI or NCCL, or for a plan just one of its calls. A halo's peer packs by hand,
  * and has a rival in MPI's datatypes. */
@@ -17,4 +17,5 @@ struct measurement {
 
 /* Runs `rounds` rounds, or fewer, but at least one, if they take longer than `seconds`.
  * `gpu` is NULL for host buffers. Collective. */
-struct measurement measure(struct job *job, const struct gpu *gpu, size_t rounds, double seconds);
+struct measurement measure(struct job *job, const struct gpu_runtime *gpu, size_t rounds,
+                           double seconds);

@@ -113,7 +113,8 @@ static void read_names(const char *list, const struct names *names, unsigned *se
         for (int i = 0; i < names->count; i++)
             found |= means(word, length, names->name(i)) ? 1U << i : 0;
         if (!found) {
-            text_add(error, "unknown %s \"%.*s\"; it can be all", names->what, (int)length, word);
+            text_add(error, "unknown %s \"%.*s\"; it can be all, or one of:", names->what,
+                     (int)length, word);
             add_names(error, names);
         }
         *set |= spells(word, length, "all") ? found & ~names->only_by_name : found;
@@ -222,13 +223,14 @@ size_t options_next_edge(const struct options *options, size_t edge)
 static void check_together(const struct options *options, struct text *error)
 {
     if (options->min_bytes > options->max_bytes) {
-        text_add(error, "--minbytes, %zu, is above --maxbytes, %zu", options->min_bytes,
+        text_add(error, "--minbytes is %zu, but --maxbytes is only %zu", options->min_bytes,
                  options->max_bytes);
         return;
     }
     if (options->collectives >> KIND_halo & 1 && !options_next_edge(options, 0))
         text_add(error,
-                 "halo has no size from %zu to %zu bytes; its sizes are 1K, 4K, 16K, 64K and 256K",
+                 "halo has no size from %zu to %zu bytes; set --minbytes and --maxbytes to include "
+                 "1K, 4K, 16K, 64K or 256K",
                  options->min_bytes, options->max_bytes);
     for (int i = 0; i < COLLECTIVE_COUNT && !error->length; i++)
         if (options->collectives >> i & 1 && collective_table[i].combines && !any_op_suits(options))

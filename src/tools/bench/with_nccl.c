@@ -1,22 +1,12 @@
-#include "gpu.h"
+#include "with_nccl.h"
 
 #include "base/library.h"
 #include "base/types.h"
 #include "fatal.h"
 
-#include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <nccl.h>
 #include <string.h>
 
-#define CUDA_FUNCTIONS(X)        \
-    X(cudaFree)                  \
-    X(cudaGetErrorString)        \
-    X(cudaMalloc)                \
-    X(cudaMemcpyAsync)           \
-    X(cudaStreamCreateWithFlags) \
-    X(cudaStreamDestroy)         \
-    X(cudaStreamSynchronize)
 #define NCCL_FUNCTIONS(X) \
     X(ncclAllGather)      \
     X(ncclAllReduce)      \
@@ -35,19 +25,11 @@
 #define AS_POINTER(function) __typeof__(function) *(function);
 #define AS_SYMBOL(function) {#function, &loaded.function},
 static struct {
-    CUDA_FUNCTIONS(AS_POINTER)
     NCCL_FUNCTIONS(AS_POINTER)
 } loaded;
 
-static cudaStream_t stream;
+static const struct gpu_runtime *gpu;
 static ncclComm_t comm;
-
-static void require_cuda(cudaError_t code, const char *function)
-{
-    if (code != cudaSuccess)
-        fatal("%s failed: %s", function, loaded.cudaGetErrorString(code));
-}
-#define CUDA(function, ...) require_cuda(loaded.function(__VA_ARGS__), #function)
 
 static void require_nccl(ncclResult_t code, const char *function)
 {
@@ -55,29 +37,6 @@ static void require_nccl(ncclResult_t code, const char *function)
         fatal("%s failed: %s", function, loaded.ncclGetErrorString(code));
 }
 #define NCCL(function, ...) require_nccl(loaded.function(__VA_ARGS__), #function)
-
-static void *allocate_on_gpu(size_t bytes)
-{
-    void *memory = NULL;
-    CUDA(cudaMalloc, &memory, bytes);
-    return memory;
-}
-
-static void release(void *memory)
-{
-    CUDA(cudaFree, memory);
-}
-
-static void wait_for_stream(void)
-{
-    CUDA(cudaStreamSynchronize, stream);
-}
-
-static void copy(void *to, const void *from, size_t bytes)
-{
-    CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, stream);
-    wait_for_stream();
-}
 
 #define NO_NCCL_TYPE ((ncclDataType_t)-1)
 
@@ -122,13 +81,13 @@ static void run_as_messages(const struct call *call)
         const size_t count = shape->splits_send ? job->counts[block] : job->own_count;
         if (shape->receivers != THE_ROOT || peer == call->root)
             NCCL(ncclSend, (char *)call->send + offset * size, count * size, ncclUint8, peer, comm,
-                 stream);
+                 gpu->stream);
     }
     /* Backwards, which pairs an exchange's two messages rightly on one or two ranks. */
     for (size_t block = call_piece_count(call); block-- > 0;) {
         const struct piece piece = call_piece(call, block);
         NCCL(ncclRecv, (char *)call->recv + piece.offset * size, piece.count * size, ncclUint8,
-             piece.source, comm, stream);
+             piece.source, comm, gpu->stream);
     }
     NCCL(ncclGroupEnd, );
 }
@@ -139,22 +98,23 @@ static void run_with_nccl(const struct call *call)
     const size_t bytes = job->count * type_size(job->type);
 #define OPERANDS call->send, call->recv, job->count, nccl_type(job), nccl_op(job)
     if (job->kind == KIND_allreduce)
-        NCCL(ncclAllReduce, OPERANDS, comm, stream);
+        NCCL(ncclAllReduce, OPERANDS, comm, gpu->stream);
     else if (job->kind == KIND_reduce)
-        NCCL(ncclReduce, OPERANDS, call->root, comm, stream);
+        NCCL(ncclReduce, OPERANDS, call->root, comm, gpu->stream);
     else if (job->kind == KIND_reduce_scatter)
-        NCCL(ncclReduceScatter, OPERANDS, comm, stream);
+        NCCL(ncclReduceScatter, OPERANDS, comm, gpu->stream);
     else if (job->kind == KIND_broadcast)
-        NCCL(ncclBroadcast, call->recv, call->recv, bytes, ncclUint8, call->root, comm, stream);
+        NCCL(ncclBroadcast, call->recv, call->recv, bytes, ncclUint8, call->root, comm,
+             gpu->stream);
     else if (job->kind == KIND_allgather)
-        NCCL(ncclAllGather, call->send, call->recv, bytes, ncclUint8, comm, stream);
+        NCCL(ncclAllGather, call->send, call->recv, bytes, ncclUint8, comm, gpu->stream);
     else
         run_as_messages(call);
     if (!job->stream)
-        wait_for_stream();
+        gpu->wait();
 }
 
-static runner *runner_nccl(const struct job *job)
+runner *runner_nccl(const struct job *job)
 {
     const enum combination combines = collective_table[job->kind].combines;
     const bool can_combine =
@@ -163,55 +123,35 @@ static runner *runner_nccl(const struct job *job)
     return comm && has_call && (!combines || can_combine) ? run_with_nccl : NULL;
 }
 
-static void stop(void)
+void plain_nccl_stop(void)
 {
     if (comm)
         NCCL(ncclCommDestroy, comm);
-    CUDA(cudaStreamDestroy, stream);
 }
 
 /* Where ranks share a GPU, starting NCCL would fail on some and hang the rest. */
 static bool cohort_uses_nccl(cohort_group *world)
 {
     const int32_t zero = 0;
-    void *probe = allocate_on_gpu(sizeof zero);
-    copy(probe, &zero, sizeof zero);
+    void *probe = gpu->allocate(sizeof zero);
+    gpu->copy(probe, &zero, sizeof zero);
     require(cohort_allreduce(probe, probe, 1, COHORT_I32, COHORT_SUM, world, cohort_now()));
-    release(probe);
+    gpu->release(probe);
     return strcmp(cohort_last_route(world), "nccl") == 0;
 }
 
-static void start_nccl(const cohort_group *world)
+void plain_nccl_start(const struct gpu_runtime *runtime, cohort_group *world)
 {
     static const char *const soname = "libnccl.so.2";
     static const struct symbol symbols[] = {NCCL_FUNCTIONS(AS_SYMBOL)};
+    gpu = runtime;
+    if (!cohort_uses_nccl(world))
+        return;
     if (!library_bind(library_open(&soname, 1, NCCL_LIBDIR), symbols, COUNT_OF(symbols)))
-        fatal("cannot load %s", soname);
+        fatal("cannot load the NCCL library, %s", soname);
     ncclUniqueId id = {{0}};
     if (cohort_rank(world) == 0)
         NCCL(ncclGetUniqueId, &id);
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
     NCCL(ncclCommInitRank, &comm, cohort_size(world), id, cohort_rank(world));
-}
-
-const struct gpu *gpu_start(cohort_group *world)
-{
-    static const char *const sonames[] = {"libcudart.so.13", "libcudart.so.12"};
-    static const struct symbol symbols[] = {CUDA_FUNCTIONS(AS_SYMBOL)};
-    void *runtime = library_open(sonames, COUNT_OF(sonames), CUDA_LIBDIR);
-    if (!library_bind(runtime, symbols, COUNT_OF(symbols)))
-        fatal("cannot load the CUDA runtime");
-    CUDA(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
-    if (cohort_uses_nccl(world))
-        start_nccl(world);
-
-    static struct gpu gpu = {.allocate = allocate_on_gpu,
-                             .release = release,
-                             .copy = copy,
-                             .wait = wait_for_stream,
-                             .nccl = runner_nccl,
-                             .stop = stop};
-    gpu.simulated = dlsym(runtime, "sim_live") != NULL;
-    gpu.stream = stream;
-    return &gpu;
 }
