@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "launch/launcher.h"
+#include "tools/info/check/check.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -12,11 +13,12 @@
 enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
-    "Usage: [mpirun ... | srun ...] cohort-info [--json]\n"
+    "Usage: [mpirun ... | srun ...] cohort-info [--json] [--check]\n"
     "       cohort-info [--json] --topology FILE --cpus LIST [--cpus LIST]...\n"
     "       cohort-info [--json] --settings\n"
     "Shows where each rank of a job runs, its GPU, and the route of its collectives.\n"
     "\n"
+    "  --check          run every route with real data, and verify the results\n"
     "  --json           print JSON\n"
     "  --topology FILE  plan a job on a machine recorded with: lstopo FILE.xml\n"
     "  --cpus LIST      the CPUs of one planned rank, such as 0-3,8; give it once per rank\n"
@@ -25,7 +27,7 @@ static const char usage[] =
     "  -V, --version    print the version and exit\n";
 
 struct options {
-    bool help, version, json, settings;
+    bool help, version, json, settings, check;
     const char *topology;
     const char **cpus;
     int rank_count;
@@ -33,13 +35,11 @@ struct options {
 
 static cohort_status read_options(struct options *options, int argc, char **argv)
 {
-    static const struct option known[] = {{"cpus", required_argument, NULL, 'c'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"settings", no_argument, NULL, 's'},
-                                          {"topology", required_argument, NULL, 't'},
-                                          {"version", no_argument, NULL, 'V'},
-                                          {0}};
+    static const struct option known[] = {
+        {"check", no_argument, NULL, 'k'},    {"cpus", required_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},     {"json", no_argument, NULL, 'j'},
+        {"settings", no_argument, NULL, 's'}, {"topology", required_argument, NULL, 't'},
+        {"version", no_argument, NULL, 'V'},  {0}};
     for (int at = optind, code = 0; (code = getopt_long(argc, argv, "+:hV", known, NULL)) != -1;
          at = optind) {
         if (code == ':')
@@ -47,12 +47,14 @@ static cohort_status read_options(struct options *options, int argc, char **argv
         if (code == '?')
             return FAIL(COHORT_ERR_ARGUMENT, "unknown option \"%s\"", argv[at]);
         if (code == 't' && options->topology)
-            return FAIL(COHORT_ERR_ARGUMENT, "a second --topology, \"%s\"; a plan has one machine",
-                        optarg);
+            return FAIL(COHORT_ERR_ARGUMENT,
+                        "--topology was given twice, as \"%s\" and \"%s\"; give it once",
+                        options->topology, optarg);
         if (code == 't')
             options->topology = optarg;
         if (code == 'c')
             options->cpus[options->rank_count++] = optarg;
+        options->check |= code == 'k';
         options->help |= code == 'h';
         options->json |= code == 'j';
         options->settings |= code == 's';
@@ -62,6 +64,9 @@ static cohort_status read_options(struct options *options, int argc, char **argv
         return COHORT_OK;
     if (optind < argc)
         return FAIL(COHORT_ERR_ARGUMENT, "unexpected argument \"%s\"", argv[optind]);
+    if (options->check && (options->settings || options->topology || options->rank_count > 0))
+        return FAIL(COHORT_ERR_ARGUMENT,
+                    "--check does not go with --settings, --topology or --cpus");
     if (options->settings && (options->topology || options->rank_count > 0))
         return FAIL(COHORT_ERR_ARGUMENT, "--settings does not go with --topology or --cpus");
     if (options->topology && options->rank_count == 0)
@@ -95,7 +100,7 @@ static cohort_status show_map(const struct options *options)
     return status;
 }
 
-static cohort_status show(const struct options *options)
+static cohort_status show(const struct options *options, bool *passed)
 {
     const bool needs_job =
         !options->help && !options->version && !options->settings && !options->topology;
@@ -105,6 +110,8 @@ static cohort_status show(const struct options *options)
         fputs(usage, stdout);
     else if (options->version)
         puts("cohort-info " PACKAGE_VERSION);
+    else if (options->check)
+        TRY(check_job(options->json, passed));
     else
         TRY(options->settings ? show_settings(options) : show_map(options));
     if (fflush(stdout) != 0 || ferror(stdout))
@@ -116,14 +123,15 @@ int main(int argc, char **argv)
 {
     struct options options = {.cpus = calloc((size_t)argc, sizeof *options.cpus)};
     int exit_status = EXIT_FAILURE;
+    bool passed = true;
     if (!options.cpus) {
         perror("cohort-info");
     } else if (read_options(&options, argc, argv) != COHORT_OK) {
         fprintf(stderr, "cohort-info: %s; see cohort-info --help\n", error_text());
         exit_status = EXIT_USAGE;
-    } else if (show(&options) != COHORT_OK) {
+    } else if (show(&options, &passed) != COHORT_OK) {
         fprintf(stderr, "cohort-info: %s\n", error_text());
-    } else {
+    } else if (passed) {
         exit_status = EXIT_SUCCESS;
     }
     free(options.cpus);
