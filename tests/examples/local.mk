@@ -2,7 +2,7 @@ TESTS += tests/examples/poisson.test tests/examples/examples.test tests/examples
 EXTRA_DIST += tests/examples/poisson.test tests/examples/examples.test tests/examples/bench.test
 TESTS += tests/examples/stencil.test
 EXTRA_DIST += tests/examples/stencil.test tests/examples/kernels_on_host.h
-GPU_TESTS += tests/examples/examples.test tests/examples/bench.test
+GPU_TESTS += tests/examples/examples.test tests/examples/bench.test tests/examples/stencil.test
 
 # cohort-bench on a library that gets things wrong.
 check_PROGRAMS += tests/examples/misled-bench
