@@ -45,7 +45,9 @@ static int by_peer_and_tag(const void *left, const void *right)
 static cohort_status list_receives(struct letters *letters, struct buffer *found)
 {
     if (letters->count > INT_MAX)
-        return FAIL(COHORT_ERR_MEMORY, "%zu messages are too many for one rank", letters->count);
+        return FAIL(COHORT_ERR_MEMORY,
+                    "%zu messages are addressed to this rank, but recv_count can hold at most %d",
+                    letters->count, INT_MAX);
     TRY(buffer_reserve(found, letters->count * sizeof(cohort_incoming)));
     letters_sort(letters, by_peer_and_tag);
     const struct announcement *items = letters->items.data;

@@ -39,7 +39,7 @@ static cohort_status validate_request(const cohort_group *group, size_t bytes, c
         return REFUSE("where is COHORT_DEVICE_MEMORY, but the group has the setting memory=host");
     return FAIL(COHORT_ERR_DEVICE,
                 "%zu bytes of COHORT_DEVICE_MEMORY need a GPU, but the rank has none; cohort-info "
-                "shows what each has",
+                "shows which GPU each rank gets",
                 bytes);
 }
 

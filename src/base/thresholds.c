@@ -83,7 +83,7 @@ static const struct threshold *find(const char *name, size_t length, struct text
         if (strlen(threshold_table[i].name) == length &&
             strncasecmp(threshold_table[i].name, name, length) == 0)
             return &threshold_table[i];
-    text_add(problem, "\"%.*s\" is none of", (int)length, name);
+    text_add(problem, "there is no threshold \"%.*s\"; the names are", (int)length, name);
     for (size_t i = 0; i < THRESHOLD_COUNT; i++)
         text_add(problem, "%s %s", i ? "," : "", threshold_table[i].name);
     return NULL;

@@ -203,8 +203,9 @@ cohort_status instance_start_mpi(const struct settings *settings)
 {
     TRY(mpi_library_check());
     if (mpi_is_finalized())
-        return FAIL(COHORT_ERR_MPI, "MPI has been finalized, and cannot start again; to make "
-                                    "instances in turn, call MPI_Init yourself");
+        return FAIL(COHORT_ERR_MPI,
+                    "MPI has been finalized, and cannot start again; a program that calls "
+                    "cohort_init after cohort_finalize must call MPI_Init itself");
     int initialized = 0;
     PMPI_Initialized(&initialized);
     if (initialized)

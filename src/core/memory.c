@@ -47,7 +47,8 @@ static cohort_status share_with_node(struct memory *memory)
     const cohort_status status = window_open(&window, stride, site);
     if (status == COHORT_ERR_MEMORY)
         routes_announce(group, FALLBACK_ORDINARY_MEMORY,
-                        "gets ordinary memory from cohort_alloc: %s", error_text());
+                        "gets ordinary memory from cohort_alloc, instead of shared memory: %s",
+                        error_text());
     if (status != COHORT_OK)
         return status == COHORT_ERR_MPI ? status : COHORT_OK;
     window_close(&memory->host.window);
@@ -80,8 +81,8 @@ static bool register_on_all(struct memory *memory)
         return true;
     if (group->layout.rank == 0)
         log_at(group->settings.log, LOG_INFO,
-               "group \"%s\" gets unregistered memory from cohort_alloc: %s", group->settings.name,
-               error_text());
+               "group \"%s\" gets memory from cohort_alloc that is not registered with NCCL: %s",
+               group->settings.name, error_text());
     device_memory_retire(&memory->device, nccl, &group->waiter);
     device_memory_free(&memory->device, &group->waiter);
     return false;

@@ -44,7 +44,8 @@ static cohort_status check_launch(MPI_Comm comm, const struct settings *settings
     int is_inter = 0;
     TRY_MPI(MPI_Comm_test_inter, comm, &is_inter);
     if (is_inter)
-        return FAIL(COHORT_ERR_ARGUMENT, "comm is an inter-communicator; merge it first");
+        return FAIL(COHORT_ERR_ARGUMENT,
+                    "comm is an inter-communicator; merge it with MPI_Intercomm_merge first");
     int world_size = 0;
     PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
     return settings->launch_check ? launcher_check(world_size) : COHORT_OK;

@@ -8,16 +8,18 @@ cohort_status explain_memory(const cohort_group *group, const struct call *call,
 {
     const char *name = buffer_name(call->kind, side);
     if (kind == IN_DEVICE)
-        return REFUSE("%s (%p) is device memory, which a collective takes with cohort_later only "
-                      "under memory=device; set that, or use cohort_now or cohort_on_stream",
-                      name, data);
+        return REFUSE(
+            "%s (%p) is device memory, but a collective with cohort_later takes that only if the "
+            "group has the setting memory=device; set it, or use cohort_now or cohort_on_stream",
+            name, data);
     if (kind == IN_HOST)
         return REFUSE("%s (%p) is host memory%s, but cohort_on_stream takes device, managed or "
                       "pinned memory; use cohort_now or cohort_later",
                       name, data,
-                      group->settings.memory == MEMORY_HOST ? " under memory=host"
-                      : group->device.gpu < 0               ? ", as this rank has no GPU"
-                                                            : "");
+                      group->settings.memory == MEMORY_HOST
+                          ? ", as the group has the setting memory=host"
+                      : group->device.gpu < 0 ? ", as this rank has no GPU"
+                                              : "");
     if (holder == UNKNOWN_MEMORY)
         return FAIL(COHORT_ERR_DEVICE, "%s (%p): %s", name, data, error_text());
     return REFUSE("%s (%p) is memory on GPU %d, but this rank's GPU is %d", name, data, holder,
@@ -42,13 +44,15 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
     if (group->device.nccl)
         add_why_not_nccl(&text, call, is_mixed);
     if (group->device.nccl && group->settings.backend == BACKEND_NCCL)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "%s, and backend=nccl forbids staging", reason);
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "%s, and backend=nccl forbids staging the call through the host", reason);
     bool capturing = false;
     if (group->device.gpu >= 0)
         TRY(device_is_capturing(call->when, &capturing));
     if (capturing)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL cannot serve this call, and a staged one cannot "
-                                            "be captured; make it outside the graph");
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "NCCL cannot run this call, and a call that is staged through the host cannot "
+                    "be captured in a CUDA graph; make the call outside the capture");
     if (group->device.nccl)
         routes_announce(group, is_mixed ? FALLBACK_MIXED_MEMORY : FALLBACK_OP,
                         "has a call staged through the host: %s", reason);

@@ -89,7 +89,8 @@ static ALWAYS_INLINE cohort_status plan_check_gpus(const struct plan *plan)
     if (plan->when != WHEN_ON_STREAM || plan->group->device.are_open)
         return COHORT_OK;
     return REFUSE("when is cohort_on_stream, but the group %s; use cohort_now or cohort_later",
-                  plan->group->settings.memory == MEMORY_HOST ? "has memory=host" : "has no GPU");
+                  plan->group->settings.memory == MEMORY_HOST ? "has the setting memory=host"
+                                                              : "has no GPU");
 }
 
 static ALWAYS_INLINE cohort_status plan_messages(struct plan *plan, bool may_use_gpus)

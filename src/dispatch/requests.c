@@ -176,7 +176,10 @@ cohort_status request_poll(cohort_request **handle, bool waits, bool *done)
         const cohort_status status = request->status;
         free(request);
         *handle = NULL;
-        return status == COHORT_OK ? status : FAIL(status, "the call's group failed and was freed");
+        return status == COHORT_OK
+                   ? status
+                   : FAIL(status,
+                          "the request did not finish: its group failed, and has since been freed");
     }
     const cohort_status status = request->is_done ? COHORT_OK : resume(request, waits);
     *done = request->is_done || status != COHORT_OK;

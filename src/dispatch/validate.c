@@ -36,8 +36,8 @@ cohort_status explain_when(cohort_when when)
     }
     if (when.kind == WHEN_LATER)
         return REFUSE("when is cohort_later(NULL); pass the address of a request handle");
-    return REFUSE("when has kind %d; make it with cohort_now, cohort_later, cohort_on_stream or "
-                  "cohort_planned",
+    return REFUSE("when is not valid (its kind is %d); make it with cohort_now, cohort_later, "
+                  "cohort_on_stream or cohort_planned",
                   when.kind);
 }
 
@@ -58,9 +58,27 @@ cohort_status explain_op(cohort_op op, cohort_type type)
 
 cohort_status explain_overlap(const struct call *call)
 {
-    return REFUSE("send (%p) and recv (%p) overlap, %s", call->send, call->recv,
-                  shape_of(call)->in_place ? "but not in this call's in-place form"
-                                           : "and this call cannot work in place");
+    const struct call_shape *shape = shape_of(call);
+    if (!shape->in_place)
+        return REFUSE("send (%p) and recv (%p) overlap, and this call cannot work in place",
+                      call->send, call->recv);
+    return REFUSE("send (%p) and recv (%p) overlap; to work in place, %s", call->send, call->recv,
+                  shape->extent[RECV] != ONE_BLOCK   ? "send must be this rank's own block of recv"
+                  : shape->extent[SEND] != ONE_BLOCK ? "recv must be this rank's own block of send"
+                                                     : "pass the same address for both");
+}
+
+static COLD cohort_status explain_own_block(const struct call *call, int rank)
+{
+    const struct uneven *uneven = call->uneven;
+    if (call->kind == CALL_ALLTOALLV)
+        return REFUSE("send_counts[%d] is %zu, but recv_counts[%d] is %zu; both are the block that "
+                      "this rank sends to itself, and must be equal",
+                      rank, uneven->counts[SEND][rank], rank, uneven->counts[RECV][rank]);
+    return REFUSE("count is %zu, but counts[%d] is %zu; both are the block that this rank sends to "
+                  "itself, and must be equal",
+                  call->count, rank,
+                  uneven->counts[call->kind == CALL_SCATTERV ? SEND : RECV][rank]);
 }
 
 /* ---- Uneven blocks ---- */
@@ -147,11 +165,8 @@ cohort_status validate_uneven(const struct call *call, int rank, int size, struc
         return COHORT_OK;
 
     const size_t sent = call_count(call, SEND, rank);
-    const size_t expected = call_count(call, RECV, rank);
-    if (sent != expected)
-        return REFUSE("rank %d sends itself a count of %zu, but receives a count of %zu; see "
-                      "counts[%d]",
-                      rank, sent, expected, rank);
+    if (sent != call_count(call, RECV, rank))
+        return explain_own_block(call, rank);
     if (blocks_overlap(send.whole, recv.whole) && !(sent && call_is_in_place(call, rank)))
         TRY(validate_sides_apart(call, rank, size, spare));
     return recv.ascends ? COHORT_OK : validate_receives_apart(call, size);

@@ -23,7 +23,8 @@ static bool is_over(const cohort_request *request)
 static cohort_status validate(const char *name, cohort_request *const *handles, int count)
 {
     if (count < 0)
-        return group_fail(NULL, name, FAIL(COHORT_ERR_ARGUMENT, "count is %d", count));
+        return group_fail(NULL, name,
+                          FAIL(COHORT_ERR_ARGUMENT, "count is %d; it cannot be negative", count));
     if (count > 0 && !handles)
         return refuse_null(name, "requests");
     for (int i = 0; i < count; i++)

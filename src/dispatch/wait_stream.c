@@ -8,7 +8,8 @@ static cohort_status check_stream(void *stream)
     TRY(device_is_capturing((cohort_when){WHEN_ON_STREAM, stream}, &capturing));
     if (capturing)
         return FAIL(COHORT_ERR_UNSUPPORTED,
-                    "cuda_stream (%p) is being captured; wait for the graph's launch instead",
+                    "cuda_stream (%p) is being captured; end the capture and launch the graph "
+                    "before waiting",
                     stream);
     return COHORT_OK;
 }
@@ -51,7 +52,9 @@ cohort_status wait_stream(cohort_group *group, void *stream)
     /* A group with memory=host has no GPU, though its rank may have. */
     const int gpu = group->device.gpu >= 0 ? group->device.gpu : group->instance->placement.device;
     if (gpu < 0)
-        return group_fail(group, name, FAIL(COHORT_ERR_ARGUMENT, "this rank has no GPU"));
+        return group_fail(
+            group, name,
+            FAIL(COHORT_ERR_ARGUMENT, "this rank has no GPU, and so no stream to wait for"));
     int previous = -1;
     cohort_status status = device_select(gpu, &previous);
     if (status == COHORT_OK)

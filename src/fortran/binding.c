@@ -75,10 +75,9 @@ void *binding_buffer(struct binding *call, const char *name, const struct sectio
         return section->first;
     if (call->stream)
         binding_refuse(
-            call, "%s is not contiguous, and a copy would not outlive a call on a stream", name);
+            call, "%s is not contiguous, but a call on a stream needs a contiguous array", name);
     if (call->plan)
-        binding_refuse(call, "%s is not contiguous, and a plan cannot keep a copy up to date",
-                       name);
+        binding_refuse(call, "%s is not contiguous, but a plan needs a contiguous array", name);
 
     void *packed = binding_allocate(call, section->count * section->element_bytes);
     if (packed && (access & READS))

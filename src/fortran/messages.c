@@ -41,8 +41,9 @@ static cohort_incoming convert(struct binding *call, array list, int index, unsi
         binding_refuse(call, "%s(%d) differs in type or kind from an earlier message", name,
                        index + 1);
     *type = *type ? *type : section->type;
-    void *const data = binding_buffer(call, access == READS ? "a send" : "a recv", section,
-                                      access_for(message->peer, access));
+    void *const data =
+        binding_buffer(call, access == READS ? "an array in sends" : "an array in recvs", section,
+                       access_for(message->peer, access));
     return (cohort_incoming){data, section->count, message->peer, message->tag};
 }
 

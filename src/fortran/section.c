@@ -48,7 +48,8 @@ static cohort_type type_of(const CFI_cdesc_t *array)
 static const char *flaw_of(const CFI_cdesc_t *array)
 {
     if (array->type == CFI_type_cptr)
-        return "is a type(c_ptr), which needs the form of this call that takes a type";
+        return "is a type(c_ptr); use the form of this call for addresses, which takes a count and "
+               "a type";
     if (array->elem_len > (size_t)(INT32_MAX - COHORT_BYTES(0)))
         return "has elements of about 2 GiB or more";
     if (array->base_addr && array->rank > 0 && array->dim[array->rank - 1].extent == -1)

@@ -149,7 +149,9 @@ static cohort_status send_nearby(struct host_exchange *exchange, struct host *ho
     link_divert(link, shown_tag(exchange, transfer));
     /* Its tag would come round to that of a receive which is yet to be cancelled. */
     if (link_backlog(link) > host->messages.number_mask)
-        return FAIL(COHORT_ERR_MEMORY, "rank %d has yet to receive a message sent %llu before this",
+        return FAIL(COHORT_ERR_MEMORY,
+                    "rank %d is too far behind: it has yet to receive a message, and this rank has "
+                    "sent it %llu more since",
                     transfer->peer, (unsigned long long)link_backlog(link));
     return send_by_mpi(exchange, host, transfer, tag_by_number(host, context, link->end.number));
 }

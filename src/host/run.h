@@ -60,7 +60,9 @@ static ALWAYS_INLINE cohort_status host_run_inline(struct host *host, struct cal
     const bool reduces = shape_of(call)->reduces;
     host_plan(plan, host, call);
     if (plan->algorithm == HOST_PAIRWISE)
-        return FAIL(COHORT_ERR_UNSUPPORTED, "%d ranks are too many to stage", host->layout->size);
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "a group of %d ranks is too large to stage this call through the host",
+                    host->layout->size);
     TRY(host_start(host, call, plan, &host->mpi.pending));
     if (reduces)
         host_finish_reduction(call, plan, &host->mpi.pending);

@@ -80,7 +80,8 @@ static const struct client client = {
     .inside_init = "inside MPI_Init",
     .outside_init = "without the drop-in layer",
     .init_advice = "Load libcohort_pmpi.so on every rank, as with mpirun -x LD_PRELOAD.",
-    .unheard_advice = "those that no node lists as waiting are without the drop-in layer",
+    .unheard_advice =
+        "any of them that no other node lists as waiting is running without the drop-in layer",
     .name_call = wording_name_call,
     .describe_arguments = wording_describe_arguments,
     /* All ranks have just left MPI_Init together, so one that is long in coming lacks the layer. */

@@ -53,7 +53,8 @@ void profilers_warn_of_shared_functions(int log_threshold)
     }
     if (taker)
         log_at(log_threshold, LOG_WARN,
-               "%s has %s ahead of the drop-in layer, which routes only what is passed on to it",
+               "%s intercepts %s before the drop-in layer does, so the layer gets those calls only "
+               "if they are passed on to it",
                taker, buffer);
 
     const char *behind = file_at(dlsym(RTLD_NEXT, "MPI_Init"));

@@ -72,7 +72,7 @@ static void thresholds_change_one_by_one_and_are_shown_as_typed(void)
 
 static void a_bad_threshold_is_named_and_changes_no_other(void)
 {
-    CU_ASSERT(refuses("thresholds=carry:0,tre:4K", "\"tre\" is none of", "tree, pipeline"));
+    CU_ASSERT(refuses("thresholds=carry:0,tre:4K", "no threshold \"tre\"", "tree, pipeline"));
     CU_ASSERT_EQUAL(settings.thresholds.carry, 32768);
     CU_ASSERT(refuses("thresholds=tree:1M", "\"tree:1M\"", "from 16 to 64K"));
     CU_ASSERT(refuses("thresholds=pipeline:0", "pipeline needs", "from 1K to 64K"));

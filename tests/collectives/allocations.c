@@ -213,8 +213,10 @@ static void no_room_means_ordinary_memory_and_one_warning(void)
         EXPECT_EQUAL(mapping_of(memory), 'p');
         give_back(memory, world);
     }
-    EXPECT_EQUAL(occurrences(capture_end(), "ordinary memory from cohort_alloc: /dev/shm"),
-                 world_rank == 0);
+    EXPECT_EQUAL(
+        occurrences(capture_end(),
+                    "ordinary memory from cohort_alloc, instead of shared memory: /dev/shm"),
+        world_rank == 0);
 }
 
 static void a_rank_without_a_gpu_gets_no_device_memory(void)

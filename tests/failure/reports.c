@@ -183,7 +183,7 @@ static void the_majority_is_found_behind_many_odd_ranks(void)
     CU_ASSERT_EQUAL(report_mismatch(&world, records), COHORT_ERR_MISMATCH);
     CU_ASSERT(says("odd:     rank 0 (node000, pid 100000) called allreduce #41 (count=100,"));
     CU_ASSERT(says("others:  ranks 10-9999 called allreduce #41 (count=4,"));
-    CU_ASSERT(says("more:    7,"));
+    CU_ASSERT(says("more:    7 ranks,"));
     CU_ASSERT(is_short());
 }
 
@@ -198,7 +198,7 @@ static void without_a_majority_no_rank_is_called_odd(void)
     for (int rank = 0; rank < SIZE; rank++)
         records[rank] = sum_of(SEQUENCE, (uint64_t)rank);
     report_mismatch(&world, records);
-    CU_ASSERT(says("more:    9996,") && says("in the same order."));
+    CU_ASSERT(says("more:    9996 ranks,") && says("in the same order."));
     CU_ASSERT(is_short());
 }
 

@@ -59,13 +59,13 @@ contains
     ! Adding is local, so a refusal on one rank leaves the ranks in step.
     if (me == 0) then
       call cohort_allreduce(a(1, :), b, COHORT_SUM, world, plan=plan, stat=stat)
-      call expect_refusal(stat, 'send is not contiguous, and a plan cannot')
+      call expect_refusal(stat, 'send is not contiguous, but a plan needs')
     end if
     call cohort_allreduce(b, cells%mass, COHORT_SUM, world, plan=plan, stat=stat)
-    call expect_refusal(stat, 'recv is not contiguous, and a plan cannot')
+    call expect_refusal(stat, 'recv is not contiguous, but a plan needs')
     call cohort_exchange([cohort_outgoing(b, me)], [cohort_incoming(a(2, :), me)], world, &
                          plan=plan, stat=stat)
-    call expect_refusal(stat, 'a recv is not contiguous, and a plan cannot')
+    call expect_refusal(stat, 'an array in recvs is not contiguous, but a plan needs')
     call cohort_plan_free(plan)
   end subroutine
 

@@ -114,7 +114,7 @@ static void a_size_that_overflows_is_named(void)
 static void a_pattern_that_overflows_is_refused(void)
 {
     struct grid grid = {{{(size_t)world_rank, 1, 1ULL << 40, 0, 1}}, 1, COHORT_BOX, 1, COHORT_U8};
-    EXPECT_REFUSED(make_grid(&grid), "the ghosts of rank 0 wrap", "2147483647 boxes");
+    EXPECT_REFUSED(make_grid(&grid), "the ghosts of rank 0 wrap", "2147483647 copies");
     /* Each field fits, but rank 0 owns all points and sends them to two ranks. */
     grid.axes[0] = (cohort_axis){0, world_rank ? 0 : 1ULL << 59, 1ULL << 59, 0, 1};
     grid.count = 4;

@@ -57,7 +57,8 @@ static void a_plan_keeps_to_one_group(void)
 {
     struct team team = team_make("name=other");
     EXPECT_OK(cohort_barrier(team.group, cohort_planned(&plan)));
-    EXPECT_REFUSED(cohort_barrier(world, cohort_planned(&plan)), "another group, \"other\"");
+    EXPECT_REFUSED(cohort_barrier(world, cohort_planned(&plan)),
+                   "already has calls on group \"other\"");
     free_plan();
     team_free(&team);
 }

@@ -14,8 +14,9 @@ static cohort_status validate_reach(const cohort_axis *axis, int index)
     size_t room = MAX_COORDINATE;
     for (size_t i = 0; i < COUNT_OF(terms); room -= terms[i++])
         if (terms[i] > room)
-            return REFUSE("axes[%d].%s is %zu, which overflows the 62 bits of a coordinate", index,
-                          names[i], terms[i]);
+            return REFUSE("axes[%d].%s is %zu, but first + count + 2 * ghosts + padding must be "
+                          "less than 2^62",
+                          index, names[i], terms[i]);
     return COHORT_OK;
 }
 

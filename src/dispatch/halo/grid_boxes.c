@@ -100,8 +100,8 @@ static cohort_status list(const struct grid *grid, struct listing listing)
     for (int window = 0; window < window_count(grid); window++) {
         counts[window] = find_images(grid, listing.reader, listing.owner, window, images[window]);
         if ((total += counts[window]) > INT_MAX)
-            return REFUSE("the ghosts of rank %d wrap around the grid so often that they take over "
-                          "%d boxes",
+            return REFUSE("the ghosts of rank %d wrap around the periodic grid so often that they "
+                          "hold more than %d copies of a rank's points; pass fewer ghosts",
                           (int)listing.reader->rank, INT_MAX);
     }
     if (total && !(listing.points->boxes = allocate(total, sizeof(struct box))))

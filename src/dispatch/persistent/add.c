@@ -191,10 +191,12 @@ static cohort_status check_target(const cohort_group *group, const struct call *
     if (!handle)
         return REFUSE("when is cohort_planned(NULL); pass the address of a plan handle");
     if (call->kind == CALL_PLAN_RUN)
-        return REFUSE("when is cohort_planned, but a plan cannot run inside a plan; add its calls");
+        return REFUSE("when is cohort_planned, but a plan cannot run inside a plan; add its calls "
+                      "to the outer plan instead");
     if (*handle && (*handle)->group != group)
-        return REFUSE("the plan's calls are on another group, \"%s\"",
-                      (*handle)->group->settings.name);
+        return REFUSE(
+            "the plan already has calls on group \"%s\", and all of its calls must be on one group",
+            (*handle)->group->settings.name);
     if (*handle && (*handle)->number)
         return REFUSE("plan %d is committed, and takes no more calls", (*handle)->number);
     return COHORT_OK;

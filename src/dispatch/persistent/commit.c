@@ -39,7 +39,7 @@ static cohort_status explain_difference(int place, int rank, const struct record
     describe(&text, 0, first);
     text_add(&text, ", but ");
     describe(&text, rank, own);
-    return REFUSE("as the plan's collective %d, %s", place, buffer);
+    return REFUSE("the ranks' plans differ in collective %d: %s", place, buffer);
 }
 
 /* `records` has room for `count` of this rank's, and then for as many of rank 0's. */

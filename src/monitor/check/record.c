@@ -50,7 +50,7 @@ void record_describe(struct text *text, const struct client *client, const struc
         return;
     }
     if (label_is_external(record->label)) {
-        text_add(text, " (left to MPI, for its op, type or counts)");
+        text_add(text, " (left to MPI because of its op, type or counts)");
         return;
     }
     const char *when = whens[record->label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK];
@@ -91,7 +91,7 @@ const char *record_difference(const struct record *a, const struct record *b)
     if (labels & LABEL_REFUSED || label_sequence(labels))
         return "a call was refused on some ranks only";
     if (label_kind(labels) && (label_is_leaving(a->label) || label_is_leaving(b->label)))
-        return "some ranks left it while others still use it";
+        return "some ranks freed or finalized it while others still use it";
     if (!label_kind(labels) && label_is_external(a->label) != label_is_external(b->label))
         return "the ranks differ in op, type or count";
     if (label_kind(labels))
@@ -102,10 +102,10 @@ const char *record_difference(const struct record *a, const struct record *b)
                    ? "the ranks passed different halos"
                    : "the ranks passed different plans";
     if (call_shapes[kind].is_halo && a->count != b->count)
-        return "the ranks differ in fields";
+        return "the ranks differ in field_count";
     return types_and_roots >> 32                      ? "the ranks differ in type"
            : a->count != b->count                     ? "the ranks differ in count"
            : labels >> LABEL_OP_SHIFT & LABEL_OP_MASK ? "the ranks differ in op"
            : types_and_roots                          ? "the ranks differ in root"
-                                                      : "the ranks differ in when";
+                                                      : "the ranks differ in the argument \"when\"";
 }

@@ -22,13 +22,14 @@ static void advise_on_staging(struct figures *figures)
     if (!costliest || !matters(figures, seconds))
         return;
     struct text text = sentences_add(&figures->advice);
-    text_add(&text,
-             "Calls that staged device buffers through the host took %.3f s, above all %s. %s",
-             seconds / figures->rank_count, costliest->name,
-             costliest->is_mpi_function
-                 ? "A CUDA-aware MPI would move them directly."
-                 : "NCCL takes a call if each rank has a GPU of its own and passes device memory, "
-                   "and if it has the type and the op.");
+    text_add(
+        &text,
+        "Calls that staged device buffers through the host took %.3f s; the costliest was %s. %s",
+        seconds / figures->rank_count, costliest->name,
+        costliest->is_mpi_function
+            ? "A CUDA-aware MPI would move them directly."
+            : "NCCL would move them directly, but only if each rank has a GPU of its own and "
+              "passes device memory, and if NCCL supports the type and the op.");
 }
 
 static void advise_on_reductions(struct figures *figures)
@@ -43,7 +44,7 @@ static void advise_on_reductions(struct figures *figures)
         return;
     struct text text = sentences_add(&figures->advice);
     text_add(&text,
-             "%.0f small reductions directly followed another, and took %.3f s. Reduce their "
+             "%.0f small reductions came straight after another one, and took %.3f s. Reduce their "
              "values in one call, or put the calls in a cohort_plan.",
              calls / figures->rank_count, seconds / figures->rank_count);
 }
@@ -67,7 +68,8 @@ static void advise_on_placement(struct figures *figures)
     if (oversubscribed > 0) {
         struct text text = sentences_add(&figures->advice);
         text_add(&text,
-                 "%d of %d ranks had no core of their own, so some of the waiting was for a core.",
+                 "%d of %d ranks had no core of their own, so they also waited for their turn on "
+                 "one. Run fewer ranks on each node, or give the job more cores.",
                  oversubscribed, figures->rank_count);
     }
 }

@@ -112,7 +112,7 @@ void describe_deadlock(struct text *text, const struct monitor *monitor, const s
     text_add(
         text, "\n  %s",
         has_collective
-            ? "A halo or a plan waits for its peers, so they must reach it before they wait for "
-              "this rank."
+            ? "A rank stays in a halo or a plan until its peers make the same call."
+              "\n  They must do so before they wait for that rank."
             : "Start a rank's sends and receives together, with cohort_exchange or cohort_later.");
 }

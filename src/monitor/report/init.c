@@ -116,12 +116,14 @@ void describe_init_wait(struct text *text, const struct instance_monitor *instan
     }
 
     if (instance->arrivals.are_complete && late_count == 0)
-        text_add(text, "\n  Every rank has made the call, so a link or a GPU is holding it up.");
+        text_add(text,
+                 "\n  Every rank has made the call, so the network or a GPU is holding it up.");
     if (instance->arrivals.are_complete)
         return;
     const bool is_elsewhere = roster.count > 0 && late_count == 0;
     if (is_elsewhere && client->unheard_advice)
         describe_unheard(text, &roster, instance->arrivals.job_size, client->unheard_advice);
     text_add(text, "\n  %s%s", client->init_advice,
-             is_elsewhere && !client->unheard_advice ? " All on this node have." : "");
+             is_elsewhere && !client->unheard_advice ? " All ranks on this node have called it."
+                                                     : "");
 }

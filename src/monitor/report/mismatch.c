@@ -104,7 +104,8 @@ static void describe_mismatch(struct text *text, const struct monitor *monitor,
     for (int i = 0; i < sorts.count; i++)
         describe_sort(text, monitor, &sorts, (first + i) % sorts.count, chosen);
     if (sorts.unsorted > 0)
-        text_add(text, "\n  more:    %d, whose calls differ from these too", sorts.unsorted);
+        text_add(text, "\n  more:    %d rank%s, with yet other calls", sorts.unsorted,
+                 sorts.unsorted == 1 ? "" : "s");
     for (int sort = sorts.count > 1; sort >= 0; sort--)
         describe_recent_calls(text, monitor, sorts.models[sort]);
     text_add(text,
@@ -169,7 +170,9 @@ cohort_status report_counts_differ(const struct monitor *monitor, uint64_t label
     text_add(&text, "two ranks differ in a count of ");
     label_describe(&text, monitor->instance->client, label);
     if (!block)
-        return FAIL(COHORT_ERR_MISMATCH, "%s\n  The receiver's report names them.", buffer);
+        return FAIL(COHORT_ERR_MISMATCH,
+                    "%s\n  The rank that receives that block names both ranks in its report.",
+                    buffer);
     text_add(&text, "\n  from:    ");
     describe_rank(&text, monitor, block->sender);
     text_add(&text, " sends %" PRIu64 "\n  to:      ", block->sent);

@@ -120,8 +120,8 @@ static void describe_suspects(struct text *text, const struct monitor *monitor, 
     if (is_fatal && count > 0)
         describe_recent_calls(text, monitor, suspects[0]);
     if (count == 0 && !label_is_message(label))
-        text_add(text, "\n  Every neighbour has made the call, so a link, a GPU or earlier work on "
-                       "a stream is holding it up.");
+        text_add(text, "\n  Every neighbour has made the call, so the network, a GPU or earlier "
+                       "work on a stream is holding it up.");
 }
 
 /* cohort does not see a graph start, so any rank that is outside cohort may have missed it. */

@@ -139,8 +139,9 @@ static void describe_collective_wait(struct text *text, const struct monitor *mo
     else if (has_unheard)
         text_add(text, "\n  Set COHORT_CHECK=all to name late ranks on other nodes.");
     else if (late == 0)
-        text_add(text, "\n  Every rank has made the call, so a link, a GPU or earlier work on a "
-                       "stream is holding it up.");
+        text_add(text,
+                 "\n  Every rank has made the call, so the network, a GPU or earlier work on a "
+                 "stream is holding it up.");
 }
 
 void report_wait(const struct monitor *monitor, uint64_t label, double seconds, bool is_fatal)

@@ -165,7 +165,7 @@ static enum reason fill(struct cached_group *entry, MPI_Comm comm, int rank, con
 
     if (rank == 0)
         log_at(internal_facts(layer.world).settings->log, LOG_WARN,
-               "a communicator is left to MPI: %s", error_text());
+               "the collectives on communicator \"%s\" are left to MPI: %s", name, error_text());
     cohort_group_free(&entry->group);
     return REASON_NO_GROUP;
 }

@@ -78,7 +78,7 @@ static void add_chain(struct text *text, const struct search *search, int rank)
          link = search->visits[link.rank].waiter) {
         const bool is_origin = link.rank == search->origin;
         if (is_origin && length > MAX_LINKS_SHOWN)
-            text_add(text, "\n  held up: %d more, each by the one before",
+            text_add(text, "\n  held up: a chain of %d more, each waiting for the one before",
                      length - MAX_LINKS_SHOWN);
         if (is_origin || length++ < MAX_LINKS_SHOWN)
             add_wait(text, is_origin ? "waiting:" : "held up:", search, link);
@@ -148,12 +148,13 @@ static void add_no_culprit(struct text *text, const struct search *search)
     const struct standing *standing = search->visits[search->origin].standing;
     if (standing && standing->awaited_count > 0)
         add_wait(text, "waiting:", search, (struct wait_link){search->origin, 0});
-    text_add(text, search->reached_count == 1 && standing && standing->awaited_count > 0 &&
-                           standing->awaited->kind == AWAITS_COLLECTIVE
-                       ? "\n  Every rank has made the call, so their arguments differ, or a link "
-                         "or a GPU is holding it up."
-                       : "\n  No rank of this job is seen to be late, so a link, a GPU, a file or "
-                         "another job may be holding it up.");
+    text_add(text,
+             search->reached_count == 1 && standing && standing->awaited_count > 0 &&
+                     standing->awaited->kind == AWAITS_COLLECTIVE
+                 ? "\n  Every rank has made the call, so their arguments differ, or the network or "
+                   "a GPU is holding it up."
+                 : "\n  No rank of this job is seen to be late, so the network, a GPU, a file or "
+                   "another job may be holding it up.");
 }
 
 void hang_report_add(struct text *text, const struct search *search)

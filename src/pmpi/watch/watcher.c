@@ -163,7 +163,9 @@ bool watcher_start(void)
         return false;
     if (query_open(respond) != COHORT_OK) {
         if (cohort_rank(layer.world) == 0)
-            log_at(settings->log, LOG_WARN, "only the routed collectives are watched: %s",
+            log_at(settings->log, LOG_WARN,
+                   "hangs will be reported only in the collectives that cohort runs, and in no "
+                   "other MPI call: %s",
                    error_text());
         query_close();
         return false;
