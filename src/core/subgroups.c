@@ -77,18 +77,52 @@ static cohort_status check_list(const int *ranks, int count, int size, int *plac
     return COHORT_OK;
 }
 
-/* Collective. `places` has room for rank 0's after this rank's. */
-static cohort_status compare_lists(const cohort_group *parent, int *places, cohort_status status)
+enum { MAX_SHOWN = 8, SHOWN_BEFORE_DIFFERENCE = 3 };
+
+static void add_list(struct text *text, int rank, const int *list, int count, int start)
 {
+    text_add(text, "rank %d passed {%s", rank, start > 0 ? "..., " : "");
+    for (int i = start; i < count && i < start + MAX_SHOWN; i++)
+        text_add(text, "%s%d", i > start ? ", " : "", list[i]);
+    text_add(text, "%s}", count > start + MAX_SHOWN ? ", ..." : "");
+}
+
+/* Long lists are shown only around their first difference. */
+static cohort_status check_same_list(const int *first, int first_count, const int *own, int count,
+                                     int rank)
+{
+    int at = 0;
+    while (at < first_count && at < count && first[at] == own[at])
+        at++;
+    if (at == first_count && at == count)
+        return COHORT_OK;
+    char buffer[512];
+    struct text text = TEXT_OVER(buffer);
+    const int start = at < MAX_SHOWN ? 0 : at - SHOWN_BEFORE_DIFFERENCE;
+    add_list(&text, 0, first, first_count, start);
+    text_add(&text, ", but ");
+    add_list(&text, rank, own, count, start);
+    if (first_count > MAX_SHOWN || count > MAX_SHOWN)
+        text_add(&text, "; their counts are %d and %d, and they first differ at ranks[%d]",
+                 first_count, count, at);
+    return FAIL(COHORT_ERR_ARGUMENT, "%s", buffer);
+}
+
+/* Collective, and fails on all ranks or on none. `status` is this rank's verdict on its own list.
+ * `first` has room for rank 0's. */
+static cohort_status compare_lists(const cohort_group *parent, const int *ranks, int count,
+                                   int *first, cohort_status status)
+{
+    TRY(error_agree(status, parent->control));
     const int size = parent->layout.size;
-    int *first = places + size;
-    memcpy(first, places, (size_t)size * sizeof *places);
+    for (int i = 0; i < size; i++)
+        first[i] = i < count ? ranks[i] : -1;
     TRY_MPI(MPI_Bcast, first, size, MPI_INT, 0, parent->control);
-    for (int rank = 0; status == COHORT_OK && rank < size; rank++)
-        if (places[rank] != first[rank])
-            return FAIL(COHORT_ERR_ARGUMENT,
-                        "ranks differs from the list that rank 0 passed, as to rank %d", rank);
-    return status;
+    int first_count = 0;
+    while (first_count < size && first[first_count] >= 0)
+        first_count++;
+    return error_share(check_same_list(first, first_count, ranks, count, parent->layout.rank),
+                       parent->control);
 }
 
 cohort_status subgroup_select(cohort_group *parent, const int *ranks, int count,
@@ -102,7 +136,8 @@ cohort_status subgroup_select(cohort_group *parent, const int *ranks, int count,
     int *places = allocate(2 * (size_t)layout->size, sizeof *places);
     cohort_status status = agree_on_allocation(places, parent->control);
     if (status == COHORT_OK)
-        status = compare_lists(parent, places, check_list(ranks, count, layout->size, places));
+        status = compare_lists(parent, ranks, count, places + layout->size,
+                               check_list(ranks, count, layout->size, places));
     const int place = places ? places[layout->rank] : 0;
     free(places);
     return group_end_together(

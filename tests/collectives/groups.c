@@ -163,6 +163,15 @@ static void expect_selection_refused(const int *ranks, int count, const char *wo
     EXPECT(group == NULL);
 }
 
+/* The last rank passes `odd`, and all others `usual`. */
+static void expect_lists_shown(const int *ranks, int count, const char *usual, const char *odd)
+{
+    char words[256];
+    snprintf(words, sizeof words, "rank %d: rank 0 passed %s, but rank %d passed %s", world_rank,
+             usual, world_size - 1, odd);
+    expect_selection_refused(ranks, count, words);
+}
+
 static void a_bad_selection_is_refused_on_every_rank(void)
 {
     expect_selection_refused((int[]){4321}, 1, "4321");
@@ -172,11 +181,27 @@ static void a_bad_selection_is_refused_on_every_rank(void)
     if (world_size > 1) {
         const bool odd_one = world_rank == world_size - 1;
         expect_selection_refused((int[]){1, 1}, 2, "duplicate");
-        expect_selection_refused((int[]){odd_one, !odd_one}, 2, "differs");
-        expect_selection_refused((int[]){0, 1}, odd_one ? 1 : 2, "differs");
+        expect_lists_shown((int[]){odd_one, !odd_one}, 2, "{0, 1}", "{1, 0}");
+        expect_lists_shown((int[]){0, 1}, odd_one ? 1 : 2, "{0, 1}", "{0}");
+        expect_lists_shown(odd_one ? (int[]){1} : NULL, odd_one, "{}", "{1}");
         expect_selection_refused((int[]){0, odd_one ? 4321 : 1}, 2, "4321");
     }
     expect_it_works(world, "");
+}
+
+static void long_lists_are_shown_where_they_differ(void)
+{
+    if (world_size < 12)
+        return;
+    const bool odd_one = world_rank == world_size - 1;
+    int ranks[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+    expect_lists_shown(
+        ranks, odd_one ? 10 : 12, "{..., 7, 8, 9, 10, 11}",
+        "{..., 7, 8, 9}; their counts are 12 and 10, and they first differ at ranks[10]");
+    ranks[1] = odd_one ? 11 : 1;
+    expect_lists_shown(ranks, 11, "{0, 1, 2, 3, 4, 5, 6, 7, ...}",
+                       "{0, 11, 2, 3, 4, 5, 6, 7, ...}; their counts are 11 and 11, and they first "
+                       "differ at ranks[1]");
 }
 
 static void one_ranks_bad_split_is_refused_on_every_rank(void)
@@ -278,6 +303,7 @@ int main(int argc, char **argv)
         TEST(a_group_of_one_works),
         TEST(select_keeps_the_order_given),
         TEST(a_bad_selection_is_refused_on_every_rank),
+        TEST(long_lists_are_shown_where_they_differ),
         TEST(one_ranks_bad_split_is_refused_on_every_rank),
         TEST(nested_groups_outlive_their_parents),
         TEST(rows_and_columns_overlap),
