@@ -19,6 +19,13 @@ static inline cohort_status fail_for_size(int sender, size_t sent, size_t expect
                 expected);
 }
 
+/* For a message that MPI has truncated, so that its size is not known. */
+static inline cohort_status fail_for_excess(int sender, size_t expected)
+{
+    return FAIL(COHORT_ERR_MISMATCH, "rank %d sent more than the %zu bytes expected", sender,
+                expected);
+}
+
 /* Starts zeroed. */
 struct transfers {
     struct transfer *items;

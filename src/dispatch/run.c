@@ -74,9 +74,8 @@ cohort_status plan_test(struct plan *plan, bool *done)
         if (!*done)
             return COHORT_OK;
     }
-    TRY(plan->method == METHOD_HOST
-            ? host_test(host, plan->call, plan->host, &plan->in_flight->pending, done)
-            : host_exchange_test(plan->in_flight, host, done));
+    TRY(plan->method == METHOD_HOST ? host_test(host, plan->host, &plan->in_flight->pending, done)
+                                    : host_exchange_test(plan->in_flight, host, done));
     return *done ? plan_finish(plan) : COHORT_OK;
 }
 

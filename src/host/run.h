@@ -34,10 +34,9 @@ static ALWAYS_INLINE cohort_status host_start(struct host *host, const struct ca
 }
 
 /* Takes a deferred call further, without waiting. */
-static inline cohort_status host_test(struct host *host, const struct call *call,
-                                      struct host_plan *plan, struct pending *pending, bool *done)
+static inline cohort_status host_test(struct host *host, struct host_plan *plan,
+                                      struct pending *pending, bool *done)
 {
-    (void)call;
     return plan->algorithm == HOST_POSTED ? posts_test(&host->posts, &plan->post, done)
                                           : pending_test(pending, host->mpi.waiter, done);
 }

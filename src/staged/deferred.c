@@ -110,7 +110,7 @@ cohort_status staging_start(struct staging *staging, const struct call *call,
 
 static cohort_status test_collective(struct staged_call *staged, bool *done)
 {
-    TRY(host_test(staged->staging->host, &staged->call, &staged->plan, &staged->pending, done));
+    TRY(host_test(staged->staging->host, &staged->plan, &staged->pending, done));
     if (!*done)
         return COHORT_OK;
     if (shape_of(&staged->call)->reduces)
@@ -169,8 +169,7 @@ static cohort_status test_piece(struct staged_call *staged, struct delivery *par
         TRY(piece_check_header(part->from - PIECE_HEADER_BYTES, transfer));
     /* MPI need not deliver any of a piece that is too long. */
     if (status == COHORT_ERR_MISMATCH)
-        return FAIL(status, "rank %d sent more than the %zu bytes expected", transfer->peer,
-                    transfer->bytes);
+        return fail_for_excess(transfer->peer, transfer->bytes);
     return status;
 }
 

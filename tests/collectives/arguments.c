@@ -2,9 +2,7 @@
  * it. */
 #include "trial.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { COUNT = 37 };

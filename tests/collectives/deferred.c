@@ -3,8 +3,6 @@
 
 #include "gpusim/gpusim.h"
 
-#include <stdlib.h>
-
 static const char *const routes[] = {"log=error memory=device", "backend=mpi memory=device"};
 
 /* All are prepared first, since an allocation waits for the kernels that are pending. */

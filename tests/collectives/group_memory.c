@@ -2,7 +2,6 @@
 #include "trial.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 

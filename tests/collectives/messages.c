@@ -2,7 +2,6 @@
 #include "trial.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_MESSAGES = 8, LARGE = 3 * 1024 * 1024 + 5 };

@@ -2,7 +2,6 @@
 #include "trial.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *start_quietly(void)

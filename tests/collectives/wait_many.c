@@ -2,7 +2,6 @@
 #include "trial.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 enum { CALLS = 4 * COLLECTIVE_COUNT };

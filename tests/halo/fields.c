@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-cohort_status specimen_call(struct specimen *specimen)
+static cohort_status specimen_call(struct specimen *specimen)
 {
     const struct decomposition *all = specimen->decomposition;
     const struct part *part = &all->parts[specimen->team->rank];

@@ -14,9 +14,6 @@ struct specimen {
     cohort_halo *halo;
 };
 
-/* Only the call that makes the halo, whatever it returns. */
-cohort_status specimen_call(struct specimen *specimen);
-
 /* It takes over the decomposition. */
 struct specimen specimen_make(const struct team *team, struct decomposition *decomposition,
                               cohort_type type, size_t elements);

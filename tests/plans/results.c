@@ -2,8 +2,6 @@
 #include "batch.h"
 #include "line.h"
 
-#include <stdlib.h>
-
 static const char *const settings[] = {"", "shm=off"};
 
 static void commit_and_run(struct batch *batch)

@@ -4,8 +4,6 @@
  *
  * A late rank sleeps for 60 ms in each of 12 steps. The scripts find lines by their marks. */
 #include <cohort.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -48,9 +48,7 @@ struct source {
 static int compare_sources(const void *left, const void *right)
 {
     const struct source *a = left, *b = right;
-    if (a->point != b->point)
-        return a->point < b->point ? -1 : 1;
-    return (a->turn > b->turn) - (a->turn < b->turn);
+    return a->point != b->point ? COMPARE(a->point, b->point) : COMPARE(a->turn, b->turn);
 }
 
 static cohort_status list_sources(struct halo_device *device, const uint64_t *own, uint64_t *slots,

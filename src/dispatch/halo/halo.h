@@ -34,9 +34,15 @@ cohort_status halo_start(struct plan *plan);
 cohort_status halo_test(struct plan *plan, bool *done);
 cohort_status halo_wait(struct plan *plan);
 
+/* Does that side of the call have this rank's own points, rather than its ghosts? */
+static ALWAYS_INLINE bool halo_side_is_own(enum call_kind kind, enum side side)
+{
+    return (kind == CALL_HALO_UPDATE) == (side == SEND);
+}
+
 /* The points that a call of this kind sends to the neighbour, or receives from it. */
 static inline const struct points *halo_points(const struct neighbour *neighbour,
                                                enum call_kind kind, enum side side)
 {
-    return (kind == CALL_HALO_UPDATE) == (side == SEND) ? &neighbour->own : &neighbour->ghosts;
+    return halo_side_is_own(kind, side) ? &neighbour->own : &neighbour->ghosts;
 }

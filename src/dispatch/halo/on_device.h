@@ -51,7 +51,7 @@ static inline size_t halo_slot_bytes(const struct halo_run *run)
 static inline size_t halo_offset_of(const struct halo_run *run, const struct transfer *transfer)
 {
     const struct first_slots *first = &run->halo->on_device->first_slots[transfer->index];
-    const bool is_own = (run->header.kind == CALL_HALO_UPDATE) == (transfer->side == SEND);
+    const bool is_own = halo_side_is_own((enum call_kind)run->header.kind, transfer->side);
     return (is_own ? first->own : first->ghosts) * halo_slot_bytes(run);
 }
 

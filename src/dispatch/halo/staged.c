@@ -29,7 +29,7 @@ static cohort_status take_message(const struct packer *packer, const struct tran
 /* Copies all that is sent to the host, or all that was received to the GPU. */
 static cohort_status copy_side(const struct halo_run *run, enum side side)
 {
-    const bool is_own = (run->header.kind == CALL_HALO_UPDATE) == (side == SEND);
+    const bool is_own = halo_side_is_own((enum call_kind)run->header.kind, side);
     const size_t *starts = &run->halo->on_device->part_starts[is_own ? PART_OWN : PART_GHOSTS];
     if (starts[0] == starts[1])
         return COHORT_OK;

@@ -8,26 +8,19 @@
 /* A planned call has no number and no `when`. The record is zeroed if the rank has too few. */
 static void describe(struct text *text, int rank, const struct record *record)
 {
-    const enum call_kind kind = label_kind(record->label);
-    const struct call_shape *shape = &call_shapes[kind];
-    text_add(text, "rank %d added %s", rank, kind == CALL_NONE ? "none" : shape->name);
+    const struct call call = record_arguments(record);
+    const struct call_shape *shape = shape_of(&call);
+    text_add(text, "rank %d added %s", rank, call.kind == CALL_NONE ? "none" : shape->name);
     if (!shape->has_data)
         return;
     text_add(text, " (");
-    if (!shape->is_uneven || kind == CALL_ALLGATHERV)
-        text_add(text, "%s=%zu, ",
-                 shape->is_halo || kind == CALL_SUM_EXACT ? "fields"
-                 : shape->is_uneven                       ? "total"
-                                                          : "count",
-                 (size_t)record->count);
-    text_add(text, "type=%s", type_name((cohort_type)(record->type_and_root >> 32)).text);
+    if (!shape->is_uneven || call.kind == CALL_ALLGATHERV)
+        text_add(text, "%s=%zu, ", record_count_name(call.kind), call.count);
+    text_add(text, "type=%s", type_name(call.type).text);
     if (shape->reduces)
-        text_add(
-            text, ", op=%s",
-            op_name((cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & LABEL_OP_MASK))));
+        text_add(text, ", op=%s", op_name(call.op));
     if (shape->is_rooted || shape->is_halo)
-        text_add(text, ", %s=%d", shape->is_halo ? "halo" : "root",
-                 (int)(uint32_t)record->type_and_root);
+        text_add(text, ", %s=%d", shape->is_halo ? "halo" : "root", call.root);
     text_add(text, ")");
 }
 

@@ -98,7 +98,7 @@ static cohort_status list_ranges(struct ranges *ranges, const cohort_plan *persi
 static int by_address(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
-    return ((uintptr_t)a->data > (uintptr_t)b->data) - ((uintptr_t)a->data < (uintptr_t)b->data);
+    return COMPARE((uintptr_t)a->data, (uintptr_t)b->data);
 }
 
 static cohort_status check_apart(const struct range *before, const struct range *range)

@@ -49,7 +49,7 @@ static MPI_Op own[COHORT_AVG - COHORT_SUM + 1];
 static void create_own_ops(void)
 {
     MPI_User_function *const functions[] = {apply_sum, apply_prod, apply_min, apply_max, apply_sum};
-    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
         PMPI_Op_create(functions[i], 1, &own[i]);
 }
 

@@ -97,8 +97,7 @@ static cohort_status test_request(struct request *request, int *done)
     if (code != MPI_SUCCESS)
         PMPI_Error_class(code, &error_class);
     if (error_class == MPI_ERR_TRUNCATE && request->expected)
-        return FAIL(COHORT_ERR_MISMATCH, "rank %d sent more than the %d bytes expected",
-                    request->peer, request->expected);
+        return fail_for_excess(request->peer, (size_t)request->expected);
     TRY(status_of_mpi(code, "MPI_Test"));
 
     int bytes = request->expected;

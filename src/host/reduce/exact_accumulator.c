@@ -179,8 +179,7 @@ static uint64_t round_magnitude(const int64_t *limbs)
     unsigned top = EXACT_LIMBS - 1;
     while (top > 0 && limbs[top] == 0)
         top--;
-    const unsigned first_place =
-        top * LIMB_BITS + 63 - (unsigned)__builtin_clzll((uint64_t)limbs[top] | 1);
+    const unsigned first_place = top * LIMB_BITS + (unsigned)log2_floor((uint64_t)limbs[top] | 1);
     if (first_place <= FRACTION_BITS)
         return bits_from(limbs, 0);
     const unsigned last_place = first_place - FRACTION_BITS;

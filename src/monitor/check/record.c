@@ -31,7 +31,17 @@ static const char *attachment_name(enum call_kind kind)
     return kind == CALL_PLAN_RUN || kind == CALL_PLAN_FREE ? "plan" : NULL;
 }
 
-static const char *count_name(enum call_kind kind)
+struct call record_arguments(const struct record *record)
+{
+    const uint64_t op = record->label >> LABEL_OP_SHIFT & LABEL_OP_MASK;
+    return (struct call){.kind = label_kind(record->label),
+                         .type = (cohort_type)(record->type_and_root >> 32),
+                         .op = (cohort_op)(COHORT_SUM + op),
+                         .root = (int)(uint32_t)record->type_and_root,
+                         .count = record->count};
+}
+
+const char *record_count_name(enum call_kind kind)
 {
     return kind == CALL_ALLGATHERV                               ? "total"
            : kind == CALL_SUM_EXACT || call_shapes[kind].is_halo ? "fields"
@@ -55,32 +65,28 @@ void record_describe(struct text *text, const struct client *client, const struc
     }
     const char *when = whens[record->label >> LABEL_WHEN_SHIFT & LABEL_WHEN_MASK];
     const char *attachment = attachment_name(kind);
-    const int root = (int)(uint32_t)record->type_and_root;
-    const cohort_type type = (cohort_type)(record->type_and_root >> 32);
-    const cohort_op op =
-        (cohort_op)(COHORT_SUM + (record->label >> LABEL_OP_SHIFT & LABEL_OP_MASK));
+    const struct call call = record_arguments(record);
     if (client->describe_arguments) {
-        client->describe_arguments(
-            text, &(struct call){kind, type, op, root, .count = record->count}, alias);
+        client->describe_arguments(text, &call, alias);
         return;
     }
     if (!shape->has_data && kind != CALL_BARRIER && kind != CALL_PLAN_RUN) {
         if (attachment)
-            text_add(text, " (%s=%d)", attachment, root);
+            text_add(text, " (%s=%d)", attachment, call.root);
         return;
     }
 
     text_add(text, " (");
     if (attachment)
-        text_add(text, "%s=%d, ", attachment, root);
+        text_add(text, "%s=%d, ", attachment, call.root);
     if (shape->has_data && !shape->is_message && (!shape->is_uneven || kind == CALL_ALLGATHERV))
-        text_add(text, "%s=%" PRIu64 ", ", count_name(kind), record->count);
+        text_add(text, "%s=%" PRIu64 ", ", record_count_name(kind), record->count);
     if (shape->has_data)
-        text_add(text, "type=%s, ", type_name(type).text);
+        text_add(text, "type=%s, ", type_name(call.type).text);
     if (shape->reduces)
-        text_add(text, "op=%s, ", op_name(op));
+        text_add(text, "op=%s, ", op_name(call.op));
     if (shape->is_rooted)
-        text_add(text, "root=%d, ", root);
+        text_add(text, "root=%d, ", call.root);
     text_add(text, "when=%s)", when);
 }
 

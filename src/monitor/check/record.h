@@ -100,6 +100,12 @@ static inline bool record_same_call(const struct record *a, const struct record 
     return a->label == b->label && a->count == b->count && a->type_and_root == b->type_and_root;
 }
 
+/* The kind, type, op, root and count of the recorded call. */
+struct call record_arguments(const struct record *record);
+
+/* What a record's count stands for in a call of that kind: "count", "total" or "fields". */
+const char *record_count_name(enum call_kind kind);
+
 /* Adds "allreduce #41", or "send". */
 void label_describe(struct text *text, const struct client *client, uint64_t label);
 

@@ -2,7 +2,6 @@
 #include "failure/faults/faults.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The culprit's call differs in `what`. */
