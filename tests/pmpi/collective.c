@@ -16,9 +16,9 @@ struct end {
     void *data;
     int count;
     MPI_Datatype type;
-    int counts[MOST_PEERS], places[MOST_PEERS], offsets[MOST_PEERS];
-    MPI_Aint wide_offsets[MOST_PEERS];
-    MPI_Datatype types[MOST_PEERS];
+    int counts[MAX_PEERS], places[MAX_PEERS], offsets[MAX_PEERS];
+    MPI_Aint wide_offsets[MAX_PEERS];
+    MPI_Datatype types[MAX_PEERS];
 };
 
 #define IS(name) (now.operation == DO_##name)
@@ -170,7 +170,7 @@ static void replace(struct end *end, void *data)
         return;
     end->count = -1;
     end->type = MPI_DATATYPE_NULL;
-    for (int i = 0; i < MOST_PEERS; i++) {
+    for (int i = 0; i < MAX_PEERS; i++) {
         end->counts[i] = end->places[i] = end->offsets[i] = -12345678;
         end->types[i] = MPI_DATATYPE_NULL;
     }

@@ -44,13 +44,13 @@ enum shape {
     LARGE,     /* blocks of more than a piece */
 };
 
-enum { MOST_PEERS = 8 };
+enum { MAX_PEERS = 8 };
 
 /* A communicator, and whose block is where in its buffers. */
 struct party {
     MPI_Comm comm;
-    int counts[2];            /* by side */
-    int peers[2][MOST_PEERS]; /* ranks of MPI_COMM_WORLD, or MPI_PROC_NULL */
+    int counts[2];           /* by side */
+    int peers[2][MAX_PEERS]; /* ranks of MPI_COMM_WORLD, or MPI_PROC_NULL */
 };
 
 /* For a communicator with the ranks of MPI_COMM_WORLD, in their order. */

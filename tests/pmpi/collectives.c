@@ -73,7 +73,7 @@ CASE(the_blocks_of_a_grids_missing_neighbours_stay_untouched)
 CASE(a_graph_may_have_more_edges_in_than_out_or_none)
 {
     struct party graph = party_of(MPI_COMM_NULL);
-    const int weights[MOST_PEERS] = {0};
+    const int weights[MAX_PEERS] = {0};
     graph.counts[RECV] = world_rank;
     graph.counts[SEND] = world_size - 1 - world_rank;
     for (int i = 0; i < graph.counts[SEND]; i++)
@@ -118,8 +118,8 @@ static void reduce_and_scatter_across(int variant)
 {
     const int total = 2 * (world_size - 1);
     const int count = world_rank ? 2 : total;
-    int counts[MOST_PEERS];
-    for (int i = 0; i < MOST_PEERS; i++)
+    int counts[MAX_PEERS];
+    for (int i = 0; i < MAX_PEERS; i++)
         counts[i] = count;
     const int *input = ints(total);
     if (variant)
@@ -182,16 +182,16 @@ REPLAY(several_collectives_may_be_pending_at_once, 1)
 #if MPI_VERSION >= 4
 REPLAY(collectives_take_large_counts, 1)
 {
-    MPI_Count counts[MOST_PEERS];
-    MPI_Aint places[MOST_PEERS];
+    MPI_Count counts[MAX_PEERS];
+    MPI_Aint places[MAX_PEERS];
     for (int i = 0; i < world_size; i++) {
         counts[i] = i + 1;
-        places[i] = MOST_PEERS * (world_size - 1 - i);
+        places[i] = MAX_PEERS * (world_size - 1 - i);
     }
     MPI_Request request = MPI_REQUEST_NULL;
-    const int *input = ints(MOST_PEERS);
-    CALL(Allgatherv_c, input, world_rank + 1, MPI_INT, ints(MOST_PEERS * world_size), counts,
-         places, MPI_INT, WORLD);
+    const int *input = ints(MAX_PEERS);
+    CALL(Allgatherv_c, input, world_rank + 1, MPI_INT, ints(MAX_PEERS * world_size), counts, places,
+         MPI_INT, WORLD);
     CALL(Iscan_c, input, ints(3), 3, MPI_INT, MPI_SUM, WORLD, &request);
     CALL(Wait, &request, MPI_STATUS_IGNORE);
 }

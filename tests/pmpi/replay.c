@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_NOTES = 1024, MOST_OBJECTS = 64 };
+enum { MAX_NOTES = 1024, MAX_OBJECTS = 64 };
 
 const struct memory *memories[2] = {&host_memory, &host_memory};
 _Thread_local bool is_reference;
@@ -21,14 +21,14 @@ struct buffer {
     const struct memory *memory;
 };
 
-static _Thread_local long reference[MOST_NOTES];
+static _Thread_local long reference[MAX_NOTES];
 static _Thread_local struct run {
     int variant;
     bool differs;
     uint64_t seed;
     size_t note_count, buffer_count, type_count;
-    struct buffer buffers[MOST_OBJECTS];
-    MPI_Datatype types[MOST_OBJECTS];
+    struct buffer buffers[MAX_OBJECTS];
+    MPI_Datatype types[MAX_OBJECTS];
 } run;
 
 static void require(bool condition)
@@ -76,7 +76,7 @@ static void fill(const struct buffer *buffer)
 /* It has no room to spare, so that the simulator catches a copy that goes too far. */
 static int *ints_in(const struct memory *memory, int count)
 {
-    require(run.buffer_count < MOST_OBJECTS);
+    require(run.buffer_count < MAX_OBJECTS);
     struct buffer *buffer = &run.buffers[run.buffer_count++];
     const size_t bytes = max_size((size_t)count, 1) * sizeof(int);
     meter(STOP);
@@ -115,7 +115,7 @@ void forget(void *data, size_t bytes)
 
 MPI_Datatype keep(MPI_Datatype type)
 {
-    require(run.type_count < MOST_OBJECTS);
+    require(run.type_count < MAX_OBJECTS);
     CALL(Type_commit, &type);
     return run.types[run.type_count++] = type;
 }
@@ -131,7 +131,7 @@ MPI_Datatype strided(int blocks, int length)
 
 void note(long value, const char *file, int line)
 {
-    require(run.note_count < MOST_NOTES);
+    require(run.note_count < MAX_NOTES);
     long *expected = &reference[run.note_count++];
     if (is_reference)
         *expected = value;

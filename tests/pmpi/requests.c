@@ -1,7 +1,7 @@
 /* How requests complete, fail, restart, and are cancelled or freed. */
 #include "pmpi/replay.h"
 
-enum { COUNT = 6, MOST_REQUESTS = 8 };
+enum { COUNT = 6, MAX_REQUESTS = 8 };
 
 enum completer {
     WAIT,
@@ -18,9 +18,9 @@ enum completer {
 
 struct batch {
     int count;
-    MPI_Request requests[MOST_REQUESTS];
-    MPI_Status statuses[MOST_REQUESTS]; /* by request, in whatever order they complete */
-    int completions[MOST_REQUESTS];
+    MPI_Request requests[MAX_REQUESTS];
+    MPI_Status statuses[MAX_REQUESTS]; /* by request, in whatever order they complete */
+    int completions[MAX_REQUESTS];
     int error;
     bool ignores_statuses;
 };
@@ -66,10 +66,10 @@ static void complete(enum completer how, struct batch *batch)
 {
     memset(batch->completions, 0, sizeof batch->completions);
     for (int reported = 0; reported < batch->count;) {
-        int indices[MOST_REQUESTS];
-        MPI_Status statuses[MOST_REQUESTS] = {0};
+        int indices[MAX_REQUESTS];
+        MPI_Status statuses[MAX_REQUESTS] = {0};
         int done = 0;
-        for (int i = 0; i < MOST_REQUESTS; i++)
+        for (int i = 0; i < MAX_REQUESTS; i++)
             indices[i] = reported + i;
         const int code = attempt(how, batch, indices, statuses, &done);
         batch->error = code == MPI_SUCCESS ? batch->error : class_of(code);

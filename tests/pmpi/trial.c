@@ -53,9 +53,9 @@ SPY(PMPI_Scan, (REDUCTION, MPI_Comm comm), s, r, n, t, op, comm)
 SPY(PMPI_Exscan, (REDUCTION, MPI_Comm comm), s, r, n, t, op, comm)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-bool trial_warm_up(MPI_Comm comm, int most_calls)
+bool trial_warm_up(MPI_Comm comm, int max_calls)
 {
-    for (int call = 0; call < most_calls; call++) {
+    for (int call = 0; call < max_calls; call++) {
         trial_watch(comm);
         MPI_Barrier(comm);
         if (trial_watch(comm) == 0)

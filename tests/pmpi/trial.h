@@ -66,8 +66,8 @@ enum outcome trial_run(const struct trial *trial);
  * the results were right, and the calls came to be routed. */
 bool trial_run_on_threads(const struct trial *trial);
 
-/* Uses `comm` until the layer routes its calls. False if it does not within `most_calls`. */
-bool trial_warm_up(MPI_Comm comm, int most_calls);
+/* Uses `comm` until the layer routes its calls. False if it does not within `max_calls`. */
+bool trial_warm_up(MPI_Comm comm, int max_calls);
 
 /* The calls of this thread that have reached MPI on `comm`, since the last time it was asked. */
 int trial_watch(MPI_Comm comm);

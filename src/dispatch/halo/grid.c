@@ -57,13 +57,13 @@ static const char *stencil_name(int64_t stencil)
     return stencil == COHORT_STAR ? "COHORT_STAR" : "COHORT_BOX";
 }
 
-static cohort_status compare_axes(const char *member, const int64_t *first, const int64_t *own,
+static cohort_status compare_axes(const char *name, const int64_t *first, const int64_t *own,
                                   int rank)
 {
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (first[axis] != own[axis])
             return REFUSE("rank 0 passed axes[%d].%s = %" PRId64 ", but rank %d passed %" PRId64,
-                          axis, member, first[axis], rank, own[axis]);
+                          axis, name, first[axis], rank, own[axis]);
     return COHORT_OK;
 }
 

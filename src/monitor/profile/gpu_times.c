@@ -11,7 +11,7 @@ enum { MAX_UNFINISHED = 4096 };
 struct gpu_call {
     struct timer timer;
     struct timed_call call;
-    double most_seconds;
+    double max_seconds;
     struct gpu_call *next;
 };
 
@@ -28,7 +28,7 @@ static void count_finished(struct gpu_times *times, struct profile *profile, dou
         double seconds = 0;
         if (!timer_read(&oldest->timer, &seconds) && (!deadline || clock_seconds() < deadline))
             return;
-        profile_count_on_gpu(profile, &oldest->call, fmin(seconds, oldest->most_seconds));
+        profile_count_on_gpu(profile, &oldest->call, fmin(seconds, oldest->max_seconds));
         times->oldest = oldest->next;
         set_aside(times, oldest);
     }
@@ -50,7 +50,7 @@ void gpu_times_begin(struct gpu_times *times, struct profile *profile, cohort_wh
 }
 
 void gpu_times_end(struct gpu_times *times, struct profile *profile, cohort_when when,
-                   const struct timed_call *call, double most_seconds)
+                   const struct timed_call *call, double max_seconds)
 {
     struct gpu_call *ended = times->running;
     if (!ended || !timer_stop(&ended->timer, when, times->idle_stream)) {
@@ -59,7 +59,7 @@ void gpu_times_end(struct gpu_times *times, struct profile *profile, cohort_when
     }
     times->running = ended->next = NULL;
     ended->call = *call;
-    ended->most_seconds = most_seconds;
+    ended->max_seconds = max_seconds;
     *(times->oldest ? &times->newest->next : &times->oldest) = ended;
     times->newest = ended;
 }

@@ -16,9 +16,9 @@ struct gpu_times {
 void gpu_times_begin(struct gpu_times *times, struct profile *profile, cohort_when when);
 
 /* The call is counted once the GPU has finished it. One that cannot be timed, as in a capture, is
- * counted at once, without a time. None counts for more than `most_seconds`. */
+ * counted at once, without a time. None counts for more than `max_seconds`. */
 void gpu_times_end(struct gpu_times *times, struct profile *profile, cohort_when when,
-                   const struct timed_call *call, double most_seconds);
+                   const struct timed_call *call, double max_seconds);
 
 /* When the group's calls are over: counts the last of them, and destroys the events. */
 void gpu_times_finish(struct gpu_times *times, struct profile *profile);

@@ -16,7 +16,7 @@ static double transfer_seconds(const struct row *row)
     return variant.traits & MAY_BE_SLOW ? row->tally.fastest : fmin(row->tally.fastest, longest);
 }
 
-static double plain_waiting(const struct tally *own, double transfer)
+static double evident_waiting(const struct tally *own, double transfer)
 {
     const double moving = own->slow_calls * transfer;
     return own->slow_seconds > 0 && own->slow_seconds > usual_spread * moving
@@ -32,7 +32,7 @@ double waiting_estimate(double *waiting, const struct rows *own, const struct ro
         const struct row *row = &own->at[i];
         const bool is_local = row->class.variant.traits & IS_LOCAL;
         waiting[i] =
-            is_local ? 0 : plain_waiting(&row->tally, transfer_seconds(rows_find(job, row)));
+            is_local ? 0 : evident_waiting(&row->tally, transfer_seconds(rows_find(job, row)));
         sum += waiting[i];
         rest += is_local ? 0 : row->tally.seconds - waiting[i];
     }

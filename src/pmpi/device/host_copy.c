@@ -222,7 +222,7 @@ static bool is_quicker_with_gaps(const struct copied_side *side, const struct pl
 }
 
 static cohort_status add_blocks(struct copier *copier, const struct copied_side *side,
-                                enum direction direction, MPI_Count most_bytes)
+                                enum direction direction, MPI_Count max_bytes)
 {
     for (const struct placed_block *block = side->blocks; block < side->blocks + side->block_count;
          block++) {
@@ -232,23 +232,23 @@ static cohort_status add_blocks(struct copier *copier, const struct copied_side 
                                                 block->count, element->extent}));
             continue;
         }
-        const MPI_Count whole = most_bytes / element->size;
+        const MPI_Count whole = max_bytes / element->size;
         TRY(add_elements(copier, block, whole < block->count ? whole : block->count));
         if (whole < block->count)
             TRY(add_part_of_element(copier, &block->layout->runs,
                                     block->offset + whole * element->extent,
-                                    most_bytes % element->size));
+                                    max_bytes % element->size));
     }
     return COHORT_OK;
 }
 
-/* It copies no more than `most_bytes` of any block. */
+/* It copies no more than `max_bytes` of any block. */
 static cohort_status copy_side(const struct copied_side *side, enum direction direction,
-                               MPI_Count most_bytes)
+                               MPI_Count max_bytes)
 {
     struct copier *copier = NULL;
     TRY(copier_start(&copier, direction, side->device, side->host, side->gpu));
-    return copier_finish(copier, add_blocks(copier, side, direction, most_bytes));
+    return copier_finish(copier, add_blocks(copier, side, direction, max_bytes));
 }
 
 cohort_status host_copy_load(const struct host_copy *copy)

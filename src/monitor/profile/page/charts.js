@@ -2,7 +2,7 @@
 /* global bar, bytes, count, counted, element, greatest, legend, note, seconds, sum */
 /* exported rankCharts, trafficChart */
 
-const MOST_COLUMNS = 200;
+const MAX_COLUMNS = 200;
 const HEAT_LEVELS = 6;
 
 const ownWork = rank => Math.max(rank.wall_seconds - rank.communication_seconds, 0);
@@ -64,7 +64,7 @@ function plot({className, label, width, height, shapes, xTicks, yTicks, xTitle, 
 
 // A mean would hide one slow rank among many, so each column also shows its block's extremes.
 function rankCharts({ranks, rank_count, hosts}) {
-    const size = Math.ceil(rank_count / MOST_COLUMNS);
+    const size = Math.ceil(rank_count / MAX_COLUMNS);
     const blocks = Array.from({length: Math.ceil(rank_count / size)}, () => []);
     for (const rank of ranks) blocks[Math.floor(rank.rank / size)].push(rank);
     const mean = (block, part) => sum(block, rank => timeParts(rank)[part]) / block.length;

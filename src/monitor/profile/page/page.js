@@ -2,7 +2,7 @@
 /* global TIME_LABELS, bar, bytes, count, counted, element, greatest, legend, note, ownWork, percent,
    rankCharts, seconds, table, timeParts, trafficChart */
 
-const MOST_RANK_ROWS = 32;
+const MAX_RANK_ROWS = 32;
 const LATEST_RANKS = 8;
 const FIRST_ROWS = 20;
 
@@ -59,7 +59,7 @@ function timeByRank(profile) {
         remarks.push(`The page leaves out ${counted(rank_count - ranks.length, "rank")} without statistics.`);
     }
     const introduction = note(remarks.join(" "));
-    if (rank_count <= MOST_RANK_ROWS) return [introduction, legend(TIME_LABELS), ...rankTable(profile, ranks)];
+    if (rank_count <= MAX_RANK_ROWS) return [introduction, legend(TIME_LABELS), ...rankTable(profile, ranks)];
 
     const late = ranks.filter(rank => rank.late_seconds > 0).sort((a, b) => b.late_seconds - a.late_seconds);
     const listed = late.length ? late : [...ranks].sort((a, b) => ownWork(b) - ownWork(a));
