@@ -57,7 +57,7 @@ static cohort_status list_receives(struct letters *letters, struct buffer *found
     return COHORT_OK;
 }
 
-/* The exchange waits for all ranks anyway, so a rank's bad argument fails on all at no cost. */
+/* The exchange waits for all ranks anyway, so telling them of one rank's bad argument is free. */
 static cohort_status find(const cohort_outgoing *sends, int send_count, cohort_incoming **recvs,
                           int *recv_count, cohort_group *group, struct letters *letters)
 {

@@ -178,7 +178,7 @@ cohort_status internal_vote(cohort_group *group, const struct call *call, uint16
     if (group->broken)
         return group_refuse(group, call, group_explain_unusable(group));
     const struct call sum = call_to_combine(votes, count, COHORT_U64, COHORT_SUM);
-    /* Uneven counts that differ are the voters' affair. */
+    /* The check gets the sum, not the call: the client compares uneven counts by its votes. */
     cohort_status status = begin_ahead(group, call, alias, &sum);
     if (status == COHORT_OK)
         status = host_run(&group->host, sum, NULL);
@@ -199,7 +199,7 @@ void internal_assume_kinds(cohort_group *group, unsigned kinds)
 bool internal_decline_devices(cohort_group *group, const struct call *call)
 {
     group->device.declines = true;
-    /* Such a check is made once for each call, which a rank that consults would begin twice. */
+    /* A cross-node check must run once per call, but a rank that consults begins its call twice. */
     if (group->monitor.checks.is_due || agreement_choose(group, call) == AGREEMENT_FIRST)
         group->device.declines = false;
     return group->device.declines;

@@ -10,7 +10,8 @@
 
 /* ---- Instances and groups ---- */
 
-/* cohort_init, but that errors are returned once it has succeeded. `client` must stay valid. */
+/* Like cohort_init, but the groups return their errors, whatever the settings say. `client` must
+ * stay valid. */
 cohort_status internal_init(MPI_Comm comm, const char *settings, const struct client *client,
                             cohort_group **world);
 
@@ -43,10 +44,11 @@ struct profile *internal_profile(const cohort_group *world);
 /* Tells the profile of a GPU that holds a buffer. */
 void internal_note_gpu(const cohort_group *world, int ordinal);
 
-/* That of the latest call which the group has run. */
+/* The route of the latest call that the group has run. */
 enum route internal_last_route(const cohort_group *group);
 
-/* Any thread may ask this about a rank of the world. It can tell only of this node's. */
+/* Any thread may ask this about a rank of the world. For another node's it gives
+ * PROCESS_UNKNOWN. */
 enum process_state internal_process_state(const cohort_group *world, int rank);
 
 /* ---- GPUs that the client picks, whenever it likes ---- */
@@ -64,7 +66,7 @@ cohort_status internal_ask_nccl(cohort_group *group, const struct call *call, bo
 /* Every rank calls it, at a time of its own. NCCL starts again if it is needed. */
 void internal_release_nccl(cohort_group *group);
 
-/* ---- Calls. An alias is the client's own, and comes back to it for reports. ---- */
+/* ---- Calls. An alias is a number that the client gives a call, and gets back for reports. ---- */
 
 /* Runs a blocking collective whose caller knows where each side lies. */
 cohort_status internal_run(cohort_group *group, struct call *call, const enum memory_kind kinds[2],

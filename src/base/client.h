@@ -10,7 +10,7 @@ struct client {
     const char *finalize;                   /* the call that ends the instance */
     const char *inside_init, *outside_init; /* of a rank that others wait for at the start */
     const char *init_advice;
-    const char *unheard_advice; /* on the other nodes' ranks, which are not listed without it */
+    const char *unheard_advice; /* follows the other nodes' ranks; NULL omits them */
     /* Both or neither. The second gets a collective without its buffers, and the alias that came
      * with it, or 0 if that cannot be seen from here. */
     const char *(*name_call)(enum call_kind kind, unsigned alias);

@@ -15,7 +15,7 @@ struct layout {
 };
 
 /* `node_of[r]` must be the same for ranks on one node, and below `limit`. This numbers the nodes
- * from 0, and fills in what follows from that, `rank` and `size`. */
+ * from 0, and fills in the other fields, which follow from `node_of`, `rank` and `size`. */
 cohort_status layout_number_nodes(struct layout *layout, int limit);
 void layout_free(struct layout *layout);
 

@@ -58,8 +58,8 @@ static bool is_long(const struct wait *wait)
     return wait->awake_until > 0;
 }
 
-/* Work on waking may be for a peer that the sleep has held up. MPI's own timers cause some too, but
- * too rarely to keep the sleeps short. */
+/* If MPI had work after the last sleep, that sleep may have held up a peer, so the next is shorter.
+ * MPI's own timers also cause work, but too rarely to keep the sleeps short. */
 static double next_sleep(const struct wait *wait, double now)
 {
     static const double more_than_cold_caches = 15e-6;
@@ -74,7 +74,7 @@ static double patience(const struct wait *wait)
     return wait->last_sleep > shortest_sleep ? 25e-6 : 250e-6;
 }
 
-/* It also stays awake while MPI's work outweighs the gaps in it. */
+/* It stays awake for as long as MPI is busy for most of the time. */
 static void sleep_unless_busy(struct wait *wait, double now)
 {
     const double work = work_in_last_poll(wait, now);

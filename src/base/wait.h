@@ -37,7 +37,7 @@ struct waiter {
     bool oversubscribed;    /* another rank may need this core */
     bool mpi_yields;        /* MPI gives up the core itself when it finds nothing to do */
     bool flushes;           /* see host/mpi/pending.h */
-    bool has_polled_mpi;    /* in vain, since the last pause, so it may have yielded already */
+    bool has_polled_mpi;    /* without success since the last pause, so MPI may have yielded */
     int peer;               /* whom a transfer is waiting for, or -1 */
     bool may_not_need_peer; /* for `inspect`: a GPU, or another request, may end the wait */
     cohort_status (*inspect)(void *context); /* an error ends the wait */

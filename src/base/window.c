@@ -229,7 +229,8 @@ static cohort_status find(int *file, const struct address *address)
                       : FAIL(COHORT_ERR_UNSUPPORTED, "the ranks of one node do not share /dev/shm");
 }
 
-/* An empty address tells the node's other ranks that there is no file, and the agreement why. */
+/* An empty address tells the node's other ranks that there is no file. The caller's error_agree
+ * then tells them why. */
 static cohort_status join(struct window *window, int *file, size_t stride, uint64_t key,
                           bool keeps_name, const struct window_site *site)
 {

@@ -21,7 +21,7 @@ static inline bool group_is_usable(const cohort_group *group)
     return group && !group->broken;
 }
 
-/* Only sets the error that says why it is not. */
+/* Sets the error that says why the group is not usable, and does nothing else. */
 COLD cohort_status group_explain_unusable(const cohort_group *group);
 
 /* Ends a call, or a wait for one, that the monitor has entered. */

@@ -57,8 +57,8 @@ static void keep_first(cohort_status *first, cohort_status status)
         *first = status;
 }
 
-/* Every group hears of it before this rank waits in any, so a peer that still communicates in one
- * of them learns who has left. */
+/* This rank announces its leaving in every group before it waits in any. So a peer that still
+ * communicates in one of them learns who has left. */
 static cohort_status close_groups(struct instance *instance)
 {
     cohort_status status = COHORT_OK;
@@ -89,7 +89,7 @@ static struct instance *next_to_close(int key)
     return is_live ? newest_open : NULL;
 }
 
-/* MPI_Finalize has no way to return it, and the program may never call cohort_finalize. */
+/* MPI_Finalize has no way to return the error, and the program may never call cohort_finalize. */
 static void report_late_failure(struct instance *instance, cohort_status status)
 {
     if (instance->monitor.client->ends_with_mpi)

@@ -17,7 +17,8 @@ cohort_status instance_stop(struct instance *instance);
 /* NULL if none is alive. */
 struct instance *instance_newest(void);
 
-/* Decides for an error that has no group: does a live instance, or else COHORT_ERRORS, say so? */
+/* For an error that has no group: has any live instance errors=return? If none is alive,
+ * COHORT_ERRORS decides. */
 bool instance_any_returns_errors(void);
 
 /* ---- The steps of instance_start ---- */

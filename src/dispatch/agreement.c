@@ -27,7 +27,7 @@ enum agreement agreement_choose(const cohort_group *group, const struct call *ca
     return without_carrier;
 }
 
-/* MPI pairs calls that differ, and does not always notice. */
+/* MPI may match calls that differ without noticing, so the node compares them. */
 static cohort_status compare_after(cohort_group *group, enum route route)
 {
     return route == ROUTE_SHM ? COHORT_OK : monitor_compare(&group->monitor, NEARBY_PEERS);

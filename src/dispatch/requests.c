@@ -146,7 +146,7 @@ static void give_back(cohort_request *request)
     all->spare = request;
 }
 
-/* Without the memory for it, a report only lacks the names. */
+/* If memory runs out here, the only loss is that a report cannot name the peers. */
 static void note_peers_on_nccl(cohort_request *request)
 {
     const struct plan *plan = &request->plan;

@@ -115,7 +115,7 @@ static ALWAYS_INLINE cohort_status plan_release(const struct plan *plan, cohort_
 /* For any call. A deferred one keeps its plan in a request. */
 cohort_status dispatch_any(cohort_group *group, struct call *call, const enum memory_kind *kinds);
 
-/* Else it is slow anyway, and is planned again out of line. */
+/* A plan that does not suit it is slow anyway, and is made again out of line. */
 static ALWAYS_INLINE bool plan_suits_fast_path(const struct plan *plan)
 {
     return plan->when == WHEN_ON_STREAM

@@ -39,7 +39,7 @@ static cohort_status validate(const char *name, cohort_request *const *handles, 
     return COHORT_OK;
 }
 
-/* ---- Until one more is over. None is at first. ---- */
+/* ---- Waiting until one request is over, where none is yet ---- */
 
 static cohort_status inspect_groups(void *context)
 {

@@ -147,7 +147,7 @@ static cohort_status send_nearby(struct host_exchange *exchange, struct host *ho
         return COHORT_OK;
     }
     link_divert(link, shown_tag(exchange, transfer));
-    /* Its tag would come round to that of a receive which is yet to be cancelled. */
+    /* MPI's tags would wrap, and this message could match a receive that is yet to be cancelled. */
     if (link_backlog(link) > host->messages.number_mask)
         return FAIL(COHORT_ERR_MEMORY,
                     "rank %d is too far behind: it has yet to receive a message, and this rank has "

@@ -1,6 +1,6 @@
 #include "host/run.h"
 
-/* In bytes, of those that this rank knows of. */
+/* In bytes, among the blocks whose counts this rank knows. */
 static size_t longest_block(const struct layout *layout, const struct call *call)
 {
     const enum side side = shape_of(call)->extent[RECV] == UNEVEN_BLOCKS ? RECV : SEND;

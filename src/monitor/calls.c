@@ -65,7 +65,8 @@ cohort_status monitor_inspect(void *context)
         show_wait(monitor, peer);
     else
         monitor->awaited.label = 0;
-    /* There the cross-node check finds a mismatch, with all nodes' calls to tell the odd one by. */
+    /* Under check=all a mismatch is left to the cross-node check, which sees all nodes' calls and
+     * so can tell which is the odd one. */
     TRY(monitor->settings->check == CHECK_ALL ? straggler_query_poll(monitor)
                                               : monitor_compare(monitor, ALL_PEERS));
     return heed_failure(monitor);

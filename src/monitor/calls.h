@@ -56,7 +56,7 @@ static ALWAYS_INLINE void monitor_show_inside(struct monitor *monitor, uint64_t 
     watch_enter(&monitor->watch, label, bytes);
 }
 
-/* Starts the deadline of a wait that moves about `bytes`, under a label that may have had one. */
+/* Starts the deadline of a wait that moves about `bytes`, anew if the label has had one before. */
 static ALWAYS_INLINE void monitor_enter(struct monitor *monitor, uint64_t label, size_t bytes)
 {
     waiter_note_progress(monitor->waiter);

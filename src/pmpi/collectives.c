@@ -14,7 +14,7 @@ static ALWAYS_INLINE struct operation describe(enum call_kind kind, const struct
     const enum side side = is_in_place ? other_side(in_place_side(kind)) : in_place_side(kind);
     const struct operand *operand = &call->sides[side];
     operation.root = call->root;
-    /* There the arguments may be anything. */
+    /* On these ranks MPI ignores the type and the count, so they may be anything. */
     if (!call_shapes[kind].has_data ||
         (call_shapes[kind].is_rooted &&
          (state->is_inter ? call->root < 0 : is_in_place && call->root != state->rank)))

@@ -99,7 +99,7 @@ int completion_go_on(enum quorum quorum, const struct completion *call, int *don
     return quorum == QUORUM_ALL ? poll_all(call) : poll_requests(quorum, call, NULL);
 }
 
-/* Open MPI gives such a receive the size of the whole message. */
+/* Open MPI gives a truncated persistent receive the size of the whole message. */
 static bool raise_if_truncated(MPI_Request request, const MPI_Status *status)
 {
     struct operation receive;

@@ -94,7 +94,7 @@ static const struct client client = {
 static void open_world(const struct settings *asked)
 {
     char settings[128];
-    /* The program picks its GPU and its cores, and a task farm is its own affair. */
+    /* The program picks its GPU and its cores, and may be one task of a farm. */
     snprintf(settings, sizeof settings,
              "gpus=none memory=host bind=off launch_check=off errors=abort%s%s",
              is_set(asked, "COHORT_TIMEOUT=") ? "" : " timeout=0",

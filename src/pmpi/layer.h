@@ -11,12 +11,12 @@
 extern HIDDEN struct layer {
     bool is_running;
     bool sees_messages;      /* it is running, and has to watch them or to look at their buffers */
-    bool takes_slow_way;     /* a message does, under threads or a profile */
+    bool takes_slow_way;     /* every message does: there are threads, or a profile */
     bool has_threads;        /* several may be in MPI at once */
     bool yields;             /* another rank may need this core, and MPI does not give it up */
     bool expects_gpus;       /* some rank of the job has a CUDA driver */
-    bool has_driver;         /* this one has */
-    bool stages;             /* it has, and its MPI is not CUDA-aware */
+    bool has_driver;         /* this rank has one */
+    bool stages;             /* this rank has one, and its MPI is not CUDA-aware */
     bool mpi_takes_devices;  /* no rank of the job stages */
     bool has_progress_hook;  /* so MPI_Recv and MPI_Wait need not poll */
     int quick_polls;         /* a wait polls this often before it is watched, or yields */

@@ -9,7 +9,8 @@
 #include "pmpi/type_layout.h"
 #include "pmpi/watch/activity.h"
 
-/* Whatever the error handler: that of a file returns by default, and few programs look. */
+/* It ends the job whatever the error handler is: a file's returns by default, and few programs
+ * check the result. */
 static void refuse_device_buffers(const struct observed_call *call)
 {
     for (size_t i = 0; i < COUNT_OF(call->buffers); i++) {

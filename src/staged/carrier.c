@@ -22,7 +22,7 @@ static const union element {
                            [COHORT_F64].f64 = {1},    [COHORT_COMPLEX_F64].f64 = {1},
 };
 
-/* The ranks' marks combine to that for "absent" only if all of them are that. */
+/* The op combines the ranks' marks to "absent" only if every one of them is "absent". */
 static const union element *mark(const struct call *call, bool is_present)
 {
     const bool zero_prevails = call->op == COHORT_PROD || call->op == COHORT_MIN;

@@ -42,7 +42,7 @@ cohort_status staging_follow(struct staging *staging, cohort_when when,
 cohort_status staging_run(struct staging *staging, const struct call *call,
                           const enum memory_kind kinds[2]);
 
-/* If so, staging_run makes just the one host call that a rank with host buffers would. */
+/* If it does, staging_run makes just the one host call that a rank with host buffers would. */
 static ALWAYS_INLINE bool staging_takes_one_piece(const struct call *call, int size)
 {
     const size_t sharers = (size_t)(shape_of(call)->has_block_per_rank ? size : 1);

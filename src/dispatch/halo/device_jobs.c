@@ -41,8 +41,9 @@ cohort_status halo_prepare_on_device(struct halo_run *run, struct waiter *waiter
 
 cohort_status halo_prepare_for_plan(struct halo_run *run, enum when_kind when)
 {
-    /* A freed plan may still be at work in the room, and replays follow no other work. Nothing
-     * shows when its own last replay ends. */
+    /* The GPU may still be using the room for a plan that has been freed. If that plan was
+     * captured, nothing shows when its last replay ends, so this one takes a new room. Otherwise it
+     * waits, since its own replays would not be ordered after that work. */
     if (run->on_device && run->on_device->is_in_graph)
         *run->on_device = (struct device_run){0};
     if (run->on_device && run->on_device->room.data)

@@ -27,7 +27,7 @@ struct halo_device {
 struct device_run {
     struct room room, pinned;
     char *packed;      /* in `room`, or in a shared one */
-    bool is_in_graph;  /* `room` is */
+    bool is_in_graph;  /* a CUDA graph uses `room` */
     bool is_unpacking; /* of a staged call, whose messages have all arrived */
 };
 

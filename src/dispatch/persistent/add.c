@@ -31,7 +31,8 @@ static void destroy_plan(struct attachment *attachment)
     free(persistent);
 }
 
-/* Only here does a plan let go of its halos: a group that ends frees them whoever holds them. */
+/* Only here does a plan let go of its halos: a group that ends frees its halos itself, whoever
+ * holds them. */
 cohort_status persistent_free(cohort_plan *persistent)
 {
     cohort_group *group = persistent->group;

@@ -22,7 +22,7 @@ struct fusion {
     struct call *calls; /* on the packed data; or one barrier, if there is no data */
     int call_count;
     bool is_posted;           /* in place of those calls */
-    bool has_averages;        /* that a post leaves undivided */
+    bool has_averages;        /* which a post only sums, so they must be divided afterwards */
     struct segment *segments; /* one for each of them */
     struct post post;
 };

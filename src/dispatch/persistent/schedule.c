@@ -70,7 +70,7 @@ static cohort_status add_halo(const struct draft *draft, struct planned_call *pl
     struct halo_run *run = halo_take_run(plan);
     if (!run)
         return COHORT_ERR_MEMORY;
-    /* A halo would keep it for ever, as the run stays busy. */
+    /* The run stays busy, so its host buffer would never be used again. */
     buffer_free(&run->packed);
     const cohort_status status = halo_prepare_for_plan(run, plan->when);
     run->is_busy = status == COHORT_OK;

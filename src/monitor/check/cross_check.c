@@ -98,7 +98,8 @@ static MPI_Comm details_comm(const struct monitor *monitor)
     return monitor->checks.details != MPI_COMM_NULL ? monitor->checks.details : monitor->comm;
 }
 
-/* Failing all ranks' records, the report has the two that the reduction has brought. */
+/* If the ranks' records do not all come in time, the report has only the two that the reduction has
+ * brought. */
 static cohort_status report_calls(const struct monitor *monitor, const struct cross_check *check)
 {
     const size_t size = (size_t)monitor->layout->size;

@@ -91,7 +91,8 @@ static inline struct record record_make(const struct call *call, int size)
     return record_of(call->kind, (enum when_kind)call->when.kind, call, size);
 }
 
-/* Signs only which bytes go where. Ranks that differ in that would take stale ones for data. */
+/* The signature under check=off: only the kind, the bytes and the root. Ranks that differ in those
+ * would read stale bytes from shared memory. */
 COLD uint64_t record_sign_extent(uint64_t before, uint64_t label, uint64_t count,
                                  uint64_t type_and_root);
 

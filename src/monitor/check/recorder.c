@@ -59,7 +59,7 @@ static inline bool differ_at(const struct recorder *recorder, int peer, uint64_t
 }
 
 /* The call that the peer has left to MPI and this rank has not, or 0. MPI may be about to refuse
- * it, so it must last. */
+ * that call, so it counts only if the peer stays in it for a while. */
 static uint64_t external_alone(const struct recorder *recorder, int peer)
 {
     static const double seconds_to_refuse = 2;

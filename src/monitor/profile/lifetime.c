@@ -10,7 +10,8 @@
 
 /* ---- The start ---- */
 
-/* NULL unless it goes to the file that these settings ask for, if they ask for any. */
+/* The profile that another copy of the library keeps. NULL if there is none, or if these settings
+ * ask for a file other than that profile's. */
 static struct profile *find_profile_of_job(const struct settings *settings)
 {
     struct profile *found = NULL;

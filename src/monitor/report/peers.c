@@ -1,7 +1,7 @@
 /* Waits for some ranks only: messages, a halo's neighbours, and a stream. */
 #include "monitor/report/report.h"
 
-/* The rank must be one that can be seen. */
+/* Only for a rank that report_can_see. */
 static uint64_t latest_call(const struct monitor *monitor, int rank)
 {
     return recorder_published(&monitor->recorder, report_page_of(monitor, rank));

@@ -25,7 +25,7 @@ struct copier {
     struct copier *next;
 };
 
-/* It has as many as there have been threads copying at once. */
+/* It grows to as many copiers as there have been threads copying at once. */
 static struct {
     pthread_mutex_t lock;
     struct copier *idle;

@@ -1,5 +1,5 @@
-/* Every MPI function that the layer takes, but for MPI_Init. entry/c.c and entry/fortran.c include
- * this table, and make their entry points from it.
+/* Every MPI function that the layer takes, except MPI_Init, MPI_Init_thread and MPI_Pcontrol.
+ * entry/c.c and entry/fortran.c include this table, and make their entry points from it.
  *
  * A row has the three spellings of the name, the path that serves it (see entry/c.c), its kind,
  * its traits, and its arguments (see entry/arguments.h). It starts with one of these:

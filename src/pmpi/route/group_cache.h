@@ -16,7 +16,7 @@ struct cached_group {
     uint64_t parked_at;
 };
 
-/* Collective: every rank gets a entry with a group, or all get the same reason. */
+/* Collective: every rank gets an entry with a group, or all get the same reason. */
 enum reason group_cache_take(MPI_Comm comm, int rank, int size, struct cached_group **entry);
 
 /* For the world's entry, which is no part of the cache. */

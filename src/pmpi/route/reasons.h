@@ -30,7 +30,7 @@ enum reason {
     REASON_COUNT
 };
 
-/* Else the communicator has a group, or may yet get one. */
+/* Does it hold for good? If not, the communicator has a group, or may yet get one. */
 static inline bool reason_is_lasting(enum reason reason)
 {
     return reason >= REASON_NO_GROUP;

@@ -60,7 +60,7 @@ static ALWAYS_INLINE int route_run(const struct comm_state *state, struct transl
     return status == COHORT_OK ? MPI_SUCCESS : layer_fail(state->comm, status);
 }
 
-/* For a call of which it takes a look at the buffers, or a vote, to say where it goes. */
+/* For a call whose route depends on where its buffers lie, or on a vote. */
 int route_decide(const struct mpi_call *given, const struct comm_state *state,
                  struct translation *work);
 

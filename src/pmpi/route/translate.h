@@ -188,7 +188,7 @@ static ALWAYS_INLINE bool uneven_is_known_in_pairs(enum call_kind kind)
     return call_shapes[kind].is_uneven && kind != CALL_ALLGATHERV;
 }
 
-/* Even where all memory is the host's. */
+/* Must the ranks vote on it, even if all their buffers are host memory? */
 static ALWAYS_INLINE bool translation_needs_vote(const struct translation *work)
 {
     return work->is_too_large_to_pack || uneven_is_known_in_pairs(work->call.kind);

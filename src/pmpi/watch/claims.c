@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* The first that answers decides. All of them are asked, so that the next knows what was granted.
- */
+/* The ranks that grant claims. The lowest one that answers decides. All are asked, so that another
+ * can take over and knows what was granted. */
 enum { REFEREES = 3 };
 enum level { ON_NODE, IN_JOB, LEVEL_COUNT };
 static const double patience_seconds = 0.5;

@@ -20,5 +20,5 @@ enum job_claim {
 /* It is also granted if nobody answers. */
 bool claim_for_job(enum job_claim claim);
 
-/* The other end, for the `number` of a question. */
+/* Answers another rank's claim. `number` is that of its question. */
 bool claim_grant(int number, uint64_t ticket);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { ADDRESSES_PER_NODE = 8 };
-/* So many answers fit a socket's buffer. */
+/* The answers to this many fit a socket's buffer. */
 enum { QUESTIONS_IN_FLIGHT = 32 };
 static const double window_seconds = 0.005, retry_seconds = 0.1;
 
@@ -155,7 +155,7 @@ struct survey {
     void *context;
 };
 
-/* Listens until only `missing` answers are, or for `seconds`. */
+/* Listens until no more than `missing` answers are outstanding, or for `seconds`. */
 static void listen_for(struct survey *asked, int missing, double seconds)
 {
     struct packet packet;

@@ -27,7 +27,7 @@ enum verdict {
 struct search {
     int origin;
     struct visit *visits;        /* by rank */
-    int *reached, reached_count; /* in the order in which they were */
+    int *reached, reached_count; /* in the order in which the search reached them */
     enum verdict verdict;
     int *culprits, culprit_count; /* the silent ones first; in a deadlock, its cycle */
     bool has_outsiders;           /* a process of another job may end one of the waits */
@@ -47,5 +47,5 @@ void search_free(struct search *search);
 /* What the ranks of its node can tell of a silent rank. */
 enum process_state search_process(int rank);
 
-/* The other end of its question about members. */
+/* Answers another rank's ASK_MEMBERS. */
 void search_list_members(const struct question *question, struct member_list *list);

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A thread has been asked for its pending requests, and has had time to tell, after this many. */
+/* After this many ticks a thread has been asked for its pending requests, and has had time to
+ * answer. */
 static const double ticks_to_settle = 2.5;
 
 /* ---- One operation ---- */
