@@ -35,11 +35,15 @@ void gpus_versions(int *runtime, int *driver);
 /* This thread's device, which is 0 until one is chosen. */
 int gpus_current(void);
 
-/* Whether the process has a context on it. */
+/* The same, but -1 until one is chosen: that is, while no context is current in this thread. */
+int gpus_chosen(void);
+
+/* Whether the process has a context on it. That shows no choice, since MPI_Init may leave one on
+ * every GPU. */
 bool gpus_in_use(int ordinal);
+
+/* Whether a context on it locks other processes out. */
+bool gpus_is_exclusive(int ordinal);
 
 /* Makes it this thread's device. */
 cohort_status gpus_use(int ordinal);
-
-/* Destroys the context of this thread's device, and all that is in it. */
-void gpus_abandon_current(void);

@@ -12,10 +12,13 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The device that placement_before_mpi set, until placement_choose takes it over. */
+/* The device that placement_before_mpi set, until placement_choose takes it over. Its context stays
+ * even if the rank then moves, since Open MPI 5 keeps its streams there. */
 static _Thread_local int provisional = -1;
 /* The device that cohort last gave to an instance, as opposed to one that the program chose. */
 static atomic_int last_given = -1;
+/* The device of the latest instance, whoever chose it. */
+static atomic_int last_taken = -1;
 
 /* What a rank tells the node about one GPU that it may take; all zeros past its last. */
 struct offer {
@@ -74,16 +77,14 @@ static int index_of(const struct gpu_list *gpus, int ordinal)
     return -1;
 }
 
-/* The device that the process has a context on, this thread's own first, or -1. */
-static int device_in_use(const struct gpu_list *gpus)
+/* The device that the rank has already and should not leave, or -1. */
+static int device_to_keep(void)
 {
-    const int current = gpus_current();
-    if (current != provisional && gpus_in_use(current))
-        return current;
-    for (int i = 0; i < gpus->count; i++)
-        if (gpus->at[i].ordinal != provisional && gpus_in_use(gpus->at[i].ordinal))
-            return gpus->at[i].ordinal;
-    return -1;
+    const int chosen = gpus_chosen(), earlier = atomic_load(&last_taken);
+    if (chosen < 0)
+        return earlier >= 0 && gpus_in_use(earlier) ? earlier : -1;
+    /* The context that a move leaves behind would lock the next rank out of an exclusive GPU. */
+    return chosen != provisional || gpus_is_exclusive(chosen) ? chosen : -1;
 }
 
 /* The GPUs that this rank may take. If it keeps a device that it has, that is the only one. */
@@ -103,7 +104,7 @@ static cohort_status list_candidates(const struct settings *settings, int log,
 
     int kept = -1;
     if (gpus->count > 0)
-        kept = index_of(gpus, choice->mode == GPUS_CURRENT ? gpus_current() : device_in_use(gpus));
+        kept = index_of(gpus, choice->mode == GPUS_CURRENT ? gpus_current() : device_to_keep());
     const struct gpu own = kept >= 0 ? gpus->at[kept] : (struct gpu){.ordinal = -1};
     if (choice->mode == GPUS_LISTED)
         TRY(gpus_select(gpus, choice->list));
@@ -265,20 +266,19 @@ bool placement_is_far(const char *bus_id)
     return distance >= DISTANCE_FAR;
 }
 
-/* `gpu` may be NULL, which only drops the provisional device. */
+/* `gpu` is NULL for a rank that gets none. */
 static cohort_status take(const struct gpu *gpu, bool keeps, const struct settings *settings,
                           struct placement *placement)
 {
-    if (provisional >= 0 && (!gpu || gpu->ordinal != provisional) &&
-        gpus_use(provisional) == COHORT_OK)
-        gpus_abandon_current();
+    const bool is_programs = keeps && gpu && gpu->ordinal != provisional;
     provisional = -1;
     if (!gpu)
         return COHORT_OK;
     if (settings->gpus.mode != GPUS_CURRENT)
         TRY(gpus_use(gpu->ordinal));
-    if (!keeps)
+    if (!is_programs)
         atomic_store(&last_given, gpu->ordinal);
+    atomic_store(&last_taken, gpu->ordinal);
     placement->device = gpu->ordinal;
     memcpy(placement->bus_id, gpu->bus_id, sizeof placement->bus_id);
     if (settings->bind == BIND_GPU)

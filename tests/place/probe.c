@@ -1,9 +1,10 @@
 /* Starts cohort, and prints on one line what the rank got and what CUDA and the kernel say.
  *
- *   probe [mpi-first] [split=N] [choose=DEVICE] [threads] [again=SETTINGS]
+ *   probe [mpi-first] [split=N] [choose=DEVICE] [threads] [again=SETTINGS] [elsewhere] [worker]
  *
  * split=N makes N instances, of the ranks with the same remainder. choose= sets a device first.
- * threads starts two instances at once. again= starts a second one, and reports that. */
+ * threads starts two instances at once. again= starts a second one, and reports that; with
+ * `elsewhere`, a new thread starts it. `worker` has a new thread make a call and report. */
 #include "cohort.h"
 #include "gpusim/gpusim.h"
 
@@ -71,10 +72,32 @@ static void print_outcome(const cohort_group *world)
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &cpus))
             printf("%zu,", cpu);
-    printf(" contexts=");
+    printf(" resets=%ld contexts=", gpusim_calls("cudaDeviceReset"));
     print_contexts();
     printf("\n");
     fflush(stdout);
+}
+
+static void *start_and_print(void *argument)
+{
+    start(argument);
+    print_outcome(((const struct instance *)argument)->world);
+    return NULL;
+}
+
+static void *call_and_print(void *world)
+{
+    if (cohort_barrier(world, cohort_on_stream(NULL)) != COHORT_OK)
+        exit(EXIT_FAILURE);
+    print_outcome(world);
+    return NULL;
+}
+
+static void on_new_thread(void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, body, argument);
+    pthread_join(thread, NULL);
 }
 
 int main(int argc, char **argv)
@@ -82,7 +105,9 @@ int main(int argc, char **argv)
     const char *split = option(argv, "split=");
     const char *choose = option(argv, "choose=");
     const bool threads = option(argv, "threads");
-    const bool mpi_first = split || threads || option(argv, "mpi-first");
+    const bool elsewhere = option(argv, "elsewhere"), worker = option(argv, "worker");
+    const bool any_thread = threads || elsewhere || worker;
+    const bool mpi_first = split || any_thread || option(argv, "mpi-first");
     struct instance first = {.comm = MPI_COMM_WORLD};
     struct instance second = {.comm = MPI_COMM_WORLD, .settings = option(argv, "again=")};
 
@@ -90,7 +115,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     int level = 0;
     if (mpi_first)
-        MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &level);
+        MPI_Init_thread(&argc, &argv, any_thread ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED,
+                        &level);
     if (split) {
         int rank = 0;
         MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -106,10 +132,15 @@ int main(int argc, char **argv)
             return EXIT_FAILURE;
     } else {
         start(&first);
-        if (second.settings)
+        if (second.settings && !elsewhere)
             start(&second);
     }
-    print_outcome(second.world ? second.world : first.world);
+    if (elsewhere)
+        on_new_thread(start_and_print, &second);
+    else if (worker)
+        on_new_thread(call_and_print, first.world);
+    else
+        print_outcome(second.world ? second.world : first.world);
     cohort_finalize(&second.world);
     cohort_finalize(&first.world);
     if (mpi_first)

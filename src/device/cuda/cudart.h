@@ -8,8 +8,8 @@
 #include <stdbool.h>
 
 #define CUDA_FUNCTIONS(X)        \
+    X(cudaDeviceGetAttribute)    \
     X(cudaDeviceGetPCIBusId)     \
-    X(cudaDeviceReset)           \
     X(cudaDeviceSynchronize)     \
     X(cudaDriverGetVersion)      \
     X(cudaEventCreateWithFlags)  \

@@ -128,9 +128,8 @@ cohort_status device_select(int ordinal, int *previous)
     TRY_CUDA(cudaGetDevice, &current);
     if (current == ordinal)
         return COHORT_OK;
-    /* A thread that chose nothing reports device 0; going back there would make a context. */
-    if (gpus_in_use(current))
-        *previous = current;
+    /* A thread that chose nothing reports device 0; going back there would choose it. */
+    *previous = gpus_chosen();
     return CALL_CUDA(cudaSetDevice, ordinal);
 }
 

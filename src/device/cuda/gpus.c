@@ -106,6 +106,15 @@ int gpus_current(void)
     return CALL_CUDA(cudaGetDevice, &ordinal) == COHORT_OK ? ordinal : 0;
 }
 
+int gpus_chosen(void)
+{
+    __typeof__(cuCtxGetCurrent) *get_current = NULL;
+    CUcontext context = NULL;
+    const bool has_context = cuda_find_in_driver("cuCtxGetCurrent", &get_current) &&
+                             get_current(&context) == CUDA_SUCCESS && context;
+    return has_context ? gpus_current() : -1;
+}
+
 bool gpus_in_use(int ordinal)
 {
     __typeof__(cuDevicePrimaryCtxGetState) *get_state = NULL;
@@ -117,14 +126,16 @@ bool gpus_in_use(int ordinal)
            active;
 }
 
+bool gpus_is_exclusive(int ordinal)
+{
+    int mode = cudaComputeModeDefault;
+    cuda_disregard(cuda.cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal));
+    return mode == cudaComputeModeExclusiveProcess;
+}
+
 cohort_status gpus_use(int ordinal)
 {
     const cohort_status status = CALL_CUDA(cudaSetDevice, ordinal);
     return status == COHORT_OK ? status
                                : FAIL(status, "cannot use device %d: %s", ordinal, error_text());
-}
-
-void gpus_abandon_current(void)
-{
-    cuda_disregard(cuda.cudaDeviceReset());
 }

@@ -23,9 +23,10 @@
 cohort_status gpus_visible(struct gpu_list *gpus) { gpus->count = 0; return COHORT_OK; }
 void gpus_versions(int *runtime, int *driver) { *runtime = *driver = 0; }
 int gpus_current(void) GIVES(0)
+int gpus_chosen(void) GIVES(-1)
 bool gpus_in_use(int ordinal) GIVES(false)
+bool gpus_is_exclusive(int ordinal) GIVES(false)
 cohort_status gpus_use(int ordinal) FAILS
-void gpus_abandon_current(void) {}
 
 cohort_status device_open(struct device **device, int ordinal, size_t staging_bytes) FAILS
 cohort_status device_select(int ordinal, int *previous) FAILS

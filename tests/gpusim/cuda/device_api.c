@@ -80,12 +80,14 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     CUDA_CALL(NEEDS_DRIVER);
     const struct gpu *gpu = sim_gpu(device);
     REQUIRE(gpu, cudaErrorInvalidDevice);
+    const unsigned mode = sim_number("GPUSIM_EXCLUSIVE", 0) ? cudaComputeModeExclusiveProcess
+                                                            : cudaComputeModeDefault;
     const unsigned attributes[][2] = {{cudaDevAttrPciDomainId, gpu->domain},
                                       {cudaDevAttrPciBusId, gpu->bus},
                                       {cudaDevAttrPciDeviceId, gpu->pci_device},
                                       {cudaDevAttrComputeCapabilityMajor, COMPUTE_MAJOR},
                                       {cudaDevAttrComputeCapabilityMinor, 0},
-                                      {cudaDevAttrComputeMode, cudaComputeModeDefault},
+                                      {cudaDevAttrComputeMode, mode},
                                       {cudaDevAttrMultiProcessorCount, PROCESSORS},
                                       {cudaDevAttrWarpSize, WARP},
                                       {cudaDevAttrMaxThreadsPerBlock, BLOCK_THREADS},

@@ -146,6 +146,8 @@ static cudaError_t find_gpus(void)
         memcpy(visible, installed, sizeof visible);
         visible_count = installed_count;
     }
+    for (int i = 0; i < visible_count; i++)
+        visible[i].active = sim_number("GPUSIM_MPI_CONTEXTS", 0);
     return error == cudaSuccess && visible_count == 0 ? cudaErrorNoDevice : error;
 }
 
