@@ -19,8 +19,13 @@ struct gpu_list {
     struct gpu at[MAX_GPUS];
 };
 
-/* In CUDA's order. Without CUDA, a driver or a GPU the list is empty, and that is no error. After
- * an error, such as a driver that is too old, it is empty too. */
+/* In CUDA's order, in any build. Without a driver or a GPU the list is empty, and that is no error.
+ * After an error it is empty too. It starts the driver, which fixes the meaning of
+ * CUDA_VISIBLE_DEVICES, and keeps children made by fork from using CUDA. */
+cohort_status gpus_from_driver(struct gpu_list *gpus);
+
+/* The same, if cohort itself can use them. In a host-only build, or without the CUDA runtime, the
+ * list is empty and the driver is left alone. */
 cohort_status gpus_visible(struct gpu_list *gpus);
 
 /* Keeps the GPUs that `ids` names, in that order. The ids are joined by commas, and are those of

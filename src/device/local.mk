@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += src/device/libdevice.la
 src_libcore_la_LIBADD += src/device/libdevice.la
 src_device_libdevice_la_CPPFLAGS = $(DEVICE_CPPFLAGS)
 src_device_libdevice_la_SOURCES = \
+    src/device/driver.c src/device/driver.h \
     src/device/device.h src/device/gpus.h src/device/gpus_select.c src/device/nccl.h \
     src/device/kernels.h src/device/memory.h src/device/pointers.h src/device/timer.h
 

@@ -101,7 +101,7 @@ cohort_status framework_export(const struct framework_job *job)
     char device[24] = "cpu";
     if (job->device >= 0)
         snprintf(device, sizeof device, "cuda:%d", job->device);
-    TRY(set_text("ACCELERATE_TORCH_DEVICE", device));
+    TRY(set_text(DEVICE_VARIABLE, device));
 
     /* PyTorch still reads the older names, and blocking waits exclude asynchronous handling. */
     static const char *const choices[] = {"TORCH_NCCL_ASYNC_ERROR_HANDLING",

@@ -4,6 +4,8 @@
 #include "cohort.h"
 #include "launch/network.h"
 
+#define DEVICE_VARIABLE "ACCELERATE_TORCH_DEVICE"
+
 /* Where rank 0 will listen: "" and 0 while unknown. */
 struct master {
     char address[HOST_CAPACITY];

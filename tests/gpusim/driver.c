@@ -3,6 +3,7 @@
 #include "gpusim/cuda/memory.h"
 
 #include <cuda.h>
+#include <stdio.h>
 #include <string.h>
 
 #undef cuDeviceGetUuid
@@ -25,6 +26,12 @@ CUresult cuInit(unsigned int Flags)
     return error == cudaErrorInsufficientDriver ? CUDA_ERROR_STUB_LIBRARY : (CUresult)error;
 }
 
+CUresult cuGetErrorString(CUresult error, const char **pStr)
+{
+    *pStr = cudaGetErrorString((cudaError_t)error);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetCount(int *count)
 {
     DRIVER_CALL(0);
@@ -37,6 +44,13 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     DRIVER_CALL(ordinal);
     *device = ordinal;
     return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+{
+    DRIVER_CALL(dev);
+    const int length = snprintf(pciBusId, (size_t)len, "%s", sim_gpu(dev)->bus_id);
+    return length < len ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)

@@ -27,6 +27,13 @@ EXTRA_DIST += $(GPUSIM_CUDA_FILES) $(GPUSIM_NCCL_FILES) $(GPUSIM_DRIVER_FILES) \
     tests/gpusim/gpusim.h tests/gpusim/gpusim.in tests/gpusim/link-stand-in \
     tests/gpusim/cuda_aware.c tests/gpusim/README.md tests/support/on-real-gpus
 
+check_SCRIPTS += tests/gpusim/lone/libcuda.so.1
+CLEANFILES += tests/gpusim/lone/libcuda.so.1
+EXTRA_DIST += tests/gpusim/lone_driver.c
+tests/gpusim/lone/libcuda.so.1: tests/gpusim/lone_driver.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CFLAGS) $(CFLAGS) -fno-sanitize=all \
+	    -fvisibility=default -Wl,--as-needed -shared -fPIC $(srcdir)/tests/gpusim/lone_driver.c -o $@
+
 if HAVE_CUDA
 GPUSIM_CUDART = tests/gpusim/lib/libcudart.so.$(CUDA_MAJOR)
 GPUSIM_STAND_INS = $(GPUSIM_CUDART) tests/gpusim/lib/libnccl.so.2 tests/gpusim/lib/libcuda.so.1 \

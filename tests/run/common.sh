@@ -3,8 +3,12 @@ source "$srcdir/tests/support/tap.sh"
 PATH=$builddir/src/tools/run:$builddir/tests/run:$srcdir/tests/run:$PATH
 [[ ${TESTBED_INSIDE:-} ]] || unset "${!SLURM_@}"
 unset RANK WORLD_SIZE LOCAL_RANK LOCAL_WORLD_SIZE NODE_RANK "${!MASTER_@}" "${!TORCH_@}" \
-    PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES
+    "${!ACCELERATE_@}" PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES
 export RES_OPTIONS=attempts:0 # the made-up hosts are not looked for in DNS
+
+# Runs a command on a node that has a driver with four GPUs, and no CUDA runtime that works.
+# shellcheck disable=SC2034 # for the scripts
+lone_driver=(env "LD_LIBRARY_PATH=$builddir/tests/gpusim/lone${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
 
 # Starts this script again on the testbed, so that all its checks share one cluster.
 enter_testbed() {

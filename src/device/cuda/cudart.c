@@ -26,12 +26,6 @@ bool cuda_load(void)
     return loaded;
 }
 
-bool cuda_find_in_driver(const char *name, void *pointer)
-{
-    static const char *const soname = "libcuda.so.1";
-    return library_bind(library_open(&soname, 1, NULL), &(struct symbol){name, pointer}, 1);
-}
-
 void cuda_set_error(cudaError_t code, const char *function)
 {
     cuda.cudaGetLastError();

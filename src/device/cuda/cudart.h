@@ -3,13 +3,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "device/driver.h"
 
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
 #define CUDA_FUNCTIONS(X)        \
     X(cudaDeviceGetAttribute)    \
-    X(cudaDeviceGetPCIBusId)     \
     X(cudaDeviceSynchronize)     \
     X(cudaDriverGetVersion)      \
     X(cudaEventCreateWithFlags)  \
@@ -48,9 +48,6 @@ HIDDEN extern struct cuda_functions {
 
 /* Fills `cuda` on first use. False if no runtime is installed. */
 bool cuda_load(void);
-
-/* Sets a function pointer from libcuda.so.1, if it can. cudaGetDeviceCount starts that driver. */
-bool cuda_find_in_driver(const char *name, void *pointer);
 
 /* Also clears the thread's last error, which the program must not inherit from cohort. */
 COLD void cuda_set_error(cudaError_t code, const char *function);

@@ -15,6 +15,7 @@
 static const char *const forwarded[] = {"COHORT_*", "MASTER_*",        "NCCL_*",     "TORCH_*",
                                         "GLOO_*",   "CUDA_*",          "OMP_*",      "PYTHON*",
                                         "PATH",     "LD_LIBRARY_PATH", "LD_PRELOAD", "FLAGS_*"};
+static const char *const forwarded_for_accelerate[] = {"ACCELERATE_*", "FSDP_*"};
 
 /* The options by which a launcher takes hosts. One that ends with = is joined to its value. */
 struct host_options {
@@ -76,12 +77,15 @@ static void add_forwarded(struct words *command, const char *entry)
     words_add(command, "%.*s", (int)strcspn(entry, "="), entry);
 }
 
-static bool is_forwarded(const char *entry)
+static bool is_forwarded(const struct options *options, const char *entry)
 {
     char *name = must(strndup(entry, strcspn(entry, "=")));
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(forwarded) && !found; i++)
         found = fnmatch(forwarded[i], name, i == 0 ? FNM_CASEFOLD : 0) == 0;
+    for (size_t i = 0; options->text[OPTION_ACCELERATE] && i < COUNT_OF(forwarded_for_accelerate);
+         i++)
+        found |= fnmatch(forwarded_for_accelerate[i], name, 0) == 0;
     free(name);
     return found;
 }
@@ -98,10 +102,10 @@ static cohort_status add_for_open_mpi(struct words *words, const struct options 
         words_add(words, "--oversubscribe");
     }
     for (char **entry = environ; *entry; entry++)
-        if (is_forwarded(*entry))
+        if (is_forwarded(options, *entry))
             add_forwarded(words, *entry);
     for (int i = 0; i < options->exports.count; i++)
-        if (!is_forwarded(options->exports.at[i]))
+        if (!is_forwarded(options, options->exports.at[i]))
             add_forwarded(words, options->exports.at[i]);
     if (!options->text[OPTION_DRY_RUN])
         add_forwarded(words, CONTACT_VARIABLE);

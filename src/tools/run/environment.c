@@ -136,10 +136,27 @@ static cohort_status set_paddle(const struct options *options, const struct iden
     return set_endpoints(identity, options->number[OPTION_START_PORT]);
 }
 
+/* Accelerate makes its device current only if DEVICE_VARIABLE does not name one. With no GPU it
+ * joins the ranks into one job only if it is told to use the CPU. */
+static void set_accelerate(const struct framework_job *job, const struct gpu_wish *wish)
+{
+    static const char use_cpu[] = "ACCELERATE_USE_CPU";
+    unsetenv(DEVICE_VARIABLE);
+    if (job->device >= 0 || getenv(use_cpu))
+        return;
+    /* Accelerate may well find another maker's GPUs, so the CPU is never assumed. */
+    if (wish->choice.mode == GPUS_NONE)
+        set(use_cpu, formatted("true"), wish->source);
+    else if (job->size > 1 && job->local_rank <= 0)
+        say("warning: found no NVIDIA GPU on %s. If Accelerate finds no device either, each rank "
+            "will train alone; to train together on CPUs, add --gpus none",
+            this_host());
+}
+
 cohort_status environment_check(const struct options *options)
 {
     struct gpu_wish wish;
-    TRY(gpu_read_wish(&wish, options->text[OPTION_GPUS]));
+    TRY(gpu_read_wish(&wish, options));
     return options->text[OPTION_PRELOAD] ? preload(true) : COHORT_OK;
 }
 
@@ -147,7 +164,7 @@ cohort_status environment_set(const struct options *options, struct identity *id
 {
     struct gpu_wish wish;
     char *visible = NULL;
-    TRY(gpu_read_wish(&wish, options->text[OPTION_GPUS]));
+    TRY(gpu_read_wish(&wish, options));
     TRY(gpu_choose(&wish, &identity->job, &visible));
 
     static const char async[] = "TORCH_NCCL_ASYNC_ERROR_HANDLING";
@@ -159,7 +176,7 @@ cohort_status environment_set(const struct options *options, struct identity *id
     note("MASTER_ADDR", identity->source.address);
     note("MASTER_PORT", identity->source.port);
     note(async, getenv(async) ? async : "default");
-    note("ACCELERATE_TORCH_DEVICE", wish.source);
+    note(DEVICE_VARIABLE, options->text[OPTION_ACCELERATE] ? "--accelerate" : wish.source);
     if (visible)
         set("CUDA_VISIBLE_DEVICES", visible, wish.source);
     /* cohort_init in the program must not go back to a list that the option overrode. */
@@ -169,6 +186,8 @@ cohort_status environment_set(const struct options *options, struct identity *id
 
     if (!getenv("PYTHONUNBUFFERED"))
         set("PYTHONUNBUFFERED", formatted("1"), "default");
+    if (options->text[OPTION_ACCELERATE])
+        set_accelerate(&identity->job, &wish);
     if (options->text[OPTION_PADDLE])
         TRY(set_paddle(options, identity, wish.source));
     return options->text[OPTION_PRELOAD] ? preload(false) : COHORT_OK;

@@ -13,8 +13,9 @@ struct inventory {
     char error[ERROR_CAPACITY];
 };
 
-cohort_status gpu_read_wish(struct gpu_wish *wish, const char *option)
+cohort_status gpu_read_wish(struct gpu_wish *wish, const struct options *options)
 {
+    const char *option = options->text[OPTION_GPUS];
     /* A mistake in another setting is for the program to report, if it uses cohort at all. */
     struct settings settings;
     const char *variable = getenv("COHORT_GPUS");
@@ -27,6 +28,7 @@ cohort_status gpu_read_wish(struct gpu_wish *wish, const char *option)
     free(entry);
     wish->choice = settings.gpus;
     wish->from_option = option;
+    wish->wraps_around = options->text[OPTION_ACCELERATE];
     return valid ? COHORT_OK
                  : FAIL(COHORT_ERR_SETTING,
                         "%s is \"%s\"; it can be all, current, none or a list such as 4,5",
@@ -37,7 +39,7 @@ static bool write_inventory(FILE *answer, const void *context)
 {
     const struct gpu_choice *choice = context;
     struct inventory inventory = {0};
-    inventory.status = gpus_visible(&inventory.gpus);
+    inventory.status = gpus_from_driver(&inventory.gpus);
     if (inventory.status == COHORT_OK && choice->mode == GPUS_LISTED)
         inventory.status = gpus_select(&inventory.gpus, choice->list);
     snprintf(inventory.error, sizeof inventory.error, "%s", error_text());
@@ -85,7 +87,7 @@ cohort_status gpu_choose(const struct gpu_wish *wish, struct framework_job *job,
     if (wish->choice.mode == GPUS_CURRENT)
         return COHORT_OK;
 
-    if (job->local_rank == gpus.count && job->node_rank <= 0)
+    if (job->local_rank == gpus.count && job->node_rank <= 0 && !wish->wraps_around)
         say("warning: ranks on %s see %d GPU%s, so from local rank %d on there is no device "
             "LOCAL_RANK; use ACCELERATE_TORCH_DEVICE, or LOCAL_RANK modulo the device count",
             this_host(), gpus.count, gpus.count == 1 ? "" : "s", gpus.count);

@@ -3,15 +3,17 @@
 
 #include "base/settings.h"
 #include "launch/framework.h"
+#include "tools/run/options.h"
 
 struct gpu_wish {
     struct gpu_choice choice;
     const char *source;
     bool from_option;
+    bool wraps_around; /* the program takes LOCAL_RANK modulo the number of GPUs */
 };
 
-/* From `option`, or where that is NULL from COHORT_GPUS. */
-cohort_status gpu_read_wish(struct gpu_wish *wish, const char *option);
+/* From --gpus, or else from COHORT_GPUS. */
+cohort_status gpu_read_wish(struct gpu_wish *wish, const struct options *options);
 
 /* Sets `job->device`. `*visible` is the new CUDA_VISIBLE_DEVICES, which the caller frees, or NULL
  * to leave it as it is. */

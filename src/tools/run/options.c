@@ -37,6 +37,8 @@ static const struct option_form {
                             "MASTER_ADDR (default: rank 0's)"},
     [OPTION_MASTER_PORT] = {"--master-port", 0, "PORT", FOR_RANKS, 1, HIGHEST_PORT,
                             "MASTER_PORT (default: one for this job)"},
+    [OPTION_ACCELERATE] = {"--accelerate", 0, NULL, FOR_RANKS, 0, 0,
+                           "let Hugging Face Accelerate set its own device"},
     [OPTION_PADDLE] = {"--paddle", 0, NULL, FOR_RANKS, 0, 0,
                        "add Paddle's variables and drop the proxies"},
     [OPTION_START_PORT] = {"--start-port", 0, "PORT", FOR_RANKS, 1, HIGHEST_PORT,
