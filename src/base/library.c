@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,4 +39,35 @@ bool library_bind(void *library, const struct symbol *symbols, size_t count)
     for (size_t i = 0; i < count && complete; i++)
         complete = bind_one(library, symbols[i]);
     return complete;
+}
+
+struct search {
+    int wanted, seen;
+    char path[PATH_MAX];
+};
+
+/* It only copies the name: dlopen, called from here, could deadlock with another thread's. */
+static int note_library(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    if (search->seen++ == search->wanted)
+        snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
+    return 0;
+}
+
+bool library_bind_loaded(const struct symbol *symbols, size_t count)
+{
+    struct search all = {.wanted = -1};
+    dl_iterate_phdr(note_library, &all);
+    for (int i = all.seen - 1; i >= 0; i--) {
+        struct search one = {.wanted = i};
+        dl_iterate_phdr(note_library, &one);
+        void *library = dlopen(*one.path ? one.path : NULL, RTLD_LAZY | RTLD_NOLOAD);
+        if (library_bind(library, symbols, count))
+            return true;
+        if (library)
+            dlclose(library);
+    }
+    return false;
 }

@@ -19,3 +19,7 @@ bool library_find(const char *name, void *pointer);
 
 /* False if any symbol is missing. */
 bool library_bind(void *library, const struct symbol *symbols, size_t count);
+
+/* The same, from the newest loaded library that has them all, even one opened with RTLD_LOCAL. That
+ * library stays open for the life of the process. */
+bool library_bind_loaded(const struct symbol *symbols, size_t count);

@@ -27,6 +27,13 @@ else
 tests_failure_faults_faults_SOURCES += tests/failure/faults/no_devices.c
 endif
 
+check_LTLIBRARIES += tests/failure/plain_pmix.la tests/failure/renamed_pmix.la
+tests_failure_plain_pmix_la_SOURCES = tests/failure/bundled_pmix.c
+tests_failure_plain_pmix_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+tests_failure_renamed_pmix_la_SOURCES = $(tests_failure_plain_pmix_la_SOURCES)
+tests_failure_renamed_pmix_la_CPPFLAGS = -DPREFIX=OPAL_MCA_PMIX3X_
+tests_failure_renamed_pmix_la_LDFLAGS = $(tests_failure_plain_pmix_la_LDFLAGS)
+
 if HAVE_NVTX
 check_LTLIBRARIES += tests/failure/profiler.la
 tests_failure_profiler_la_CPPFLAGS = $(TEST_CPPFLAGS)

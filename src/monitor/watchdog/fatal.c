@@ -1,14 +1,13 @@
 #include "monitor/watchdog/fatal.h"
 
 #include "base/helper_thread.h"
+#include "base/library.h"
 #include "base/log.h"
 #include "launch/launcher.h"
 #include "monitor/profile/figures.h"
 #include "monitor/report/report.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 static const double flush_seconds = 1;
@@ -91,12 +90,22 @@ static cohort_status abort_nccl(void *unused)
     return COHORT_OK;
 }
 
-/* Leaves `*function` as it is if PMIx has no such name. */
-static void find_in_pmix(void *pmix, const char *name, void *function)
+struct pmix {
+    int (*init)(void *process, void *info, size_t count);
+    int (*abort)(int status, const char *message, void *processes, size_t count);
+};
+
+/* The PMIx that MPI has loaded comes first. Open MPI 4 may have it inside one of its components,
+ * and some builds rename it there. */
+static bool find_pmix(struct pmix *pmix)
 {
-    void *address = pmix ? dlsym(pmix, name) : NULL;
-    if (address)
-        memcpy(function, &address, sizeof address);
+    static const char *const soname = "libpmix.so.2";
+    const struct symbol plain[] = {{"PMIx_Init", &pmix->init}, {"PMIx_Abort", &pmix->abort}};
+    const struct symbol renamed[] = {{"OPAL_MCA_PMIX3X_PMIx_Init", &pmix->init},
+                                     {"OPAL_MCA_PMIX3X_PMIx_Abort", &pmix->abort}};
+    return library_bind_loaded(renamed, COUNT_OF(renamed)) ||
+           library_bind_loaded(plain, COUNT_OF(plain)) ||
+           library_bind(library_open(&soname, 1, NULL), plain, COUNT_OF(plain));
 }
 
 /* srun lets the other nodes run on when all ranks of one node exit within a second, and all other
@@ -104,18 +113,12 @@ static void find_in_pmix(void *pmix, const char *name, void *function)
  * called from any thread, and started again. */
 static cohort_status abort_slurm_step(void *exit_code)
 {
-    void *pmix = launcher_detect().is_slurm && getenv("PMIX_NAMESPACE")
-                     ? dlopen("libpmix.so.2", RTLD_LAZY)
-                     : NULL;
-    int (*pmix_init)(void *process, void *info, size_t count) = NULL;
-    int (*pmix_abort)(int status, const char *message, void *processes, size_t count) = NULL;
-    find_in_pmix(pmix, "PMIx_Init", (void *)&pmix_init);
-    find_in_pmix(pmix, "PMIx_Abort", (void *)&pmix_abort);
-    if (!pmix_init || !pmix_abort)
+    struct pmix pmix;
+    if (!launcher_detect().is_slurm || !getenv("PMIX_NAMESPACE") || !find_pmix(&pmix))
         return COHORT_OK;
     clock_sleep(delivery_seconds);
-    pmix_init(NULL, NULL, 0);
-    pmix_abort(*(const int *)exit_code, "cohort ends the job", NULL, 0);
+    pmix.init(NULL, NULL, 0);
+    pmix.abort(*(const int *)exit_code, "cohort ends the job", NULL, 0);
     return COHORT_OK;
 }
 

@@ -1,6 +1,7 @@
 /* cohort_abort, at each stage of a program's life. CODE gives its code, 42 by default. */
 #include "failure/faults/faults.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,9 +57,17 @@ static void aborts_after_finalize(void)
     stay_away();
 }
 
+/* The variant is a library, whose names stay out of the global scope. */
+static void aborts_with_library(void)
+{
+    EXPECT(dlopen(job.variant, RTLD_LAZY | RTLD_LOCAL) != NULL);
+    cohort_abort(42, NULL, NULL);
+}
+
 const struct scenario abort_scenarios[] = {
     {"aborts", aborts, false},
     {"aborts-before-init", aborts_before_init, true},
     {"aborts-after-finalize", aborts_after_finalize, false},
+    {"aborts-with-library", aborts_with_library, true},
     {0},
 };
