@@ -30,7 +30,8 @@ void device_restore(int previous);
 /* CUDA shuts down early in exit, perhaps before a handler or a destructor that finalizes. */
 bool device_has_shut_down(void);
 
-/* The ordinal of the GPU that holds the memory, or one of these. The last sets the error. */
+/* The ordinal of the GPU that holds the memory, or one of these. The last sets the error. Any
+ * host memory that the current GPU can use counts as pinned. */
 enum { HOST_MEMORY = -2, PINNED_MEMORY = -3, MANAGED_MEMORY = -4, UNKNOWN_MEMORY = -5 };
 int device_holding(const void *data);
 

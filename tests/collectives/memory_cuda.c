@@ -17,8 +17,15 @@ void require_cuda_at(const char *file, int line, cudaError_t code)
     _Exit(EXIT_FAILURE);
 }
 
+/* The tests of pinned memory also serve for GPUs that can use malloc's memory. */
+static enum memory source_of(enum memory memory)
+{
+    return memory == PINNED && getenv("MALLOC_FOR_PINNED") ? HOST : memory;
+}
+
 void *memory_allocate(enum memory memory, size_t bytes)
 {
+    memory = source_of(memory);
     void *data = NULL;
     if (memory == PINNED)
         REQUIRE_CUDA(cudaHostAlloc(&data, bytes, cudaHostAllocDefault));
@@ -41,7 +48,7 @@ void *memory_try_device(size_t bytes)
 
 void memory_free(enum memory memory, void *data)
 {
-    if (memory == HOST)
+    if (source_of(memory) == HOST)
         free(data);
     else
         REQUIRE_CUDA(memory == PINNED ? cudaFreeHost(data) : cudaFree(data));

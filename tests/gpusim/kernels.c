@@ -24,8 +24,9 @@ static struct {
 static char *reach(const char *address, uint32_t bytes)
 {
     const struct span span = sim_span(address, bytes);
-    const char *fault = !span.valid                               ? "out of bounds, or freed"
-                        : span.type == cudaMemoryTypeUnregistered ? "pageable host memory"
+    const char *fault = !span.valid ? "out of bounds, or freed"
+                        : span.type == cudaMemoryTypeUnregistered && !sim_reaches_pageable()
+                            ? "pageable host memory"
                         : span.type == cudaMemoryTypeDevice && span.device != running.device
                             ? "on another GPU"
                         : (uintptr_t)address % bytes ? "misaligned"

@@ -24,6 +24,8 @@ struct device {
 static pthread_mutex_t closed_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device *closed;
 static atomic_bool has_any_failed;
+/* A bit for each opened GPU that can use malloc's memory, as Grace Hopper's can. */
+static _Atomic uint64_t pageable_gpus;
 
 /* Any device if `ordinal` is -1. */
 static struct device *take_closed(int ordinal)
@@ -52,8 +54,18 @@ static void destroy(struct device *device)
     free(device);
 }
 
+static void note_pageable_access(int ordinal)
+{
+    int has_access = 0;
+    cuda_disregard(
+        cuda.cudaDeviceGetAttribute(&has_access, cudaDevAttrPageableMemoryAccess, ordinal));
+    if (has_access && ordinal < MAX_GPUS)
+        pageable_gpus |= UINT64_C(1) << ordinal;
+}
+
 static cohort_status create(struct device *device, size_t staging_bytes)
 {
+    note_pageable_access(device->ordinal);
     TRY(stream_create(&device->stream));
     TRY(events_create(device->marks, DEVICE_MARKS));
     return CALL_CUDA(cudaHostAlloc, &device->staging, staging_bytes, cudaHostAllocDefault);
@@ -154,6 +166,15 @@ static bool is_mapped(const struct cudaPointerAttributes *attributes)
            attributes->devicePointer == attributes->hostPointer;
 }
 
+/* Not inline, to keep the usual path of device_holding short. */
+static __attribute__((noinline)) int holder_of_pageable(void)
+{
+    const uint64_t gpus = pageable_gpus;
+    const int current = gpus ? device_current() : -1;
+    return current >= 0 && current < MAX_GPUS && (gpus >> current & 1) ? PINNED_MEMORY
+                                                                       : HOST_MEMORY;
+}
+
 int device_holding(const void *data)
 {
     /* The struct has grown between CUDA versions, and the loaded one may be the newer. */
@@ -166,7 +187,7 @@ int device_holding(const void *data)
     if (UNLIKELY(found.attributes.type != cudaMemoryTypeDevice))
         return found.attributes.type == cudaMemoryTypeManaged ? MANAGED_MEMORY
                : is_mapped(&found.attributes)                 ? PINNED_MEMORY
-                                                              : HOST_MEMORY;
+                                                              : holder_of_pageable();
     return found.attributes.device;
 }
 

@@ -164,6 +164,9 @@ static cohort_status fill(cohort_plan *persistent, struct planned_call *planned,
     const int first_message = persistent->messages.count;
     if (status == COHORT_OK)
         status = copy_arrays(persistent, planned);
+    /* Which host memory a stream can take depends on the GPU. */
+    if (status == COHORT_OK && !persistent->group->device.assumed)
+        status = plan_select_gpu(&plan);
     if (status == COHORT_OK) {
         persistent->bytes += plan.bytes;
         find_pageable(persistent, planned, first_message);

@@ -92,7 +92,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
                                       {cudaDevAttrWarpSize, WARP},
                                       {cudaDevAttrMaxThreadsPerBlock, BLOCK_THREADS},
                                       {cudaDevAttrIntegrated, 0},
-                                      {cudaDevAttrPageableMemoryAccess, 0},
+                                      {cudaDevAttrPageableMemoryAccess, sim_reaches_pageable()},
                                       {cudaDevAttrUnifiedAddressing, 1},
                                       {cudaDevAttrCanMapHostMemory, 1},
                                       {cudaDevAttrManagedMemory, 1},

@@ -18,6 +18,11 @@ struct gpu_thread *sim_thread(void)
     return &thread;
 }
 
+bool sim_reaches_pageable(void)
+{
+    return sim_number("GPUSIM_PAGEABLE_ACCESS", 0);
+}
+
 static uint64_t host_hash(void)
 {
     char host[256] = "";

@@ -30,6 +30,9 @@ struct gpu_thread *sim_thread(void);
 /* An error that every later call repeats. Read without the lock by running kernels. */
 extern _Atomic cudaError_t sim_sticky;
 
+/* Whether kernels can use memory from malloc, as on Grace Hopper. */
+bool sim_reaches_pageable(void);
+
 /* All of these need the lock. */
 cudaError_t sim_start_driver(void);
 bool sim_driver_started(void);

@@ -52,7 +52,7 @@ static void check_buffer(const struct call *call, const char *role, const void *
         return;
     if (!span.valid)
         fault = "is freed or out of bounds";
-    else if (span.type == cudaMemoryTypeUnregistered)
+    else if (span.type == cudaMemoryTypeUnregistered && !sim_reaches_pageable())
         fault = "is pageable host memory";
     else if (span.type == cudaMemoryTypeDevice && span.device != call->comm->device)
         fault = "belongs to another device";
