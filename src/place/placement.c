@@ -113,7 +113,9 @@ static cohort_status list_candidates(const struct settings *settings, int log,
     if (index_of(gpus, own.ordinal) < 0) {
         if (own.ordinal == atomic_load(&last_given))
             return COHORT_OK;
-        log_at(log, LOG_WARN, "keeping GPU %s, which the program chose, in spite of gpus=%s",
+        log_at(log, LOG_WARN,
+               "keeping GPU %s, which the program chose, in spite of gpus=%s; to let the setting "
+               "choose, call cohort_init before the program first uses CUDA",
                own.id, choice->list);
     }
     gpus->at[0] = own;
@@ -220,7 +222,7 @@ static cohort_status share_out(MPI_Comm comm, const struct gpu_list *gpus, int *
     node.ranks = calloc((size_t)node.size, sizeof *node.ranks);
     const bool ready = node.offers && node.distinct && node.options && node.ranks;
     cohort_status status = error_agree(
-        ready ? COHORT_OK : FAIL(COHORT_ERR_MEMORY, "no memory for the node's GPUs"), comm);
+        ready ? COHORT_OK : FAIL(COHORT_ERR_MEMORY, "no memory to list the node's GPUs"), comm);
     if (ready && status == COHORT_OK) {
         make_offers(gpus, rank, node.size, node.offers + (size_t)rank * (size_t)node.stride);
         status = CALL_MPI(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, node.offers,
@@ -244,16 +246,17 @@ static void bind_near(const struct gpu *gpu, int log)
     hwloc_cpuset_t cpus = topology_binding(topology);
     const char *problem = NULL;
     if (!home || !cpus)
-        problem = "hwloc does not know where it is";
+        problem = "hwloc does not know where that GPU is";
     else if (!hwloc_bitmap_intersects(cpus, home->cpuset))
-        problem = "none of the rank's cores is near it";
+        problem = "none of the rank's cores is near that GPU; change the launcher's binding";
     else if (!hwloc_bitmap_isincluded(cpus, home->cpuset) &&
              (hwloc_bitmap_and(cpus, cpus, home->cpuset) != 0 ||
               hwloc_set_cpubind(topology, cpus, HWLOC_CPUBIND_PROCESS) != 0))
         problem = strerror(errno);
     if (problem)
-        log_at(log, LOG_WARN, "bind=gpu leaves the rank on GPU %s (%s) as it is: %s", gpu->id,
-               gpu->bus_id, problem);
+        log_at(log, LOG_WARN,
+               "bind=gpu cannot bind this rank near GPU %s (%s), so its binding is unchanged: %s",
+               gpu->id, gpu->bus_id, problem);
     hwloc_bitmap_free(cpus);
 }
 

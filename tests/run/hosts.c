@@ -170,7 +170,7 @@ static void host_files_are_read_or_name_the_bad_line(void)
         {"a slots=0", PATH ":1: \"slots=0\" needs a whole number of 1 or more"},
         {"a slots=2.5", PATH ":1: \"slots=2.5\" needs a whole number of 1 or more"},
         {"a slots=2 slots=3", PATH ":1: slots is given twice"},
-        {"a:2 slots=3", PATH ":1: a is given two slot counts"},
+        {"a:2 slots=3", PATH ":1: a is given two slot counts; write either HOST:N or HOST slots=N"},
         {"a slots=4 max_slots=2", PATH ":1: slots=4 is more than max_slots=2"},
         {"slots=4", PATH ":1: \"slots=4\" is not a host name"}};
     for (const struct example *each = examples; each < examples + COUNT_OF(examples); each++)

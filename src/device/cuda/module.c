@@ -43,7 +43,8 @@ static cohort_status find_driver(void)
 {
 #define FIND(function)                                                         \
     if (!driver.function && !cuda_find_in_driver(#function, &driver.function)) \
-        return FAIL(COHORT_ERR_DEVICE, "libcuda.so.1 is missing, or lacks " #function);
+        return FAIL(COHORT_ERR_DEVICE, "cannot find " #function                \
+                                       " in libcuda.so.1; install or update the NVIDIA driver");
     DRIVER_FUNCTIONS(FIND)
     return COHORT_OK;
 }

@@ -31,9 +31,11 @@ struct holder pointer_holder(const void *data)
 
 cohort_status pointers_load_runtime(void)
 {
-    return cuda_load() ? COHORT_OK
-                       : FAIL(COHORT_ERR_DEVICE, "a buffer is device memory, but libcudart.so is "
-                                                 "not on the library path");
+    return cuda_load()
+               ? COHORT_OK
+               : FAIL(COHORT_ERR_DEVICE,
+                      "a buffer is device memory, but neither libcudart.so.13 nor libcudart.so.12 "
+                      "can be loaded; add the folder of one to LD_LIBRARY_PATH");
 }
 
 /* What the thread had, before it turned to a GPU. */

@@ -60,7 +60,8 @@ static cohort_status connect_to_supervisor(struct channel *channel, char *contac
     const int port = number_of(strsep(&contact, " "));
     const char *host = strsep(&contact, " ");
     if (!host || port < 0)
-        return FAIL(COHORT_ERR_LAUNCH, CONTACT_VARIABLE " is cohort-run's own; leave it unset");
+        return FAIL(COHORT_ERR_LAUNCH,
+                    CONTACT_VARIABLE " has a value that cohort-run did not give it; unset it");
     const bool same_host = strcmp(host, this_host()) == 0;
     struct addresses addresses = {.count = same_host, .at = {LOOPBACK}};
     while (contact && addresses.count < MAX_ADDRESSES)
@@ -125,7 +126,9 @@ cohort_status channel_join(struct channel *channel, int rank, struct node_map *m
     const bool understood = rest && node_map_from_text(map, rest);
     map->source = "the ranks' meeting";
     free(welcome);
-    return understood ? COHORT_OK : FAIL(COHORT_ERR_LAUNCH, "the job ended before it began");
+    return understood ? COHORT_OK
+                      : FAIL(COHORT_ERR_LAUNCH, "cohort-run -n stopped, or lost its connection to "
+                                                "this rank, before all the ranks had started");
 }
 
 void channel_send(struct channel *channel, enum message_kind kind)

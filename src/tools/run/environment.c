@@ -66,9 +66,13 @@ static cohort_status find_pmpi_library(char **path)
         *path = installed_library(folder);
     free(folder);
     if (!*path)
-        return FAIL(COHORT_ERR_LAUNCH, "--preload needs " LIBDIR "/" PMPI_LIBRARY);
+        return FAIL(COHORT_ERR_LAUNCH, "--preload cannot find " PMPI_LIBRARY " in " LIBDIR
+                                       "; install cohort with its shared libraries");
     if (strpbrk(*path, " :"))
-        return FAIL(COHORT_ERR_LAUNCH, "LD_PRELOAD cannot hold the space or colon in %s", *path);
+        return FAIL(COHORT_ERR_LAUNCH,
+                    "--preload cannot use %s, since LD_PRELOAD splits a path at a space or colon; "
+                    "install cohort under a path with neither",
+                    *path);
     return COHORT_OK;
 }
 
@@ -108,10 +112,12 @@ static cohort_status set_endpoints(const struct identity *identity, int start_po
     set("PADDLE_TRAINER_ENDPOINTS", all, map->source);
     if (size + sizeof "PADDLE_TRAINER_ENDPOINTS=" > LONGEST_ARGUMENT)
         return FAIL(COHORT_ERR_LAUNCH,
-                    "--paddle's endpoints for %d ranks take %zu bytes, more than a variable holds",
+                    "--paddle's endpoints for %d ranks take %zu bytes, which is more than Linux "
+                    "allows in PADDLE_TRAINER_ENDPOINTS",
                     map->size, size);
     return fit ? COHORT_OK
-               : FAIL(COHORT_ERR_LAUNCH, "--start-port %d leaves too few ports for a node's ranks",
+               : FAIL(COHORT_ERR_LAUNCH,
+                      "--start-port %d leaves too few ports for a node's ranks; give a lower one",
                       start_port);
 }
 
@@ -120,8 +126,8 @@ static cohort_status set_paddle(const struct options *options, const struct iden
 {
     const struct framework_job *job = &identity->job;
     if (identity->map.size != job->size)
-        return FAIL(COHORT_ERR_LAUNCH, "--paddle needs every rank's host, and nothing here gives "
-                                       "them; start the job with cohort-run -n");
+        return FAIL(COHORT_ERR_LAUNCH, "--paddle needs every rank's host, and the launcher does "
+                                       "not give them; start the job with cohort-run -n");
     set("PADDLE_TRAINER_ID", formatted("%d", job->rank), identity->source.rank);
     set("PADDLE_TRAINERS_NUM", formatted("%d", job->size), identity->source.size);
     if (job->device >= 0)

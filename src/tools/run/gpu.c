@@ -50,7 +50,8 @@ static cohort_status list_gpus(const struct gpu_choice *choice, struct gpu_list 
 {
     struct inventory *inventory = (void *)probe_in_child(write_inventory, choice);
     if (!inventory)
-        return FAIL(COHORT_ERR_DEVICE, "the process that asked CUDA for its GPUs died");
+        return FAIL(COHORT_ERR_DEVICE,
+                    "the CUDA driver crashed while it listed the GPUs; check it with nvidia-smi");
     *gpus = inventory->gpus;
     const cohort_status status = FAIL(inventory->status, "%s", inventory->error);
     free(inventory);
@@ -88,8 +89,9 @@ cohort_status gpu_choose(const struct gpu_wish *wish, struct framework_job *job,
         return COHORT_OK;
 
     if (job->local_rank == gpus.count && job->node_rank <= 0 && !wish->wraps_around)
-        say("warning: ranks on %s see %d GPU%s, so from local rank %d on there is no device "
-            "LOCAL_RANK; use ACCELERATE_TORCH_DEVICE, or LOCAL_RANK modulo the device count",
+        say("warning: the ranks on %s see %d GPU%s, so a LOCAL_RANK of %d or more is not a valid "
+            "device number; the program should use the device in " DEVICE_VARIABLE
+            ", or LOCAL_RANK modulo the number of GPUs",
             this_host(), gpus.count, gpus.count == 1 ? "" : "s", gpus.count);
     job->device = job->local_rank > 0 ? job->local_rank % gpus.count : 0;
     *visible =

@@ -55,7 +55,9 @@ static cohort_status add_with_slots(struct hosts *hosts, const char *list, int s
     cohort_status status = hosts_add_list(&named, list);
     for (int i = 0; i < named.count && status == COHORT_OK; i++) {
         if (named.at[i].limited)
-            status = FAIL(COHORT_ERR_ARGUMENT, "%s is given two slot counts", named.at[i].name);
+            status = FAIL(COHORT_ERR_ARGUMENT,
+                          "%s is given two slot counts; write either HOST:N or HOST slots=N",
+                          named.at[i].name);
         else
             status = hosts_add(hosts, named.at[i].name, slots);
     }

@@ -121,8 +121,10 @@ cohort_status hosts_spread(const struct hosts *hosts, int ranks, int *shares)
         if (dealt == 0)
             dealt = deal_round(hosts, ++lap, left, shares);
         if (dealt == 0)
-            return FAIL(COHORT_ERR_ARGUMENT, "%d ranks do not fit in the hosts' %d slots", ranks,
-                        ranks - left);
+            return FAIL(
+                COHORT_ERR_ARGUMENT,
+                "%d ranks do not fit in the hosts' %d slots; lower -n, or add hosts or slots",
+                ranks, ranks - left);
         left -= dealt;
     }
     return COHORT_OK;

@@ -71,8 +71,8 @@ cohort_status identity_begin(struct identity *identity, const struct options *op
     TRY(offer_variable(rank, "RANK"));
     if (*rank.value < 0 && *size.value > 1)
         return FAIL(COHORT_ERR_LAUNCH,
-                    "the size is %d (from %s), but nothing gives this rank's number; set RANK, or "
-                    "start all the ranks with -n %d",
+                    "the job has %d ranks (from %s), but neither a launcher nor RANK says which "
+                    "one this is; set RANK, or start all the ranks with -n %d",
                     *size.value, *size.source, *size.value);
     offer(rank, 0, "default");
     return check_below("", rank, size);

@@ -64,7 +64,8 @@ static cohort_status run(const struct options *options, int *exit_code)
     const struct launcher launcher = launcher_detect();
     if (launcher.size > 1)
         return FAIL(COHORT_ERR_LAUNCH,
-                    "%s has started %d tasks already, and each would start %d more; drop -n",
+                    "%s has started %d tasks already, and each would start %d more; leave out "
+                    "cohort-run's -n",
                     launcher.name, launcher.size, options->number[OPTION_RANKS]);
     return supervisor_run(options, exit_code);
 }

@@ -82,7 +82,9 @@ void process_tree_kill(void)
         if (reaped > 0)
             continue;
         if (clock_seconds() > deadline) {
-            say("a process on %s has outlived SIGKILL by %d s", this_host(), PATIENCE_SECONDS);
+            say("a process of this job on %s is still alive %d s after SIGKILL; it may be stuck in "
+                "a driver or a file system",
+                this_host(), PATIENCE_SECONDS);
             return;
         }
         process_tree_signal(SIGKILL);

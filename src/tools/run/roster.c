@@ -21,8 +21,11 @@ cohort_status roster_open(struct roster *roster, int size, enum extent extent)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {
         files.rlim_cur = needed;
         if (setrlimit(RLIMIT_NOFILE, &files) != 0)
-            return FAIL(COHORT_ERR_LAUNCH, "%d ranks need %lu open files, but the limit is %lu",
-                        size, (unsigned long)needed, (unsigned long)files.rlim_max);
+            return FAIL(
+                COHORT_ERR_LAUNCH,
+                "%d ranks need %lu open files, but the limit is %lu; raise it with ulimit -Hn, or "
+                "start the job as `srun cohort-run PROGRAM` or `mpirun cohort-run PROGRAM`",
+                size, (unsigned long)needed, (unsigned long)files.rlim_max);
     }
     TRY(listener_open(&roster->listener, extent));
     TRY(channel_invite(roster->listener.port, roster->token));

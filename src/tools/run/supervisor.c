@@ -108,12 +108,14 @@ static int conclude(const struct supervisor *self, const char *launcher)
         failure_report(&roster->first_failure, self->options->text[OPTION_LOG_DIR]);
         const int ranks_code = exit_code_of(roster->first_failure.wait_status);
         if (ranks_code == EXIT_SIGNAL + SIGKILL && roster->lost && code != 0)
-            say("%s ended with status %d, and may have sent that signal itself", launcher, code);
+            say("%s ended with status %d, and may itself have killed that rank; look for its "
+                "message above",
+                launcher, code);
         return ranks_code;
     }
     if (code != 0)
         say("%s ended with status %d%s", launcher, code,
-            roster->arrived < roster->size ? " before the job began" : "");
+            roster->arrived < roster->size ? " before all the ranks had started" : "");
     else if (roster->lost)
         say("lost contact with rank %d on %s", roster->first_loss.rank, roster->first_loss.host);
     return code == 0 && roster->lost ? EXIT_FAILURE : code;
@@ -164,7 +166,9 @@ static cohort_status prepare(const struct options *options)
         if (strchr(entry, '='))
             putenv(entry);
         else if (!getenv(entry))
-            return FAIL(COHORT_ERR_ARGUMENT, "--export names %s, which is not set", entry);
+            return FAIL(COHORT_ERR_ARGUMENT,
+                        "--export names %s, which is not set; set it, or give -x %s=VALUE", entry,
+                        entry);
     }
     struct master master;
     TRY(framework_read_master(&master, options->text[OPTION_MASTER_ADDR],
