@@ -2,6 +2,7 @@
 
 #include "core/instance.h"
 #include "core/leave.h"
+#include "core/nccl_start.h"
 #include "core/routes.h"
 #include "device/gpus.h"
 #include "dispatch/run.h"
@@ -49,7 +50,7 @@ cohort_status internal_group_from_comm(cohort_group *world, MPI_Comm comm, const
     else
         PMPI_Comm_free(&control);
     if (status == COHORT_OK)
-        *group = made;
+        group_enlist(*group = made);
     else if (made)
         group_destroy(made);
     return status;
@@ -106,7 +107,6 @@ cohort_status internal_expect_gpus(cohort_group *group)
     TRY(error_agree(routes_open_staging(group, -1), group->control));
     group->settings.memory = MEMORY_ANY;
     routes_expect_device_memory(group);
-    group->device.awaits_nccl = group->settings.backend != BACKEND_MPI;
     return COHORT_OK;
 }
 
@@ -118,8 +118,8 @@ cohort_status internal_use_gpu(cohort_group *group, int ordinal)
 cohort_status internal_ask_nccl(cohort_group *group, const struct call *call, bool *takes_it)
 {
     *takes_it = nccl_serves(call->kind, call->type, call->op);
-    if (*takes_it && group->device.awaits_nccl)
-        TRY(routes_open_awaited_nccl(group));
+    if (*takes_it)
+        TRY(group_start_nccl(group));
     *takes_it = *takes_it && group->device.nccl;
     return COHORT_OK;
 }

@@ -1,6 +1,7 @@
 /* The calls that make a halo. Each step fails on all ranks or on none. */
 #include "base/refusal.h"
 #include "core/failure.h"
+#include "core/nccl_start.h"
 #include "dispatch/halo/halo.h"
 #include "dispatch/validate.h"
 
@@ -26,6 +27,9 @@ static cohort_status create(cohort_group *group, struct pattern *pattern, struct
 static cohort_status end(enum call_kind kind, cohort_group *group, cohort_status status,
                          struct pattern *pattern, struct point point, cohort_halo **halo)
 {
+    /* Not at the halo's first call, which waits only for neighbours. */
+    if (status == COHORT_OK)
+        status = group_start_nccl(group);
     if (status == COHORT_OK)
         status = create(group, pattern, point, halo);
     else

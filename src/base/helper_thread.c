@@ -19,12 +19,21 @@ struct helper {
 
 cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    /* NCCL's start needs this, and under `ulimit -s unlimited` the default is only 2 MiB. */
+    enum { STACK_BYTES = 8 << 20 };
+    pthread_attr_t attributes;
+    size_t usual = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &usual);
+    pthread_attr_setstacksize(&attributes, max_size(usual, STACK_BYTES));
+
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(thread, NULL, run, argument);
+    const int code = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     if (code != 0)
         return FAIL(COHORT_ERR_MEMORY,
                     "could not start a thread: %s; check ulimit -u, -s and -v, and a container's "

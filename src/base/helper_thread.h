@@ -9,13 +9,13 @@
 struct helper;
 typedef cohort_status helper_work(void *argument);
 
-/* Like pthread_create, but the thread takes none of the program's signals. */
+/* Like pthread_create, but the thread has a large stack and takes none of the program's signals. */
 cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 cohort_status helper_start(struct helper **helper, helper_work *work, void *argument);
 bool helper_is_done(const struct helper *helper);
 
-/* Frees a finished helper, and passes on its status and error text. */
+/* Waits for the helper, frees it, and passes on its status and error text. */
 cohort_status helper_finish(struct helper *helper);
 
 /* Waits at most `seconds`, without MPI, and frees the helper. If that gives false, the helper runs

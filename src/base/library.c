@@ -6,11 +6,17 @@
 #include <stdio.h>
 #include <string.h>
 
-void *library_open(const char *const *sonames, size_t count, const char *folder)
+void *library_open_loaded(const char *const *sonames, size_t count)
 {
     void *library = NULL;
     for (size_t i = 0; i < count && !library; i++)
         library = dlopen(sonames[i], RTLD_LAZY | RTLD_NOLOAD);
+    return library;
+}
+
+void *library_open(const char *const *sonames, size_t count, const char *folder)
+{
+    void *library = library_open_loaded(sonames, count);
     for (size_t i = 0; i < count && !library; i++)
         library = dlopen(sonames[i], RTLD_LAZY);
     for (size_t i = 0; i < count && !library && folder; i++) {

@@ -13,6 +13,9 @@ struct symbol {
  * The library stays open for the life of the process. NULL if there is none. */
 void *library_open(const char *const *sonames, size_t count, const char *folder);
 
+/* Only the first of those steps. */
+void *library_open_loaded(const char *const *sonames, size_t count);
+
 /* Sets a function pointer from the libraries that are loaded already. False if none has the name.
  */
 bool library_find(const char *name, void *pointer);

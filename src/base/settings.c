@@ -214,6 +214,11 @@ const struct setting setting_table[SETTING_COUNT] = {
             "For unmodified MPI programs: whether MPI takes device buffers; auto asks it."),
     SETTING(thresholds, "default", "default|a list such as tree:4K,carry:0", thresholds,
             SCOPE_GROUP, true, "The sizes at which host calls change their algorithm."),
+    SETTING(nccl_start, "eager", "eager|lazy", choice, SCOPE_GROUP, true,
+            "Start NCCL when the group is made, or at its first use of device memory."),
+    SETTING(nccl_overlap, "auto", "auto|off|on", choice, SCOPE_INIT, false,
+            "Let the NCCL calls of different groups overlap; auto follows "
+            "NCCL_LAUNCH_ORDER_IMPLICIT."),
 };
 
 static const struct setting *find_setting(const char *key, size_t length)

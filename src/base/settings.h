@@ -12,6 +12,8 @@ enum { GPUS_ALL, GPUS_CURRENT, GPUS_NONE, GPUS_LISTED };
 enum { BIND_OFF, BIND_GPU };
 enum { CHECK_NODE, CHECK_ALL, CHECK_OFF };
 enum { ERRORS_ABORT, ERRORS_RETURN };
+enum { NCCL_START_EAGER, NCCL_START_LAZY };
+enum { NCCL_OVERLAP_AUTO, NCCL_OVERLAP_OFF, NCCL_OVERLAP_ON };
 enum { CUDA_AWARE_AUTO, CUDA_AWARE_OFF, CUDA_AWARE_ON };
 
 enum { NAME_CAPACITY = 64, GPU_LIST_CAPACITY = 1024, PATH_CAPACITY = 1024 };
@@ -22,7 +24,7 @@ struct gpu_choice {
 };
 
 struct settings {
-    int backend, memory, bind, check, errors, cuda_aware;
+    int backend, memory, bind, check, errors, cuda_aware, nccl_start, nccl_overlap;
     int log;                           /* an enum log_level */
     int shm, stats, env, launch_check; /* 0 or 1 */
     double timeout, warn_after;        /* seconds; 0 is never */
@@ -46,7 +48,7 @@ struct setting {
     bool shared; /* all ranks of a group must agree; it lies ahead of `gpus` */
     const char *help;
 };
-enum { SETTING_COUNT = 17 };
+enum { SETTING_COUNT = 19 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* Defaults, then COHORT_* unless env=off, then `text`, which may be NULL. After an error every

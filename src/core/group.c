@@ -98,7 +98,7 @@ static cohort_status equip(cohort_group *group, struct comm_source source, MPI_C
     return reserve_scratch(&group->scratch, group->layout.size);
 }
 
-static void enlist(cohort_group *group)
+void group_enlist(cohort_group *group)
 {
     struct instance *instance = group->instance;
     pthread_mutex_lock(&instance->lock);
@@ -129,11 +129,8 @@ cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_sour
                         "falls back to the mpi route, and cannot name late or odd ranks: %s",
                         error_text());
     TRY(routes_open(group, source, has_window));
-    TRY(profile_join(&group->monitor, group_window_site(group), group->key,
-                     group->instance->placement.oversubscribed));
-    if (!is_world)
-        enlist(group);
-    return COHORT_OK;
+    return profile_join(&group->monitor, group_window_site(group), group->key,
+                        group->instance->placement.oversubscribed);
 }
 
 void group_attach(cohort_group *group, struct attachment *attachment)

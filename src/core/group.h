@@ -7,6 +7,8 @@
 #include "place/placement.h"
 #include "staged/staging.h"
 
+#include <pthread.h>
+
 struct instance {
     cohort_group *world;
     struct placement placement; /* of this rank */
@@ -32,7 +34,7 @@ struct verdict {
 /* The routes for device buffers. */
 struct device_routes {
     bool are_open;            /* some rank has a GPU, and memory is not promised to be host */
-    bool awaits_nccl;         /* which starts in the first call with device memory on all ranks */
+    bool awaits_nccl;         /* which is yet to be started; see core/nccl_start.h */
     bool agrees_in_shm;       /* on the kinds of memory; see dispatch/agreement.h */
     int gpu_count;            /* the ranks that had a GPU when the group was made */
     int gpu;                  /* this rank's, or -1 */
@@ -107,10 +109,12 @@ static ALWAYS_INLINE void group_note_site(cohort_group *group, const void *site)
 cohort_group *group_create(struct instance *instance, const struct settings *settings);
 
 /* Collective over `control`, which it takes over: makes the communicators, windows and routes.
- * `like` lends its error handler to cohort_comm(). Succeeds on all ranks or on none. A sub-group
- * then joins its instance's list. */
+ * `like` lends its error handler to cohort_comm(). Succeeds on all ranks or on none. */
 cohort_status group_open(cohort_group *group, MPI_Comm control, struct comm_source source,
                          MPI_Comm like);
+
+/* Adds a sub-group that is complete to its instance's list. */
+void group_enlist(cohort_group *group);
 
 /* Makes `comm` the group's cohort_comm(), with the error handler of `like`. */
 void group_give_user_comm(cohort_group *group, MPI_Comm comm, MPI_Comm like);

@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include "core/nccl_start.h"
 #include "core/routes.h"
 
 /* ---- On the host ---- */
@@ -93,6 +94,7 @@ static cohort_status take_device_memory(struct memory *memory)
 {
     cohort_group *group = memory->group;
     const size_t bytes = memory->host.bytes;
+    TRY(group_start_nccl(group));
     memory->device = (struct device_memory){.bytes = bytes, .ordinal = group->device.gpu};
     memory->is_registered = group->device.nccl && register_on_all(memory);
     if (!memory->is_registered)

@@ -1,5 +1,6 @@
 /* Starts an instance: MPI if need be, the directory, and the world. */
 #include "core/instance.h"
+#include "core/nccl_start.h"
 #include "host/reduce/kernels.h"
 #include "launch/launcher.h"
 #include "monitor/watchdog/fatal.h"
@@ -11,6 +12,8 @@ static void add_device_route(struct text *text, const cohort_group *world)
     int version = 0;
     if (world->device.nccl && nccl_load(&version) == COHORT_OK)
         text_add(text, "nccl %d.%d.%d", version / 10000, version / 100 % 100, version % 100);
+    else if (world->device.awaits_nccl)
+        text_add(text, "nccl, from its first use");
     else
         text_add(text, world->device.are_open ? "staged" : "none");
     text_add(text, "; %d of %d ranks have a GPU", world->device.gpu_count, world->layout.size);
@@ -107,9 +110,12 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
     /* Not earlier: a rank that is not in this call may have been making a communicator too. */
     world->instance->monitor.arrivals.are_complete = true;
     monitor_use_settings(&world->monitor);
+    if (settings->nccl_overlap == NCCL_OVERLAP_ON)
+        nccl_ask_for_overlap();
     TRY(directory_make(world->instance));
     TRY(group_open(world, world->control, (struct comm_source){world->control, TAG_NEW_COMM},
                    comm));
+    TRY(group_offer_nccl(world));
     TRY(keep_topology(world, comm));
     return instance_hook_mpi_finalize(world->instance);
 }

@@ -1,47 +1,59 @@
 /* Makes and finds groups within an instance. */
 #include "core/failure.h"
+#include "core/nccl_start.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-static cohort_status inherit_settings(cohort_group *parent, const char *text,
-                                      struct settings *settings)
+static cohort_status create(cohort_group *parent, int color, const char *text, cohort_group **child)
 {
-    *settings = parent->settings;
-    snprintf(settings->name, sizeof settings->name, "%.50s.%d", parent->settings.name,
-             ++parent->splits);
-    return settings_apply(settings, text, SCOPE_GROUP);
+    struct settings settings = parent->settings;
+    snprintf(settings.name, sizeof settings.name, "%.50s.%d", parent->settings.name,
+             parent->splits);
+    TRY(settings_apply(&settings, text, SCOPE_GROUP));
+    if (color != COHORT_NO_COLOR && !(*child = group_create(parent->instance, &settings)))
+        return COHORT_ERR_MEMORY;
+    return COHORT_OK;
+}
+
+/* Collective over the parent. It may fail for some colours only. `child` may be NULL. */
+static cohort_status open_child(cohort_group *parent, enum call_kind kind, int color, int key,
+                                cohort_group *child)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    TRY(own_comm_explain(CALL_MPI(MPI_Comm_split, parent->control, color, key, &comm)));
+    const cohort_status opened =
+        child ? group_open(child, comm, (struct comm_source){comm, TAG_NEW_COMM}, parent->user)
+              : COHORT_OK;
+    char error[ERROR_CAPACITY];
+    memcpy(error, error_text(), sizeof error);
+    const cohort_status status =
+        group_split_nccl(parent, opened == COHORT_OK ? child : NULL, color);
+    if (status != COHORT_OK)
+        return group_abandon(parent, kind, status);
+    if (opened != COHORT_OK)
+        return FAIL(opened, "%s", error);
+    return child ? group_offer_nccl(child) : COHORT_OK;
 }
 
 /* `status` is this rank's verdict on its arguments. One rank's bad argument fails on all. */
-static cohort_status make(cohort_group *parent, cohort_status status, int color, int key,
-                          const char *text, cohort_group **group)
+static cohort_status make(cohort_group *parent, const struct call *call, cohort_status status,
+                          int color, int key, const char *text, cohort_group **group)
 {
-    struct settings settings;
-    const cohort_status inherited = inherit_settings(parent, text, &settings);
-    if (status == COHORT_OK && !group)
-        status = FAIL(COHORT_ERR_ARGUMENT, "group is NULL; pass the address of a handle");
-    else if (status == COHORT_OK)
-        status = inherited;
     cohort_group *child = NULL;
-    if (status == COHORT_OK && color != COHORT_NO_COLOR &&
-        !(child = group_create(parent->instance, &settings)))
-        status = COHORT_ERR_MEMORY;
+    parent->splits++;
+    if (status == COHORT_OK)
+        status = group ? create(parent, color, text, &child)
+                       : FAIL(COHORT_ERR_ARGUMENT, "group is NULL; pass the address of a handle");
     status = error_agree(status, parent->control);
-
-    MPI_Comm comm = MPI_COMM_NULL;
-    if (status == COHORT_OK) {
-        status = own_comm_explain(CALL_MPI(MPI_Comm_split, parent->control, color, key, &comm));
-        if (status == COHORT_OK && child)
-            status =
-                group_open(child, comm, (struct comm_source){comm, TAG_NEW_COMM}, parent->user);
-    }
-    if (status == COHORT_OK && group)
-        *group = child;
+    if (status == COHORT_OK)
+        status = open_child(parent, call->kind, color, key, child);
+    if (status == COHORT_OK && child)
+        group_enlist(*group = child);
     else if (child)
         group_destroy(child);
-    return status;
+    return group_end_together(parent, call, status);
 }
 
 cohort_status subgroup_split(cohort_group *parent, int color, int key, const char *settings,
@@ -55,7 +67,7 @@ cohort_status subgroup_split(cohort_group *parent, int color, int key, const cha
     if (color < 0 && color != COHORT_NO_COLOR)
         status = FAIL(COHORT_ERR_ARGUMENT, "color is %d; it must be 0 or more, or COHORT_NO_COLOR",
                       color);
-    return group_end_together(parent, &call, make(parent, status, color, key, settings, group));
+    return make(parent, &call, status, color, key, settings, group);
 }
 
 /* `places` gets each listed rank's place plus 1. */
@@ -140,8 +152,7 @@ cohort_status subgroup_select(cohort_group *parent, const int *ranks, int count,
                                check_list(ranks, count, layout->size, places));
     const int place = places ? places[layout->rank] : 0;
     free(places);
-    return group_end_together(
-        parent, &call, make(parent, status, place ? 0 : COHORT_NO_COLOR, place, settings, group));
+    return make(parent, &call, status, place ? 0 : COHORT_NO_COLOR, place, settings, group);
 }
 
 cohort_group *subgroup_find(struct instance *instance, const char *name)

@@ -10,14 +10,16 @@ src_device_libdevice_la_SOURCES = \
 if HAVE_CUDA
 src_device_libdevice_la_SOURCES += \
     src/device/cuda/cudart.c src/device/cuda/cudart.h src/device/cuda/device.c \
-    src/device/cuda/gpus.c src/device/cuda/pointers.c src/device/cuda/stream.c \
-    src/device/cuda/stream.h src/device/nccl/enqueue.c src/device/nccl/launch.c \
-    src/device/nccl/library.c src/device/nccl/library.h src/device/nccl/lifetime.c \
-    src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/state.h \
-    src/device/nccl/memory.c src/device/nccl/tickets.c
-src_device_libdevice_la_SOURCES += \
-    src/device/cuda/module.c src/device/cuda/module.h src/device/cuda/timer.c \
+    src/device/cuda/gpus.c src/device/cuda/module.c src/device/cuda/module.h \
+    src/device/cuda/pointers.c src/device/cuda/stream.c src/device/cuda/stream.h \
+    src/device/cuda/timer.c src/device/cuda/wheels.c src/device/cuda/wheels.h \
     src/device/cuda/workspace.c
+src_device_libdevice_la_SOURCES += \
+    src/device/nccl/enqueue.c src/device/nccl/launch.c src/device/nccl/library.c \
+    src/device/nccl/library.h src/device/nccl/memory.c src/device/nccl/modes.c \
+    src/device/nccl/progress.c src/device/nccl/queue.c src/device/nccl/split.c \
+    src/device/nccl/start.c src/device/nccl/start.h src/device/nccl/state.h \
+    src/device/nccl/teardown.c src/device/nccl/tickets.c src/device/nccl/tracking.c
 else
 src_device_libdevice_la_SOURCES += src/device/none/absent.c
 endif

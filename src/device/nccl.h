@@ -1,6 +1,7 @@
 /* A group's NCCL communicator. The group's GPU must be current in the calling thread. */
 #pragma once
 
+#include "base/settings.h"
 #include "base/transfers.h"
 #include "base/wait.h"
 
@@ -9,10 +10,26 @@ struct nccl_route;
 /* Fails, with the reason, unless a usable NCCL is installed. `*version` is such as 22809. */
 cohort_status nccl_load(int *version);
 
-/* Collective over `comm`: rank 0 broadcasts the unique ID, and a tiny allreduce proves the
- * communicator. Succeeds on all ranks or on none. */
-cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm,
-                        struct waiter *waiter);
+/* For nccl_overlap=on. NCCL reads its variable only once, so after a start this does nothing. */
+void nccl_ask_for_overlap(void);
+
+/* What a route needs of its group. */
+struct nccl_site {
+    int ordinal;
+    MPI_Comm comm;
+    struct waiter *waiter;
+    const struct settings *settings;
+};
+
+/* Collective: rank 0 broadcasts the unique ID, and a tiny allreduce proves the communicator.
+ * Succeeds on all ranks or on none. */
+cohort_status nccl_open(struct nccl_route **route, struct nccl_site site);
+
+/* Collective over the parent. `site` is NULL on a rank that needs no new route. Where a split is
+ * not safe, or fails, `*route` stays NULL on all ranks of the colour, and nccl_open can serve
+ * instead. An error means that the parent is lost. */
+cohort_status nccl_split(struct nccl_route **route, const struct nccl_site *site, int color,
+                         struct nccl_route *parent);
 
 /* Is one still unfinished? */
 bool nccl_has_stream_calls(struct nccl_route *route);
@@ -31,6 +48,7 @@ void nccl_release(struct nccl_route *route);
 struct nccl_abilities {
     bool has_block_copies; /* alltoall, gather and scatter */
     bool takes_any_stream; /* nccl_check_stream refuses nothing */
+    bool overlaps;         /* with the calls of other groups */
 };
 struct nccl_abilities nccl_abilities(const struct nccl_route *route);
 
@@ -58,7 +76,7 @@ static ALWAYS_INLINE bool nccl_serves(enum call_kind kind, cohort_type type, coh
     return op <= COHORT_AVG;
 }
 
-/* ---- Launches. Those of a process reach the GPU in the order in which they were started. ---- */
+/* ---- Launches. Those of a process start on the GPU in the order in which they were made. ---- */
 
 /* NCCL's own call; or, if there are `transfers`, those and the own block of a collective `call`.
  * Transfers need no `call`. */

@@ -1,6 +1,7 @@
 /* The rare parts of planning: its refusals, and the agreement on memory. */
 #include "dispatch/planner.h"
 
+#include "core/nccl_start.h"
 #include "core/routes.h"
 
 cohort_status explain_memory(const cohort_group *group, const struct call *call, enum side side,
@@ -39,6 +40,11 @@ static void add_why_not_nccl(struct text *text, const struct call *call, bool is
 
 cohort_status plan_check_staging(const cohort_group *group, const struct call *call, bool is_mixed)
 {
+    /* Staging it would not do, since its other end may come after the start. */
+    if (group->device.awaits_nccl && shape_of(call)->is_message && call->when.kind != WHEN_PLANNED)
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "with nccl_start=lazy, a message cannot be the group's first use of device "
+                    "memory; call cohort_barrier with cohort_on_stream on all ranks first");
     char reason[128];
     struct text text = TEXT_OVER(reason);
     if (group->device.nccl)
@@ -70,13 +76,26 @@ static cohort_status plan_to_join_hosts(struct plan *plan, const struct verdict 
     return plan_check_route(plan, verdict->kinds & IN_HOST);
 }
 
+/* For a call with device memory on all ranks. */
+static cohort_status plan_with_nccl_started(struct plan *plan)
+{
+    cohort_group *group = plan->group;
+    /* A rank without data has not had to select its GPU yet. */
+    TRY(plan_select_gpu(plan));
+    /* The start would hang on a rank that is in another call. */
+    if (group->device.awaits_nccl)
+        TRY(monitor_await_node(&group->monitor));
+    TRY(group_start_nccl(group));
+    return plan_on_device(plan, false);
+}
+
 cohort_status plan_agree_on_memory(struct plan *plan)
 {
     cohort_group *group = plan->group;
     /* Nothing to agree on. But a call that NCCL lacks fails only now, since the next call after a
      * refusal would wait for the peers. */
-    if (group->settings.memory == MEMORY_DEVICE)
-        return plan_on_device(plan, false);
+    if (group->settings.memory == MEMORY_DEVICE || plan->when != WHEN_NOW)
+        return plan_with_nccl_started(plan);
     struct verdict verdict = group->device.agreed;
     if (!verdict.kinds)
         TRY(agreement_reach(group, plan->call, plan->kinds[SEND] | plan->kinds[RECV], &verdict));
@@ -91,10 +110,5 @@ cohort_status plan_agree_on_memory(struct plan *plan)
         return plan_on_host(plan);
     if (group->device.declines)
         return FAIL(COHORT_ERR_UNSUPPORTED, "the client takes calls on device memory");
-    /* A rank without data has not had to select its GPU yet. */
-    if (verdict.kinds == IN_DEVICE)
-        TRY(plan_select_gpu(plan));
-    if (verdict.kinds == IN_DEVICE && group->device.awaits_nccl)
-        TRY(routes_open_awaited_nccl(group));
-    return plan_on_device(plan, verdict.kinds != IN_DEVICE);
+    return verdict.kinds == IN_DEVICE ? plan_with_nccl_started(plan) : plan_on_device(plan, true);
 }

@@ -13,6 +13,16 @@ cohort_status monitor_compare(struct monitor *monitor, int peers)
     return sequence ? report_mismatch_on_node(monitor, sequence) : COHORT_OK;
 }
 
+cohort_status monitor_await_node(struct monitor *monitor)
+{
+    const struct recorder *recorder = &monitor->recorder;
+    struct wait wait = {.yields = true};
+    for (int local = 0; local < recorder->size; local++)
+        while (recorder_published(recorder, local) < monitor->sequence)
+            TRY(waiter_pause(monitor->waiter, &wait));
+    return monitor_compare(monitor, ALL_PEERS);
+}
+
 /* A rank that has given the group up will not come. Calls that can still finish get time to. */
 static cohort_status heed_failure(const struct monitor *monitor)
 {

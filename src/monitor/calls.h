@@ -21,6 +21,9 @@ static ALWAYS_INLINE cohort_status monitor_compare_quickly(struct monitor *monit
                : COHORT_OK;
 }
 
+/* Waits until the node's ranks have all begun the latest collective, and compares their calls. */
+cohort_status monitor_await_node(struct monitor *monitor);
+
 /* The waiter's `inspect`. */
 cohort_status monitor_inspect(void *context);
 

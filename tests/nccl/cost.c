@@ -41,8 +41,9 @@ int main(int argc, char **argv)
         return 1;
     for (long rounds = strtol(argv[1], NULL, 10); rounds > 0; rounds--) {
         call_each(memory, memory + 2, world, cohort_on_stream(stream));
-        /* Ranks that are in step compare their calls, and so take the longer way every time. */
-        cudaStreamSynchronize(stream);
+        /* Ranks that are in step compare their calls, and so take the longer way every time.
+         * This wait also empties the ring of tracked calls, whose refill would vary the counts. */
+        cohort_wait_stream(stream, world);
     }
     return cohort_finalize(&world) != COHORT_OK;
 }

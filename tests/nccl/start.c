@@ -127,7 +127,7 @@ static void a_failed_split_is_aborted_and_both_groups_work(void)
         expect_sum_by("nccl", group);
     expect_sum_by("nccl", world);
     CU_ASSERT(gpusim_live("communicator") == (group ? 2 : 1));
-    CU_ASSERT(cohort_free(memory, world) == COHORT_OK);
+    CU_ASSERT(cohort_free(&memory, world) == COHORT_OK);
 }
 
 static void a_failed_split_among_groups_that_share_ends_the_job(void)
@@ -186,7 +186,8 @@ static void make_halo(cohort_group *group)
 static void commit_plan(cohort_group *group)
 {
     cohort_plan *plan = NULL;
-    sum(3, group, cohort_planned(&plan));
+    cohort_send(cells + 3, 1, COHORT_I32, 1 - rank, group, cohort_planned(&plan));
+    cohort_recv(cells + 4, 1, COHORT_I32, 1 - rank, group, cohort_planned(&plan));
     CU_ASSERT(cohort_plan_commit(plan) == COHORT_OK);
 }
 

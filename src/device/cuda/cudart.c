@@ -1,6 +1,7 @@
 #include "device/cuda/cudart.h"
 
 #include "base/library.h"
+#include "device/cuda/wheels.h"
 
 #include <pthread.h>
 
@@ -15,7 +16,7 @@ static void load(void)
         CUDART_VERSION >= 13000 ? "libcudart.so.12" : "libcudart.so.13"};
 #define SYMBOL(function) {#function, &cuda.function},
     static const struct symbol symbols[] = {CUDA_FUNCTIONS(SYMBOL)};
-    loaded = library_bind(library_open(sonames, COUNT_OF(sonames), CUDA_LIBDIR), symbols,
+    loaded = library_bind(wheels_open_library(sonames, COUNT_OF(sonames), CUDA_LIBDIR), symbols,
                           COUNT_OF(symbols));
 }
 

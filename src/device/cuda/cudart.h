@@ -27,6 +27,7 @@
     X(cudaHostAlloc)             \
     X(cudaHostRegister)          \
     X(cudaMalloc)                \
+    X(cudaMemGetInfo)            \
     X(cudaMemcpy2DAsync)         \
     X(cudaMemcpyAsync)           \
     X(cudaMemsetAsync)           \

@@ -37,7 +37,7 @@ static struct allocation *spares;
 
 /* ---- Calls that wait for every kernel ---- */
 
-struct errand {
+struct task {
     helper_work *work;
     void *argument;
     int ordinal;
@@ -45,17 +45,17 @@ struct errand {
 
 static cohort_status run_here(void *argument)
 {
-    const struct errand *errand = argument;
-    TRY_CUDA(cudaSetDevice, errand->ordinal);
+    const struct task *task = argument;
+    TRY_CUDA(cudaSetDevice, task->ordinal);
     const enum cudaStreamCaptureMode mode = capture_relax();
-    const cohort_status status = errand->work(errand->argument);
+    const cohort_status status = task->work(task->argument);
     capture_restore(mode);
     return status;
 }
 
-static cohort_status run_errand(struct errand errand, struct waiter *waiter)
+static cohort_status run_task(struct task task, struct waiter *waiter)
 {
-    return waiter ? helper_run(run_here, &errand, waiter) : run_here(&errand);
+    return waiter ? helper_run(run_here, &task, waiter) : run_here(&task);
 }
 
 static cohort_status load_kernels(void *argument)
@@ -152,7 +152,7 @@ cohort_status workspace_open(struct workspace **workspace, int ordinal, struct w
     *made = (struct workspace){.ordinal = ordinal, .module = module_find(ordinal)};
     cohort_status status = events_create(made->events, EVENT_COUNT);
     if (status == COHORT_OK && !made->module)
-        status = run_errand((struct errand){load_kernels, made, ordinal}, waiter);
+        status = run_task((struct task){load_kernels, made, ordinal}, waiter);
     if (status == COHORT_OK)
         *workspace = made;
     else
@@ -198,7 +198,7 @@ static cohort_status make_allocation(struct allocation **made, struct allocation
         return COHORT_ERR_MEMORY;
     **made = wanted;
     const cohort_status status =
-        run_errand((struct errand){allocate_room, *made, wanted.ordinal}, waiter);
+        run_task((struct task){allocate_room, *made, wanted.ordinal}, waiter);
     if (status == COHORT_OK)
         return COHORT_OK;
     free(*made);
@@ -233,7 +233,7 @@ cohort_status workspace_upload(struct workspace *workspace, struct room *room, c
 {
     TRY(workspace_reserve(workspace, room, bytes, false, waiter));
     struct upload copy = {room->data, from, bytes};
-    return run_errand((struct errand){upload, &copy, workspace->ordinal}, waiter);
+    return run_task((struct task){upload, &copy, workspace->ordinal}, waiter);
 }
 
 /* ---- Work ---- */
@@ -289,9 +289,8 @@ cohort_status workspace_is_idle(const struct workspace *workspace, bool *is_idle
 
 cohort_status workspace_await(struct workspace *workspace, struct waiter *waiter)
 {
-    return run_errand(
-        (struct errand){await_event, workspace->events[OUTSIDE_GRAPHS], workspace->ordinal},
-        waiter);
+    return run_task(
+        (struct task){await_event, workspace->events[OUTSIDE_GRAPHS], workspace->ordinal}, waiter);
 }
 
 cohort_status workspace_launch(const struct workspace *workspace, enum kernel kernel,

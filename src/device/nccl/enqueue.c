@@ -36,7 +36,8 @@ static const ncclRedOp_t ops[] = {ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg};
 #define REDUCED                                                                                 \
     call->send, call->recv, call->count *elements[call->type].parts, elements[call->type].type, \
         ops[(ptrdiff_t)call->op - COHORT_SUM]
-#define COPIED call->send, call->recv, call->count *type_size(call->type), ncclUint8
+#define BYTES call->count *type_size(call->type), ncclUint8
+#define COPIED call->send, call->recv, BYTES
 
 ENQUEUER(allreduce, ncclAllReduce, REDUCED)
 ENQUEUER(reduce, ncclReduce, REDUCED, call->root)
@@ -44,8 +45,10 @@ ENQUEUER(reduce_scatter, ncclReduceScatter, REDUCED)
 ENQUEUER(broadcast, ncclBroadcast, COPIED, call->root)
 ENQUEUER(allgather, ncclAllGather, COPIED)
 ENQUEUER(alltoall, ncclAlltoAll, COPIED)
-ENQUEUER(gather, ncclGather, COPIED, call->root)
-ENQUEUER(scatter, ncclScatter, COPIED, call->root)
+/* Under NCCL_CHECK_POINTERS=1, even the buffer that only the root uses must be valid. */
+#define AT_ROOT(used, otherwise) route->rank == call->root ? (used) : (otherwise)
+ENQUEUER(gather, ncclGather, call->send, AT_ROOT(call->recv, (void *)call->send), BYTES, call->root)
+ENQUEUER(scatter, ncclScatter, AT_ROOT(call->send, call->recv), call->recv, BYTES, call->root)
 
 static ncclResult_t barrier(const struct nccl_route *route, const struct call *call,
                             cudaStream_t stream)

@@ -15,12 +15,13 @@ struct launch {
 cohort_status nccl_enter_thread(const struct nccl_route *route)
 {
     capture_relax();
-    return CALL_CUDA(cudaSetDevice, route->ordinal);
+    return CALL_CUDA(cudaSetDevice, route->site.ordinal);
 }
 
 struct nccl_abilities nccl_abilities(const struct nccl_route *route)
 {
-    return (struct nccl_abilities){nccl.has_block_copies, !route->is_nonblocking};
+    return (struct nccl_abilities){nccl.has_block_copies, !route->is_nonblocking,
+                                   route->order == &route->own_order};
 }
 
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
@@ -31,14 +32,11 @@ cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
     return COHORT_OK;
 }
 
-/* When the ring is full its newest event moves on, so a launch never waits for room. */
-static inline cudaEvent_t track(struct nccl_route *route, uint64_t label)
+static ALWAYS_INLINE cudaEvent_t track(struct nccl_route *route, uint64_t label)
 {
-    if (UNLIKELY(route->launched - route->completed == TRACKED_CALLS))
-        route->launched--;
-    const size_t index = route->launched++ % TRACKED_CALLS;
-    route->labels[index] = label;
-    return route->events[index];
+    struct tracked_call *call = nccl_tracked(route, route->launched++);
+    call->label = label;
+    return call->event;
 }
 
 static ALWAYS_INLINE cohort_status enqueue_in_group(const struct launch *launch)
@@ -78,10 +76,11 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     /* Kernels of two communicators that overtake each other can deadlock. NCCL orders those of one,
      * but not a call that is only a copy, so every change of stream is ordered here. The streams of
      * all threads share one handle. */
-    if (UNLIKELY(launches.latest != route || launches.latest_stream != stream ||
+    const struct launch_order *latest = route->order;
+    if (UNLIKELY(latest->route != route || latest->stream != stream ||
                  stream == cudaStreamPerThread) &&
-        launches.latest && !launch->capturing)
-        TRY_CUDA(cudaStreamWaitEvent, stream, launches.latest_event, 0);
+        latest->route && !launch->capturing)
+        TRY_CUDA(cudaStreamWaitEvent, stream, latest->event, 0);
     if (batch->before)
         TRY(batch->before(batch->context, stream));
     TRY(enqueue_parts(launch));
@@ -94,10 +93,11 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
         route->was_captured = true;
         return COHORT_OK;
     }
-    launches.latest = route;
-    launches.latest_stream = stream;
-    launches.latest_event = launch->ticket ? launch->ticket->event : track(route, launch->label);
-    return CALL_CUDA(cudaEventRecord, launches.latest_event, stream);
+    if (!launch->ticket && UNLIKELY(route->launched - route->completed == route->capacity))
+        TRY(nccl_make_room(route));
+    cudaEvent_t event = launch->ticket ? launch->ticket->event : track(route, launch->label);
+    *route->order = (struct launch_order){route, stream, event};
+    return CALL_CUDA(cudaEventRecord, event, stream);
 }
 
 cohort_status nccl_launch_ticket(const struct nccl_batch *batch, const struct nccl_ticket *ticket)
@@ -117,7 +117,7 @@ static ALWAYS_INLINE cohort_status launch_on_stream(struct nccl_route *route,
     TRY(stream_is_capturing(stream, &capturing));
     /* Relaxed: only this thread's own launches have an order to keep. */
     if (UNLIKELY(atomic_load_explicit(&launches.queued, memory_order_relaxed)))
-        nccl_queue_await(route->waiter);
+        nccl_queue_await(route->site.waiter);
     pthread_mutex_lock(&launches.lock);
     const cohort_status status =
         launch_locked(&(struct launch){route, batch, stream, NULL, label, capturing});

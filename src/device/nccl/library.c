@@ -1,6 +1,7 @@
 #include "device/nccl/library.h"
 
 #include "base/library.h"
+#include "device/cuda/wheels.h"
 #include "device/nccl.h"
 
 #include <pthread.h>
@@ -18,7 +19,7 @@ static void load(void)
                                                      SYMBOL(ncclScatter)};
     static const struct symbol registration[] = {SYMBOL(ncclMemAlloc) SYMBOL(ncclMemFree) SYMBOL(
         ncclCommRegister) SYMBOL(ncclCommDeregister)};
-    void *library = library_open(&soname, 1, NCCL_LIBDIR);
+    void *library = wheels_open_library(&soname, 1, NCCL_LIBDIR);
     if (!library_bind(library, required, COUNT_OF(required)))
         return;
     nccl.ncclGetVersion(&nccl.version);

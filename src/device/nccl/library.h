@@ -5,23 +5,24 @@
 
 #include <nccl.h>
 
-#define NCCL_FUNCTIONS(X)    \
-    X(ncclAllGather)         \
-    X(ncclAllReduce)         \
-    X(ncclBroadcast)         \
-    X(ncclCommAbort)         \
-    X(ncclCommDestroy)       \
-    X(ncclCommGetAsyncError) \
-    X(ncclCommInitRank)      \
-    X(ncclGetErrorString)    \
-    X(ncclGetLastError)      \
-    X(ncclGetUniqueId)       \
-    X(ncclGetVersion)        \
-    X(ncclGroupEnd)          \
-    X(ncclGroupStart)        \
-    X(ncclRecv)              \
-    X(ncclReduce)            \
-    X(ncclReduceScatter)     \
+#define NCCL_FUNCTIONS(X)     \
+    X(ncclAllGather)          \
+    X(ncclAllReduce)          \
+    X(ncclBroadcast)          \
+    X(ncclCommAbort)          \
+    X(ncclCommDestroy)        \
+    X(ncclCommGetAsyncError)  \
+    X(ncclCommInitRankConfig) \
+    X(ncclCommSplit)          \
+    X(ncclGetErrorString)     \
+    X(ncclGetLastError)       \
+    X(ncclGetUniqueId)        \
+    X(ncclGetVersion)         \
+    X(ncclGroupEnd)           \
+    X(ncclGroupStart)         \
+    X(ncclRecv)               \
+    X(ncclReduce)             \
+    X(ncclReduceScatter)      \
     X(ncclSend)
 
 typedef ncclResult_t nccl_rooted_copy(const void *send, void *recv, size_t count,

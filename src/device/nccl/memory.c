@@ -109,7 +109,7 @@ cohort_status device_memory_allocate_registered(struct device_memory *memory,
         return FAIL(COHORT_ERR_UNSUPPORTED, "NCCL registers memory only from 2.19 on");
     memory->next_registered = route->registered;
     route->registered = memory;
-    return run((struct job){allocate_registered, memory, route}, route->waiter);
+    return run((struct job){allocate_registered, memory, route}, route->site.waiter);
 }
 
 bool nccl_is_registered(const struct nccl_route *route, const void *data)

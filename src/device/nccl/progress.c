@@ -17,13 +17,6 @@ cohort_status nccl_check_error(const struct nccl_route *route)
     return FAIL(COHORT_ERR_DEVICE, "the NCCL communicator has been given up");
 }
 
-cohort_status nccl_retire_finished(struct nccl_route *route)
-{
-    for (bool done = true; done && route->completed < route->launched; route->completed += done)
-        TRY(event_is_done(route->events[route->completed % TRACKED_CALLS], &done));
-    return COHORT_OK;
-}
-
 static cohort_status look_for_error(const struct nccl_route *route, bool *has_looked)
 {
     *has_looked = pthread_mutex_trylock(&launches.lock) == 0;
@@ -68,13 +61,13 @@ static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
         TRY(nccl_test_event(route, event, &tests, &done));
         if (done)
             return COHORT_OK;
-        TRY(waiter_pause(route->waiter, &wait));
+        TRY(waiter_pause(route->site.waiter, &wait));
     }
 }
 
 bool nccl_has_stream_calls(struct nccl_route *route)
 {
-    nccl_queue_await(route->waiter);
+    nccl_queue_await(route->site.waiter);
     pthread_mutex_lock(&launches.lock);
     const bool has_calls = route->completed < route->launched;
     pthread_mutex_unlock(&launches.lock);
@@ -86,9 +79,9 @@ cohort_status nccl_drain(struct nccl_route *route)
     /* Only this thread changes `launched`. */
     if (!route->comm || route->launched == 0)
         return COHORT_OK;
-    nccl_queue_await(route->waiter);
-    for (size_t i = 0; i < TRACKED_CALLS && i < route->launched; i++)
-        TRY(await(route, route->events[i]));
+    nccl_queue_await(route->site.waiter);
+    for (uint64_t n = 0; n < route->capacity && n < route->launched; n++)
+        TRY(await(route, nccl_tracked(route, route->launched - 1 - n)->event));
     pthread_mutex_lock(&launches.lock);
     route->completed = route->launched;
     pthread_mutex_unlock(&launches.lock);
@@ -115,9 +108,9 @@ cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progre
         route->completed = route->launched;
         status = COHORT_OK;
     }
-    *progress = (struct stream_progress){route->launched, route->completed,
-                                         route->labels[route->completed % TRACKED_CALLS],
-                                         route->was_captured};
+    *progress =
+        (struct stream_progress){route->launched, route->completed,
+                                 nccl_tracked(route, route->completed)->label, route->was_captured};
     pthread_mutex_unlock(&launches.lock);
     return status;
 }

@@ -10,30 +10,57 @@
 
 #include <pthread.h>
 
-enum { TRACKED_CALLS = 32 };
+enum { GROUPED_ABORT_VERSION = 22200, TEARDOWN_SECONDS = 5 };
+
+/* The latest of the launches that must follow each other on the GPU. */
+struct launch_order {
+    const struct nccl_route *route; /* NULL if there is none to follow */
+    cudaStream_t stream;
+    cudaEvent_t event;
+};
+
+/* A call on a stream, and the event that follows it. */
+struct tracked_call {
+    cudaEvent_t event;
+    uint64_t label;
+};
+
+/* What NCCL does with the splits of a communicator, from the least to the most restrictive. */
+enum splits { SPLITS_ARE_APART, SPLITS_SHARE, SPLITS_WOULD_SHARE_UNSAFELY };
 
 struct nccl_route {
     ncclComm_t comm; /* NULL once aborted */
-    int ordinal, rank, size;
-    bool is_nonblocking; /* NCCL_COMM_BLOCKING=0 has overridden the mode */
-    struct waiter *waiter;
+    struct nccl_site site;
+    int rank, size;
+    bool is_nonblocking;  /* NCCL_COMM_BLOCKING=0 has overridden the mode */
     struct stream stream; /* for cohort_now and cohort_later */
     void *scratch;        /* device memory for the proof and for barriers */
     struct nccl_ticket *tickets, *spare_tickets;
+    int unfinished_tickets;
+    double counted_at;
 
     /* What has been used before, and so is connected. */
     uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
     uint64_t used_joint_sizes;
-    unsigned char *used_peers; /* a bit per side */
+    unsigned char *used_peers; /* bits of enum peer_use */
     struct device_memory *registered;
 
+    /* For starting, and splitting. */
+    char name[NAME_CAPACITY]; /* NCCL keeps the pointer */
+    bool may_share;           /* this and `splits` are the same on all ranks */
+    enum splits splits;
+    uint64_t resources; /* the same number in all the routes that share theirs */
     ncclUniqueId id;
-    _Atomic bool cancelled; /* start-up has failed on another rank */
+    struct nccl_route *parent; /* only during the split */
+    int color;
+    struct helper *starter; /* the thread of the step under way */
+    _Atomic bool cancelled; /* the step has failed on another rank */
+    _Atomic bool is_held;   /* a thread is inside the communicator, perhaps for ever */
 
-    /* Under the launch lock: a ring of events, one after each call on a stream. */
-    cudaEvent_t events[TRACKED_CALLS];
-    uint64_t labels[TRACKED_CALLS];
-    uint64_t launched, completed;
+    /* Under the launch lock. `order` is the process's, unless groups may overlap. */
+    struct launch_order *order, own_order;
+    struct tracked_call *tracked; /* a ring, whose capacity is a power of two */
+    uint64_t capacity, launched, completed;
     bool was_captured;
 
     /* Of a queued launch, after which the order is lost. The status publishes the text. */
@@ -56,9 +83,7 @@ struct nccl_ticket {
 HIDDEN extern struct launches {
     pthread_mutex_t lock;
     struct nccl_route *routes;
-    const struct nccl_route *latest;
-    cudaStream_t latest_stream;
-    cudaEvent_t latest_event;
+    struct launch_order order;
     _Atomic int queued; /* launches that must come before any other; see queue.c */
     /* Set while the queue holds the lock, perhaps until a peer comes. */
     const struct nccl_route *_Atomic queue_serves;
@@ -88,8 +113,21 @@ cohort_status nccl_enter_thread(const struct nccl_route *route);
 /* Reports the communicator's asynchronous error, once its latest call is no longer in progress. */
 cohort_status nccl_check_error(const struct nccl_route *route);
 
+/* Frees a route that is not listed, and destroys its communicator. It gives up after a while. */
+bool nccl_discard(struct nccl_route *route);
+
+/* Call number `n`, of those that are in the ring. */
+static inline struct tracked_call *nccl_tracked(const struct nccl_route *route, uint64_t n)
+{
+    return &route->tracked[n & (route->capacity - 1)];
+}
+
 /* Under the launch lock: brings `completed` up to date. */
 cohort_status nccl_retire_finished(struct nccl_route *route);
+
+/* Under the launch lock: makes room in a ring that is full, and waits for nothing. */
+cohort_status nccl_make_room(struct nccl_route *route);
+void nccl_free_tracked(const struct nccl_route *route);
 
 /* NCCL's own calls, by the kind of call. */
 HIDDEN extern const struct nccl_call {

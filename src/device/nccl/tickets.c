@@ -3,11 +3,20 @@
 
 /* ---- First uses. NCCL connects lazily, for each peer and algorithm, and blocks meanwhile. ---- */
 
-static bool note_use(uint64_t *used, int index)
+enum peer_use { SENT_TO = 1, RECEIVED_FROM = 2, GATHERED_AT = 4, SCATTERED_FROM = 8 };
+
+static bool note_size(uint64_t *used, uint64_t bytes)
 {
-    const uint64_t bit = index < 64 ? UINT64_C(1) << index : 0;
+    const uint64_t bit = UINT64_C(1) << __builtin_clzll(bytes | 1);
     const bool is_first = !(*used & bit);
     *used |= bit;
+    return is_first;
+}
+
+static bool note_peer(const struct nccl_route *route, int peer, enum peer_use use)
+{
+    const bool is_first = !(route->used_peers[peer] & use);
+    route->used_peers[peer] |= (unsigned char)use;
     return is_first;
 }
 
@@ -16,9 +25,8 @@ static bool note_peers(const struct nccl_route *route, const struct transfers *t
     bool is_first = false;
     for (int i = 0; i < transfers->count; i++) {
         const struct transfer *transfer = &transfers->items[i];
-        const unsigned char bit = transfer->side == SEND ? 1 : 2;
-        is_first |= !(route->used_peers[transfer->peer] & bit);
-        route->used_peers[transfer->peer] |= bit;
+        is_first |=
+            note_peer(route, transfer->peer, transfer->side == SEND ? SENT_TO : RECEIVED_FROM);
     }
     return is_first;
 }
@@ -26,11 +34,13 @@ static bool note_peers(const struct nccl_route *route, const struct transfers *t
 static bool note_call(struct nccl_route *route, const struct call *call, uint64_t bytes)
 {
     /* Which peers a gather or a scatter needs depends on its root. */
-    const bool goes_by_root = call->kind == CALL_GATHER || call->kind == CALL_SCATTER;
-    return note_use(shape_of(call)->reduces
-                        ? &route->used_sizes[call->kind][call->type][call->op - COHORT_SUM]
-                        : &route->used_sizes[call->kind][0][0],
-                    goes_by_root ? call->root : __builtin_clzll(bytes | 1));
+    if (call->kind == CALL_GATHER || call->kind == CALL_SCATTER)
+        return note_peer(route, call->root,
+                         call->kind == CALL_GATHER ? GATHERED_AT : SCATTERED_FROM);
+    return note_size(shape_of(call)->reduces
+                         ? &route->used_sizes[call->kind][call->type][call->op - COHORT_SUM]
+                         : &route->used_sizes[call->kind][0][0],
+                     bytes);
 }
 
 static bool is_first_use(struct nccl_route *route, const struct nccl_batch *batch)
@@ -49,7 +59,7 @@ static bool is_first_use(struct nccl_route *route, const struct nccl_batch *batc
     }
     /* NCCL may pick the algorithm for several calls of a group by their joint size. */
     if (batch->part_count > 1 && total)
-        is_first |= note_use(&route->used_joint_sizes, __builtin_clzll(total));
+        is_first |= note_size(&route->used_joint_sizes, total);
     return is_first;
 }
 
@@ -110,10 +120,29 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
     return status;
 }
 
+/* A call may wait behind any number of deferred ones. Each that ends starts the deadline anew. */
+static void follow_other_tickets(struct nccl_route *route)
+{
+    static const double count_seconds = 0.1;
+    const double now = clock_seconds();
+    if (now < route->counted_at + count_seconds)
+        return;
+    int unfinished = 0;
+    for (const struct nccl_ticket *each = route->tickets; each; each = each->older) {
+        bool done = false;
+        unfinished += each->is_queued || event_is_done(each->event, &done) != COHORT_OK || !done;
+    }
+    if (unfinished < route->unfinished_tickets)
+        waiter_note_progress(route->site.waiter);
+    route->unfinished_tickets = unfinished;
+    route->counted_at = now;
+}
+
 cohort_status nccl_test(struct nccl_ticket *ticket, bool *done)
 {
     struct nccl_route *route = ticket->route;
     *done = false;
+    follow_other_tickets(route);
     if (atomic_load(&ticket->is_queued))
         return COHORT_OK;
     if (route->failure != COHORT_OK)
@@ -135,7 +164,7 @@ cohort_status nccl_wait(struct nccl_ticket *ticket)
         if (done)
             return COHORT_OK;
         /* Nothing can abort a launch that waits for a peer, so that is left to the watchdog. */
-        const cohort_status status = waiter_pause(ticket->route->waiter, &wait);
+        const cohort_status status = waiter_pause(ticket->route->site.waiter, &wait);
         if (status != COHORT_OK && !atomic_load(&ticket->is_queued))
             return status;
     }

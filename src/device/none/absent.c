@@ -65,7 +65,9 @@ void device_memory_retire(struct device_memory *memory, struct nccl_route *route
 void device_memory_free(struct device_memory *memory, struct waiter *waiter) {}
 
 cohort_status nccl_load(int *version) FAILS
-cohort_status nccl_open(struct nccl_route **route, int ordinal, MPI_Comm comm, struct waiter *waiter) FAILS
+void nccl_ask_for_overlap(void) {}
+cohort_status nccl_open(struct nccl_route **route, struct nccl_site site) FAILS
+cohort_status nccl_split(struct nccl_route **route, const struct nccl_site *site, int color, struct nccl_route *parent) FAILS
 cohort_status nccl_drain(struct nccl_route *route) FAILS
 cohort_status nccl_start_on_stream(struct nccl_route *route, const struct nccl_batch *batch, void *stream, uint64_t label) FAILS
 cohort_status nccl_start_call_on_stream(struct nccl_route *route, const struct call *call, const struct transfers *transfers, uint64_t label) FAILS

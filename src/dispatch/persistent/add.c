@@ -156,7 +156,7 @@ static cohort_status fill(cohort_plan *persistent, struct planned_call *planned,
     struct plan plan;
     planned->call = *call;
     planned->call.when = (cohort_when){WHEN_NOW, NULL};
-    struct call checked = planned->call;
+    struct call checked = *call;
     plan_init(&plan, persistent->group, &checked, WHEN_NOW, &host, NULL);
     cohort_status status = plan_make(&plan, NULL);
     planned->kinds[SEND] = plan.kinds[SEND];

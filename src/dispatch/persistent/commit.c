@@ -1,5 +1,6 @@
 /* Compares the ranks' plans, and agrees on their memory. */
 #include "core/failure.h"
+#include "core/nccl_start.h"
 #include "dispatch/persistent/state.h"
 #include "dispatch/validate.h"
 
@@ -130,6 +131,7 @@ static cohort_status commit(cohort_plan *persistent)
     transfers_sort_by_peer(&persistent->messages);
     TRY(match_transfers(persistent));
     TRY(agree_on_memory(persistent));
+    TRY(group_start_nccl(group));
     const cohort_status status = make_schedules(persistent);
     if (status == COHORT_OK)
         persistent->number = ++group->attached;

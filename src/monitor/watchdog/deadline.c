@@ -170,15 +170,27 @@ static void check_stall(struct monitor *monitor, struct stall *stall, uint64_t l
     check_clock(monitor, stall, label);
 }
 
-/* True if the wait is still where it was on the last tick. */
-static bool is_stalled(struct stall *stall, bool is_waiting, uint64_t progress, double elapsed)
+/* True if the wait is still where it was on the last tick. It may be behind the calls that were on
+ * streams when it began, so each of those that ends starts it anew. Later calls do not. */
+static bool is_stalled(struct stall *stall, bool is_waiting, uint64_t progress, double elapsed,
+                       struct backlog backlog)
 {
-    if (is_waiting && progress == stall->progress) {
-        stall->seconds += elapsed;
-        return true;
+    if (!is_waiting || progress != stall->progress) {
+        *stall = (struct stall){.progress = progress};
+        return false;
     }
-    *stall = (struct stall){.progress = progress};
-    return false;
+    if (!stall->knows_backlog) {
+        stall->knows_backlog = true;
+        stall->finished = backlog.finished;
+        stall->last_ahead = backlog.finished + backlog.pending;
+    }
+    if (backlog.finished != stall->finished && stall->finished < stall->last_ahead) {
+        *stall = (struct stall){progress, .knows_backlog = true, .finished = backlog.finished,
+                                .last_ahead = stall->last_ahead};
+        return false;
+    }
+    stall->seconds += elapsed;
+    return true;
 }
 
 /* The oldest call that is known to be unfinished, or else the latest. */
@@ -188,14 +200,13 @@ static uint64_t stream_label(const struct watch *watch)
     return progress->completed < progress->launched ? progress->label : watch_label(watch);
 }
 
-/* False once no call is left on a stream. */
-static bool poll_streams(struct monitor *monitor)
+void deadline_poll_streams(struct monitor *monitor, struct backlog *backlog)
 {
     struct watch *watch = &monitor->watch;
-    const uint64_t calls = watch->stream_calls;
     if (!watch->nccl)
-        return false;
-    const cohort_status status = stream_watch_update(&watch->streams, watch->nccl, calls);
+        return;
+    const cohort_status status =
+        stream_watch_update(&watch->streams, watch->nccl, watch->stream_calls, backlog);
     if (status != COHORT_OK) {
         /* Even with errors=return: no call is left to return it, and the stream holds garbage. */
         const struct stream_progress *progress = &watch->streams.progress;
@@ -205,10 +216,9 @@ static bool poll_streams(struct monitor *monitor)
         report_failure(monitor, stream_label(watch), status);
         end_job(monitor, status);
     }
-    return stream_watch_is_waiting(&watch->streams, calls);
 }
 
-bool deadline_check(struct monitor *monitor, double elapsed)
+bool deadline_check(struct monitor *monitor, double elapsed, struct backlog backlog)
 {
     struct watch *watch = &monitor->watch;
     const uint64_t label = watch_label(watch);
@@ -218,11 +228,12 @@ bool deadline_check(struct monitor *monitor, double elapsed)
         atomic_load_explicit(&monitor->waiter->progress, memory_order_relaxed);
     const bool is_inside = label & LABEL_INSIDE;
     const bool has_moved = progress != watch->call.progress;
-    const bool is_streaming = poll_streams(monitor);
+    const bool is_streaming =
+        watch->nccl && stream_watch_is_waiting(&watch->streams, watch->stream_calls);
 
-    const bool call_stalled = is_stalled(&watch->call, is_inside, progress, elapsed);
-    const bool stream_stalled =
-        is_stalled(&watch->stream, is_streaming, watch->streams.progress.completed, elapsed);
+    const bool call_stalled = is_stalled(&watch->call, is_inside, progress, elapsed, backlog);
+    const bool stream_stalled = is_stalled(&watch->stream, is_streaming,
+                                           watch->streams.progress.completed, elapsed, backlog);
     if (stream_stalled)
         check_stall(monitor, &watch->stream, stream_label(watch), elapsed);
     if (call_stalled)

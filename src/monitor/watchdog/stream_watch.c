@@ -1,39 +1,106 @@
 #include "monitor/watchdog/stream_watch.h"
 
-#include "base/util.h"
+#include "base/helper_thread.h"
 
-#include <math.h>
+#include <string.h>
 
-static cohort_status poll_route(void *argument)
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct stream_watch *asked;
+    bool is_running;
+    pthread_t thread;
+} poller = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+/* Under the lock, which it gives up meanwhile. */
+static void answer(struct stream_watch *watch)
 {
-    struct stream_watch *watch = argument;
-    return nccl_poll(watch->route, &watch->answer);
+    pthread_mutex_unlock(&poller.lock);
+    watch->status = nccl_poll(watch->route, &watch->answer);
+    watch->error = watch->status == COHORT_OK ? NULL : strdup(error_text());
+    pthread_mutex_lock(&poller.lock);
+    watch->poll = POLL_ANSWERED;
+    pthread_cond_broadcast(&poller.changed);
+}
+
+static void *serve(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&poller.lock);
+    while (poller.is_running) {
+        struct stream_watch *watch = poller.asked;
+        poller.asked = NULL;
+        if (!watch)
+            pthread_cond_wait(&poller.changed, &poller.lock);
+        for (struct stream_watch *next = NULL; watch; watch = next) {
+            next = watch->next_asked;
+            answer(watch);
+        }
+    }
+    pthread_mutex_unlock(&poller.lock);
+    return NULL;
+}
+
+/* Under the lock. If no thread can be had, the next tick tries again. */
+static void ask(struct stream_watch *watch, struct nccl_route *route, uint64_t calls)
+{
+    if (!poller.is_running && thread_start(&poller.thread, serve, NULL) != COHORT_OK)
+        return;
+    poller.is_running = true;
+    watch->poll = POLL_ASKED;
+    watch->route = route;
+    watch->calls_asked = calls;
+    watch->next_asked = poller.asked;
+    poller.asked = watch;
+    pthread_cond_broadcast(&poller.changed);
+}
+
+/* Under the lock. */
+static void forget_answer(struct stream_watch *watch)
+{
+    free(watch->error);
+    watch->error = NULL;
+    watch->poll = POLL_NONE;
 }
 
 cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route *route,
-                                  uint64_t calls)
+                                  uint64_t calls, struct backlog *backlog)
 {
-    if (watch->poll && helper_is_done(watch->poll)) {
-        const cohort_status status = helper_finish(watch->poll);
-        watch->poll = NULL;
+    cohort_status status = COHORT_OK;
+    pthread_mutex_lock(&poller.lock);
+    if (watch->poll == POLL_ANSWERED) {
+        backlog->finished += watch->answer.completed - watch->progress.completed;
         watch->progress = watch->answer;
         watch->calls_covered = watch->calls_asked;
-        TRY(status);
+        if (watch->status != COHORT_OK)
+            status = FAIL(watch->status, "%s", watch->error ? watch->error : "out of memory");
+        forget_answer(watch);
     }
-    if (!watch->poll && (stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs)) {
-        watch->route = route;
-        watch->calls_asked = calls;
-        /* If no thread can be had, the next tick tries again. */
-        (void)helper_start(&watch->poll, poll_route, watch);
-    }
-    return COHORT_OK;
+    if (status == COHORT_OK && watch->poll == POLL_NONE &&
+        (stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs))
+        ask(watch, route, calls);
+    pthread_mutex_unlock(&poller.lock);
+    backlog->pending +=
+        watch->progress.launched - watch->progress.completed + calls - watch->calls_covered;
+    return status;
 }
 
 void stream_watch_stop(struct stream_watch *watch)
 {
-    if (!watch->poll)
-        return;
-    /* Not helper_finish, whose error would replace the caller's. */
-    helper_finish_within(watch->poll, INFINITY);
-    watch->poll = NULL;
+    pthread_mutex_lock(&poller.lock);
+    while (watch->poll == POLL_ASKED)
+        pthread_cond_wait(&poller.changed, &poller.lock);
+    forget_answer(watch);
+    pthread_mutex_unlock(&poller.lock);
+}
+
+void stream_watch_end_poller(void)
+{
+    pthread_mutex_lock(&poller.lock);
+    const bool was_running = poller.is_running;
+    poller.is_running = false;
+    pthread_cond_broadcast(&poller.changed);
+    pthread_mutex_unlock(&poller.lock);
+    if (was_running)
+        pthread_join(poller.thread, NULL);
 }

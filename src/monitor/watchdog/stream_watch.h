@@ -1,24 +1,33 @@
-/* What the watchdog knows of a group's calls on streams. It asks CUDA through a helper thread,
- * since a query can block for as long as another thread of the program is stuck inside CUDA. */
+/* What the watchdog knows of a group's calls on streams. One poller thread asks CUDA for all
+ * groups, since a query can block for as long as another thread of the program is stuck inside
+ * CUDA. */
 #pragma once
 
-#include "base/helper_thread.h"
 #include "device/nccl.h"
+
+/* The calls on streams of all the process's groups. */
+struct backlog {
+    uint64_t finished, pending;
+};
 
 struct stream_watch {
     struct stream_progress progress; /* from the latest poll that has ended */
     uint64_t calls_covered;          /* by that poll */
 
-    struct helper *poll; /* NULL unless one is under way; it then owns the rest */
+    /* Under the poller's lock. */
+    enum { POLL_NONE, POLL_ASKED, POLL_ANSWERED } poll;
     struct nccl_route *route;
-    struct stream_progress answer;
     uint64_t calls_asked;
+    struct stream_progress answer;
+    cohort_status status;
+    char *error;
+    struct stream_watch *next_asked;
 };
 
-/* Takes in a finished poll, whose error it gives, and starts the next if one is needed. `calls`
- * counts the group's calls on streams. */
+/* Takes in a finished poll, whose error it gives, and asks for the next if one is needed. `calls`
+ * counts the group's calls on streams. The group's share is added to `backlog`. */
 cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route *route,
-                                  uint64_t calls);
+                                  uint64_t calls, struct backlog *backlog);
 
 /* May one of those calls be unfinished? */
 static inline bool stream_watch_is_waiting(const struct stream_watch *watch, uint64_t calls)
@@ -28,3 +37,6 @@ static inline bool stream_watch_is_waiting(const struct stream_watch *watch, uin
 
 /* Waits for the poll under way. */
 void stream_watch_stop(struct stream_watch *watch);
+
+/* Ends the poller, once all watches have stopped. */
+void stream_watch_end_poller(void);

@@ -42,6 +42,7 @@ static void *keep_watch(void *unused)
 {
     (void)unused;
     double before = clock_seconds();
+    struct backlog backlog = {0};
     for (int quiet = 0;;) {
         if (quiet > QUIET_TICKS && atomic_load(&watchdog_is_asleep)) {
             sem_wait(&watchdog.alarm);
@@ -56,8 +57,11 @@ static void *keep_watch(void *unused)
         bool is_busy = false;
         pthread_mutex_lock(&watchdog.lock);
         const bool has_monitors = watchdog.monitors != NULL;
+        backlog.pending = 0;
         for (struct monitor *monitor = watchdog.monitors; monitor; monitor = monitor->watch.next)
-            is_busy = deadline_check(monitor, elapsed) || is_busy;
+            deadline_poll_streams(monitor, &backlog);
+        for (struct monitor *monitor = watchdog.monitors; monitor; monitor = monitor->watch.next)
+            is_busy = deadline_check(monitor, elapsed, backlog) || is_busy;
         pthread_mutex_unlock(&watchdog.lock);
         if (!has_monitors)
             return NULL;
@@ -110,6 +114,7 @@ void watchdog_remove(struct monitor *monitor)
     if (!watchdog.monitors && watchdog.is_running) {
         sem_post(&watchdog.alarm);
         pthread_join(watchdog.thread, NULL);
+        stream_watch_end_poller();
         atomic_store(&watchdog_is_asleep, false);
         sem_destroy(&watchdog.alarm);
         watchdog.is_running = false;

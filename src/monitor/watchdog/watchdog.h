@@ -17,6 +17,10 @@ struct stall {
     double failed_seconds; /* since it was first seen to have no chance of ending well */
     double next_look;      /* for a culprit, in `seconds` */
     bool has_warned;
+    /* Counts of the process's finished calls on streams: the latest seen, and the last that may be
+     * ahead of this wait. */
+    bool knows_backlog;
+    uint64_t finished, last_ahead;
 };
 
 struct watch {
@@ -60,8 +64,10 @@ void watchdog_resume(void);
 /* Gives the watchdog a route whose stream calls it must follow, or with NULL takes it back. */
 void watch_nccl(struct monitor *monitor, struct nccl_route *route);
 
-/* Warns, or ends the job. `elapsed` is the time since the last tick. False if the group is idle. */
-bool deadline_check(struct monitor *monitor, double elapsed);
+/* A tick makes the first call for every group, and then the second. Either may end the job.
+ * `elapsed` is the time since the last tick. False if the group is idle. */
+void deadline_poll_streams(struct monitor *monitor, struct backlog *backlog);
+bool deadline_check(struct monitor *monitor, double elapsed, struct backlog backlog);
 
 extern HIDDEN _Atomic bool watchdog_is_asleep;
 void watchdog_wake(void);

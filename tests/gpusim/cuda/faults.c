@@ -6,9 +6,9 @@
 #include <string.h>
 
 static const char *const names[FAULT_COUNT] = {
-    [FAULT_ASYNC] = "async",      [FAULT_STICKY] = "sticky",    [FAULT_STALL] = "stall",
-    [FAULT_SLOW] = "slow",        [FAULT_INIT] = "init",        [FAULT_CONNECT] = "connect",
-    [FAULT_ABORT] = "abort-hang", [FAULT_QUERY] = "query-hang", [FAULT_IMAGE] = "image",
+    [FAULT_ASYNC] = "async",      [FAULT_STICKY] = "sticky",     [FAULT_STALL] = "stall",
+    [FAULT_SLOW] = "slow",        [FAULT_INIT] = "init",         [FAULT_CONNECT] = "connect",
+    [FAULT_ABORT] = "abort-hang", [FAULT_QUERY] = "query-hang",  [FAULT_IMAGE] = "image",
     [FAULT_FATBIN] = "fatbin",    [FAULT_REGISTER] = "register", [FAULT_SPLIT] = "split"};
 
 /* 0 is unarmed; otherwise the fault strikes once this has counted down to 1. */

@@ -295,7 +295,11 @@ static ncclResult_t run_teardown(struct job *job)
 
 static ncclResult_t tear_down(struct ncclComm *comm)
 {
-    struct job job = {.run = run_teardown, .comms = {comm}, .comm_count = 1, .tears_down = true, .caller = sim_thread()};
+    struct job job = {.run = run_teardown,
+                      .comms = {comm},
+                      .comm_count = 1,
+                      .tears_down = true,
+                      .caller = sim_thread()};
     group_disown(comm);
     if (nccl_version() < GROUPED_TEARDOWN_SINCE)
         return run_teardown(&job);

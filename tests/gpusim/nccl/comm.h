@@ -92,7 +92,7 @@ struct ncclComm {
     struct resources *resources;
     struct multicast *multicast; /* NULL without NVLink SHARP */
     size_t bytes;                /* of the GPU, apart from those two */
-    _Atomic ncclResult_t state; /* of the latest non-blocking call */
+    _Atomic ncclResult_t state;  /* of the latest non-blocking call */
     _Atomic ncclResult_t async_error;
 
     struct segment *segment;
@@ -137,7 +137,8 @@ PRINTF_LIKE(2) ncclResult_t nccl_fail(ncclResult_t result, const char *format, .
 ncclResult_t nccl_of_cuda(cudaError_t error);
 void nccl_count_call(const char *function);
 
-/* resources.c. `parent` is NULL for a communicator that is no split. The first two need the lock. */
+/* resources.c. `parent` is NULL for a communicator that is no split. The first two need the lock.
+ */
 void resources_open(struct ncclComm *comm, const struct ncclComm *parent);
 void resources_close(const struct ncclComm *comm);
 ncclResult_t resources_take_memory(struct ncclComm *comm);

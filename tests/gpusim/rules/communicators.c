@@ -226,6 +226,101 @@ CASE(unordered_communicators)
     launch_on_two_streams(false);
 }
 
+/* Rank 1 is late for the first kernel, which must only have started before the second. */
+CASE(implicit_order_lets_kernels_overlap)
+{
+    connect_ranks(2);
+    ncclComm_t other = duplicate();
+    warm_up(world);
+    warm_up(other);
+    cudaStream_t streams[] = {new_stream(), new_stream()};
+    int *second = device_ints(1, 1);
+    if (rank == 0)
+        OK(sum_cell(world, streams[0]));
+    OK(ncclAllReduce(second, second, 1, ncclInt, ncclSum, other, streams[1]));
+    OK(cudaStreamSynchronize(streams[1]));
+    GIVES(peek(second), 2);
+    if (rank == 1)
+        OK(sum_cell(world, streams[0]));
+    OK(cudaStreamSynchronize(streams[0]));
+    GIVES(peek(cell), 3);
+}
+
+static size_t free_mebibytes(void)
+{
+    size_t free = 0;
+    size_t total = 0;
+    OK(cudaMemGetInfo(&free, &total));
+    return free >> 20;
+}
+
+/* Run with one multicast slot, and NCCL 2.29. */
+CASE(splits_share_memory_and_multicast_slots)
+{
+    start_ranks(3);
+    const size_t before = free_mebibytes();
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.splitShare = 1;
+    OK(ncclCommInitRankConfig(&world, 3, id, rank, &config));
+    GIVES(before - free_mebibytes(), 400);
+    warm_up(world);
+    GIVES(before - free_mebibytes(), 400 + 256);
+
+    ncclComm_t sharing = NULL;
+    ncclComm_t apart = NULL;
+    config.splitShare = 0;
+    OK(ncclCommSplit(world, 0, 0, &sharing, &config));
+    warm_up(sharing);
+    GIVES(before - free_mebibytes(), 400 + 256 + 16);
+    GIVES(ncclCommSplit(sharing, 0, 0, &apart, NULL), ncclUnhandledCudaError);
+}
+
+CASE(an_abort_ends_the_kernels_of_all_that_share)
+{
+    connect_ranks(2);
+    ncclComm_t other = duplicate();
+    warm_up(world);
+    if (rank == 0)
+        OK(sum_cell(world, NULL));
+    OK(ncclCommAbort(other));
+    OK(cudaDeviceSynchronize());
+    GIVES(peek(cell), rank ? 2 : POISONED);
+}
+
+CASE(split_of_a_busy_parent)
+{
+    connect_ranks(2);
+    OK(sum_cell(world, NULL));
+    duplicate();
+}
+
+/* Rank 1 stays away, so rank 0's thread waits in init until the abort. */
+static void abort_blocked_init(bool is_grouped)
+{
+    start_ranks(2);
+    if (rank == 1)
+        return;
+    GIVES(blocks(init_world), true);
+    while (!__atomic_load_n(&world, __ATOMIC_SEQ_CST))
+        nap(1);
+    if (is_grouped)
+        OK(ncclGroupStart());
+    OK(ncclCommAbort(world));
+    unblocks();
+    OK(ncclGroupEnd());
+    GIVES(gpusim_live("communicator"), 0);
+}
+
+CASE(grouped_abort_ends_a_blocked_init)
+{
+    abort_blocked_init(true);
+}
+
+CASE(lone_abort_of_a_blocked_init)
+{
+    abort_blocked_init(false);
+}
+
 CASE(use_after_destroy)
 {
     connect_ranks(1);

@@ -1,0 +1,50 @@
+/* Follows every call on a stream with an event of its own, so that the watchdog sees each one end,
+ * however far the host runs ahead. */
+#include "device/nccl/state.h"
+
+enum { FIRST_CAPACITY = 32 };
+
+/* A route's calls end in order, so bisection finds the oldest that has not. */
+cohort_status nccl_retire_finished(struct nccl_route *route)
+{
+    for (uint64_t end = route->launched, count = end; route->completed < end;
+         count = (route->completed + end + 1) / 2) {
+        bool done = false;
+        TRY(event_is_done(nccl_tracked(route, count - 1)->event, &done));
+        if (done)
+            route->completed = count;
+        else
+            end = count - 1;
+    }
+    return COHORT_OK;
+}
+
+static cohort_status grow(struct nccl_route *route)
+{
+    const uint64_t before = route->capacity, capacity = before ? 2 * before : FIRST_CAPACITY;
+    struct tracked_call *ring = allocate(capacity, sizeof *ring);
+    if (!ring)
+        return COHORT_ERR_MEMORY;
+    for (uint64_t n = route->completed; n < route->completed + before; n++)
+        ring[n % capacity] = *nccl_tracked(route, n);
+    free(route->tracked);
+    route->tracked = ring;
+    route->capacity = capacity;
+    for (uint64_t n = route->completed + before; n < route->completed + capacity; n++)
+        TRY(events_create(&nccl_tracked(route, n)->event, 1));
+    return COHORT_OK;
+}
+
+cohort_status nccl_make_room(struct nccl_route *route)
+{
+    TRY(nccl_retire_finished(route));
+    /* A ring that stays half full would be back here too often. */
+    return route->launched - route->completed < route->capacity / 2 ? COHORT_OK : grow(route);
+}
+
+void nccl_free_tracked(const struct nccl_route *route)
+{
+    for (uint64_t n = 0; n < route->capacity; n++)
+        events_destroy(&route->tracked[n].event, 1);
+    free(route->tracked);
+}
