@@ -17,16 +17,27 @@ struct helper {
     char error[ERROR_CAPACITY];
 };
 
+/* NCCL's start needs 8 MiB, and under `ulimit -s unlimited` the default is only 2. */
+static void get_large_stack(pthread_attr_t *attributes)
+{
+    size_t usual = 0;
+    pthread_getattr_default_np(attributes);
+    pthread_attr_getstacksize(attributes, &usual);
+    pthread_attr_setstacksize(attributes, max_size(usual, 8 << 20));
+}
+
+void thread_enlarge_default_stack(void)
+{
+    pthread_attr_t attributes;
+    get_large_stack(&attributes);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
 cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
-    /* NCCL's start needs this, and under `ulimit -s unlimited` the default is only 2 MiB. */
-    enum { STACK_BYTES = 8 << 20 };
     pthread_attr_t attributes;
-    size_t usual = 0;
-    pthread_attr_init(&attributes);
-    pthread_attr_getstacksize(&attributes, &usual);
-    pthread_attr_setstacksize(&attributes, max_size(usual, STACK_BYTES));
-
+    get_large_stack(&attributes);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);

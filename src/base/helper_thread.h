@@ -12,6 +12,9 @@ typedef cohort_status helper_work(void *argument);
 /* Like pthread_create, but the thread has a large stack and takes none of the program's signals. */
 cohort_status thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* Gives such a stack to all later threads of the process, which a library may start by itself. */
+void thread_enlarge_default_stack(void);
+
 cohort_status helper_start(struct helper **helper, helper_work *work, void *argument);
 bool helper_is_done(const struct helper *helper);
 

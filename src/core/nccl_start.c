@@ -81,7 +81,8 @@ static struct nccl_site site_of(cohort_group *group)
 {
     if (group->settings.log == LOG_DEBUG)
         setenv("NCCL_DEBUG", "INFO", 0);
-    return (struct nccl_site){group->device.gpu, group->control, &group->waiter, &group->settings};
+    return (struct nccl_site){group->device.gpu, group->control, &group->waiter, &group->layout,
+                              &group->settings};
 }
 
 static void adopt(cohort_group *group, struct nccl_route *route)

@@ -1,6 +1,7 @@
 /* A group's NCCL communicator. The group's GPU must be current in the calling thread. */
 #pragma once
 
+#include "base/layout.h"
 #include "base/settings.h"
 #include "base/transfers.h"
 #include "base/wait.h"
@@ -18,6 +19,7 @@ struct nccl_site {
     int ordinal;
     MPI_Comm comm;
     struct waiter *waiter;
+    const struct layout *layout;
     const struct settings *settings;
 };
 

@@ -40,11 +40,6 @@ static void add_why_not_nccl(struct text *text, const struct call *call, bool is
 
 cohort_status plan_check_staging(const cohort_group *group, const struct call *call, bool is_mixed)
 {
-    /* Staging it would not do, since its other end may come after the start. */
-    if (group->device.awaits_nccl && shape_of(call)->is_message && call->when.kind != WHEN_PLANNED)
-        return FAIL(COHORT_ERR_UNSUPPORTED,
-                    "with nccl_start=lazy, a message cannot be the group's first use of device "
-                    "memory; call cohort_barrier with cohort_on_stream on all ranks first");
     char reason[128];
     struct text text = TEXT_OVER(reason);
     if (group->device.nccl)
@@ -55,6 +50,13 @@ cohort_status plan_check_staging(const cohort_group *group, const struct call *c
     bool capturing = false;
     if (group->device.gpu >= 0)
         TRY(device_is_capturing(call->when, &capturing));
+    /* A message cannot be staged meanwhile, since its other end may come after the start. */
+    if (group->device.awaits_nccl &&
+        (capturing || (shape_of(call)->is_message && call->when.kind != WHEN_PLANNED)))
+        return FAIL(COHORT_ERR_UNSUPPORTED,
+                    "with nccl_start=lazy, a %s cannot be the group's first use of device memory; "
+                    "call cohort_barrier with cohort_on_stream on all ranks before it",
+                    capturing ? "captured call" : "message");
     if (capturing)
         return FAIL(COHORT_ERR_UNSUPPORTED,
                     "NCCL cannot run this call, and a call that is staged through the host cannot "

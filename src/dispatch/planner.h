@@ -55,13 +55,13 @@ static ALWAYS_INLINE cohort_status plan_on_device(struct plan *plan, bool is_mix
     plan->method = METHOD_NOTHING;
     if (kind != CALL_BARRIER && !plan->shape->is_uneven && plan->call->count == 0)
         return COHORT_OK;
+    TRY(plan_check_route(plan, is_mixed));
     /* Planning sends nothing, so NCCL starts once the call has begun, and the plan is made again.
      */
     if (UNLIKELY(!by_nccl) && routes->awaits_nccl && plan->when != WHEN_NOW) {
         plan->method = METHOD_AGREE_ON_MEMORY;
         return COHORT_OK;
     }
-    TRY(plan_check_route(plan, is_mixed));
     plan->method = by_nccl                  ? METHOD_NCCL
                    : kind == CALL_SUM_EXACT ? METHOD_EXACT_SUM
                                             : METHOD_STAGED;

@@ -139,12 +139,12 @@ static bool stages(cohort_group *group)
 /* Only the last rank runs out, yet all must fall back. */
 static void gpu_memory_runs_out(void)
 {
-    enum { MIB = 1 << 20, MAX_HOGS = 64 };
+    enum { HOG_BYTES = 16 << 20, MAX_HOGS = 64 };
     world_start();
     void *hogs[MAX_HOGS];
     int hog_count = 0;
     while (world_rank == world_size - 1 && hog_count < MAX_HOGS)
-        if (!(hogs[hog_count++] = memory_try_device(MIB)))
+        if (!(hogs[hog_count++] = memory_try_device(HOG_BYTES)))
             break;
     if (hog_count > 1) {
         hog_count -= 2;

@@ -1,6 +1,7 @@
 /* When NCCL starts, what groups share of it, and what a failed start leaves behind. */
 #include "nccl/job.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,6 +48,18 @@ static void a_split_keeps_the_order_of_ranks_and_outlives_its_parent(void)
     CU_ASSERT_STRING_EQUAL(cohort_last_route(group), "nccl");
 }
 
+/* The simulator ends the job on either kind of sharing. */
+static void a_reordered_node_and_an_orphan_share_nothing(void)
+{
+    cohort_group *reversed = NULL;
+    cohort_group_split(world, 0, -rank, NULL, &reversed);
+    cohort_group *orphan = split(reversed, 0, NULL);
+    expect_sum_by("nccl", reversed);
+    cohort_group_free(&reversed);
+    expect_sum_by("nccl", split(orphan, 0, NULL));
+    CU_ASSERT(full_starts() == 3);
+}
+
 static void a_split_waits_for_the_parents_calls(void)
 {
     sum(0, world, cohort_on_stream(streams[0]));
@@ -85,9 +98,16 @@ static void a_failed_group_leaves_its_parent_working(void)
     expect_sum_by("nccl", world);
 }
 
-static void nccl_gets_the_name(void)
+static void nccl_gets_names_and_large_stacks(void)
 {
     expect_sum_by("nccl", split(world, 0, "name=rows"));
+    /* NCCL's own threads get the default. */
+    pthread_attr_t attributes;
+    size_t bytes = 0;
+    pthread_getattr_default_np(&attributes);
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    CU_ASSERT(bytes >= 8 << 20);
 }
 
 /* ---- Failing ---- */
@@ -167,15 +187,6 @@ static void use_later(cohort_group *group)
     CU_ASSERT(cohort_wait(&request) == COHORT_OK && value_of(1) == size);
 }
 
-static void use_in_graph(cohort_group *group)
-{
-    cudaGraph_t graph = NULL;
-    cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
-    CU_ASSERT(sum(2, group, cohort_on_stream(streams[0])) == COHORT_OK);
-    CU_ASSERT(cudaStreamEndCapture(streams[0], &graph) == cudaSuccess);
-    cudaGraphDestroy(graph);
-}
-
 static void make_halo(cohort_group *group)
 {
     cohort_halo *halo = NULL;
@@ -199,8 +210,8 @@ static void allocate(cohort_group *group)
 
 static void nccl_starts_at_the_first_use(void)
 {
-    static void (*const uses[])(cohort_group *) = {
-        use_later, use_now, use_on_stream, use_in_graph, make_halo, commit_plan, allocate};
+    static void (*const uses[])(cohort_group *) = {use_later, use_now,     use_on_stream,
+                                                   make_halo, commit_plan, allocate};
     for (long i = 0; i < (long)(sizeof uses / sizeof *uses); i++) {
         cohort_group *group = split(world, 0, uses[i] == use_later ? "memory=device" : NULL);
         int on_host = 1;
@@ -219,8 +230,14 @@ static cohort_status pass_cell(void)
                      : cohort_recv(cells, 1, COHORT_I32, 0, world, cohort_now());
 }
 
-static void a_message_cannot_start_nccl(void)
+static void a_message_or_a_capture_cannot_start_nccl(void)
 {
+    cudaGraph_t graph = NULL;
+    cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal);
+    CU_ASSERT(sum(0, world, cohort_on_stream(streams[0])) == COHORT_ERR_UNSUPPORTED);
+    CU_ASSERT(strstr(cohort_last_error(), "nccl_start=lazy") != NULL);
+    CU_ASSERT(cudaStreamEndCapture(streams[0], &graph) == cudaSuccess);
+    cudaGraphDestroy(graph);
     CU_ASSERT(pass_cell() == COHORT_ERR_UNSUPPORTED);
     CU_ASSERT(strstr(cohort_last_error(), "nccl_start=lazy") != NULL);
     use_on_stream(world);
@@ -234,18 +251,19 @@ int main(int argc, char **argv)
     static const struct test tests[] = {
         TEST(sub_groups_are_split_and_take_little_memory),
         TEST(a_split_keeps_the_order_of_ranks_and_outlives_its_parent),
+        TEST(a_reordered_node_and_an_orphan_share_nothing),
         TEST(a_split_waits_for_the_parents_calls),
         TEST(sub_groups_are_split_but_share_nothing),
         TEST(one_ranks_setting_keeps_a_group_from_sharing),
         TEST(a_failed_group_leaves_its_parent_working),
-        TEST(nccl_gets_the_name),
+        TEST(nccl_gets_names_and_large_stacks),
         TEST(a_failed_start_is_aborted_and_the_next_one_works),
         TEST(after_a_start_that_cannot_be_aborted_nccl_is_left_alone),
         TEST(a_failed_split_is_aborted_and_both_groups_work),
         TEST(a_failed_split_among_groups_that_share_ends_the_job),
         TEST(a_full_gpu_stages_the_new_group_and_spares_the_others),
         TEST(nccl_starts_at_the_first_use),
-        TEST(a_message_cannot_start_nccl)};
+        TEST(a_message_or_a_capture_cannot_start_nccl)};
     job_start(getenv("THREADS") ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, "timeout=60");
     const int status = SUITE_RUN(tests, argc, argv);
     job_end();

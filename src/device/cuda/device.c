@@ -54,11 +54,12 @@ static void destroy(struct device *device)
     free(device);
 }
 
+/* Many GPUs can fault such memory in. That is far too slow to accept as anything but a mistake. */
 static void note_pageable_access(int ordinal)
 {
     int has_access = 0;
-    cuda_disregard(
-        cuda.cudaDeviceGetAttribute(&has_access, cudaDevAttrPageableMemoryAccess, ordinal));
+    cuda_disregard(cuda.cudaDeviceGetAttribute(
+        &has_access, cudaDevAttrPageableMemoryAccessUsesHostPageTables, ordinal));
     if (has_access && ordinal < MAX_GPUS)
         pageable_gpus |= UINT64_C(1) << ordinal;
 }

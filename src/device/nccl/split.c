@@ -13,15 +13,18 @@
 struct family {
     int count;       /* of the routes that share the parent's resources, itself included */
     bool has_graphs; /* whose replays cannot be seen */
+    bool has_owner;
 };
 
 static struct family family_of(const struct nccl_route *parent)
 {
     struct family family = {0};
     pthread_mutex_lock(&launches.lock);
-    for (const struct nccl_route *each = launches.routes; each; each = each->next)
-        if (each->resources == parent->resources)
-            family = (struct family){family.count + 1, family.has_graphs || each->was_captured};
+    for (const struct nccl_route *each = launches.routes; each; each = each->next) {
+        family.count += each->owner == parent->owner;
+        family.has_graphs |= each->owner == parent->owner && each->was_captured;
+        family.has_owner |= each->number == parent->owner;
+    }
     pthread_mutex_unlock(&launches.lock);
     return family;
 }
@@ -57,8 +60,12 @@ static cohort_status await_idle(struct nccl_route *parent)
 static cohort_status check_ready(struct nccl_route *parent, bool joins)
 {
     enum { NEEDED_MIB = 512 };
-    if (family_of(parent).has_graphs)
+    const struct family family = family_of(parent);
+    if (family.has_graphs)
         return FAIL(COHORT_ERR_DEVICE, "a graph may still be using the communicator");
+    /* NCCL knows the owner by its address, which a new communicator could get. */
+    if (!family.has_owner)
+        return FAIL(COHORT_ERR_DEVICE, "the group whose resources it shares has been freed");
     size_t free_bytes = 0;
     size_t all_bytes = 0;
     TRY_CUDA(cudaMemGetInfo, &free_bytes, &all_bytes);
@@ -137,18 +144,34 @@ static cohort_status split(struct nccl_route *route, struct nccl_route *parent, 
     parent->is_held = false;
     route->parent = NULL;
     if (parent->splits == SPLITS_SHARE)
-        route->resources = parent->resources;
+        route->owner = parent->owner;
     return *is_split && route->color != NCCL_SPLIT_NOCOLOR ? nccl_read_modes(route) : COHORT_OK;
+}
+
+/* Collective over the child. A split that has all the parent's ranks of a node reuses the parent's
+ * buffers for NVLink SHARP, though their layout suits only an exact copy of the parent. */
+static cohort_status agree_on_layout(const struct nccl_site *site, const struct nccl_site *parent,
+                                     bool *suits_parent)
+{
+    const struct layout *own = site->layout, *other = parent->layout;
+    int suits = other->size <= 2 || other->local_size == 1 || own->local_size < other->local_size ||
+                (own->size == other->size && own->rank == other->rank);
+    TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &suits, 1, MPI_INT, MPI_MIN, site->comm);
+    *suits_parent = suits;
+    return COHORT_OK;
 }
 
 cohort_status nccl_split(struct nccl_route **route, const struct nccl_site *site, int color,
                          struct nccl_route *parent)
 {
     bool may_share = false;
-    if (site)
+    bool suits_parent = false;
+    if (site) {
         TRY(nccl_agree_on_sharing(site, &may_share));
+        TRY(agree_on_layout(site, &parent->site, &suits_parent));
+    }
     const bool joins = site && (parent->splits == SPLITS_ARE_APART ||
-                                (parent->splits == SPLITS_SHARE && may_share));
+                                (parent->splits == SPLITS_SHARE && may_share && suits_parent));
     int any_joins = joins;
     TRY_MPI(MPI_Allreduce, MPI_IN_PLACE, &any_joins, 1, MPI_INT, MPI_MAX, parent->site.comm);
     if (!any_joins)

@@ -15,10 +15,10 @@ struct nccl_route *nccl_create_route(struct nccl_site site)
     if (!route)
         return NULL;
     route->site = site;
-    route->resources = ++count;
+    route->number = route->owner = ++count;
     memcpy(route->name, site.settings->name, sizeof route->name);
-    PMPI_Comm_rank(site.comm, &route->rank);
-    PMPI_Comm_size(site.comm, &route->size);
+    route->rank = site.layout->rank;
+    route->size = site.layout->size;
     return route;
 }
 
@@ -28,6 +28,7 @@ static cohort_status prepare(struct nccl_route *route)
     TRY(nccl_load(&version));
     if (has_stuck_thread)
         return FAIL(COHORT_ERR_DEVICE, "an earlier start of NCCL failed and could not be aborted");
+    thread_enlarge_default_stack();
     route->used_peers = allocate((size_t)route->size, 1);
     if (!route->used_peers)
         return COHORT_ERR_MEMORY;
@@ -100,7 +101,8 @@ static ncclComm_t await_blocked_step(struct nccl_route *route)
 static cohort_status abort_step(void *argument)
 {
     struct nccl_route *route = argument;
-    struct nccl_route *const lost[] = {route, route->parent};
+    /* A parent goes first, since its abort writes to the child of a failed split. */
+    struct nccl_route *const lost[] = {entered_by(route), route};
     const bool is_grouped = nccl.version >= GROUPED_ABORT_VERSION;
     (void)nccl_enter_thread(route);
     ncclComm_t blocked = is_grouped ? await_blocked_step(route) : NULL;
@@ -111,7 +113,7 @@ static cohort_status abort_step(void *argument)
     if (route->starter)
         (void)helper_finish(route->starter);
     route->starter = NULL;
-    for (size_t i = 0; i < COUNT_OF(lost) && lost[i]; i++) {
+    for (size_t i = 0; i < COUNT_OF(lost); i++) {
         pthread_mutex_lock(&launches.lock);
         ncclComm_t comm = lost[i]->comm;
         lost[i]->comm = NULL;

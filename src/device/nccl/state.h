@@ -49,7 +49,7 @@ struct nccl_route {
     char name[NAME_CAPACITY]; /* NCCL keeps the pointer */
     bool may_share;           /* this and `splits` are the same on all ranks */
     enum splits splits;
-    uint64_t resources; /* the same number in all the routes that share theirs */
+    uint64_t number, owner; /* `owner` numbers the route whose resources this one has */
     ncclUniqueId id;
     struct nccl_route *parent; /* only during the split */
     int color;

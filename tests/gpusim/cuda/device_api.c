@@ -82,22 +82,24 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
     REQUIRE(gpu, cudaErrorInvalidDevice);
     const unsigned mode = sim_number("GPUSIM_EXCLUSIVE", 0) ? cudaComputeModeExclusiveProcess
                                                             : cudaComputeModeDefault;
-    const unsigned attributes[][2] = {{cudaDevAttrPciDomainId, gpu->domain},
-                                      {cudaDevAttrPciBusId, gpu->bus},
-                                      {cudaDevAttrPciDeviceId, gpu->pci_device},
-                                      {cudaDevAttrComputeCapabilityMajor, COMPUTE_MAJOR},
-                                      {cudaDevAttrComputeCapabilityMinor, 0},
-                                      {cudaDevAttrComputeMode, mode},
-                                      {cudaDevAttrMultiProcessorCount, PROCESSORS},
-                                      {cudaDevAttrWarpSize, WARP},
-                                      {cudaDevAttrMaxThreadsPerBlock, BLOCK_THREADS},
-                                      {cudaDevAttrIntegrated, 0},
-                                      {cudaDevAttrPageableMemoryAccess, sim_reaches_pageable()},
-                                      {cudaDevAttrUnifiedAddressing, 1},
-                                      {cudaDevAttrCanMapHostMemory, 1},
-                                      {cudaDevAttrManagedMemory, 1},
-                                      {cudaDevAttrConcurrentManagedAccess, 1},
-                                      {cudaDevAttrMemoryPoolsSupported, 1}};
+    const unsigned attributes[][2] = {
+        {cudaDevAttrPciDomainId, gpu->domain},
+        {cudaDevAttrPciBusId, gpu->bus},
+        {cudaDevAttrPciDeviceId, gpu->pci_device},
+        {cudaDevAttrComputeCapabilityMajor, COMPUTE_MAJOR},
+        {cudaDevAttrComputeCapabilityMinor, 0},
+        {cudaDevAttrComputeMode, mode},
+        {cudaDevAttrMultiProcessorCount, PROCESSORS},
+        {cudaDevAttrWarpSize, WARP},
+        {cudaDevAttrMaxThreadsPerBlock, BLOCK_THREADS},
+        {cudaDevAttrIntegrated, 0},
+        {cudaDevAttrPageableMemoryAccess, 1}, /* by page faults, as with HMM */
+        {cudaDevAttrPageableMemoryAccessUsesHostPageTables, sim_reaches_pageable()},
+        {cudaDevAttrUnifiedAddressing, 1},
+        {cudaDevAttrCanMapHostMemory, 1},
+        {cudaDevAttrManagedMemory, 1},
+        {cudaDevAttrConcurrentManagedAccess, 1},
+        {cudaDevAttrMemoryPoolsSupported, 1}};
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         if (attributes[i][0] == attr) {
             *value = (int)attributes[i][1];

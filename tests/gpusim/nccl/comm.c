@@ -84,11 +84,23 @@ static struct ncclComm *comm_new(int rank, int size, int device, struct config c
     return comm;
 }
 
+/* NCCL starts on a thread of its own, which has the default capture mode whatever the caller's. */
+static ncclResult_t synchronize_at_start(void)
+{
+    LOCKED;
+    const enum cudaStreamCaptureMode mode = sim_thread()->capture_mode;
+    sim_thread()->capture_mode = cudaStreamCaptureModeGlobal;
+    const cudaError_t error = sim_allow_unsafe_call();
+    sim_thread()->capture_mode = mode;
+    return nccl_of_cuda(error);
+}
+
 static ncclResult_t try_to_join(struct ncclComm *comm, const ncclUniqueId *id,
                                 const struct ncclComm *parent)
 {
     if (sim_fault(FAULT_INIT) || (parent && sim_fault(FAULT_SPLIT)))
         return nccl_fail(ncclSystemError, "injected failure of init");
+    TRY_NCCL(synchronize_at_start());
     TRY_NCCL(resources_take_memory(comm));
     TRY_NCCL(segment_join(comm, id));
     const char *debug = getenv("NCCL_DEBUG");

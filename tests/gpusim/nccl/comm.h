@@ -70,8 +70,9 @@ struct segment {
 /* What a communicator shares with its splits under `splitShare`. Under the lock. */
 struct resources {
     int holders;
-    size_t bytes;        /* of the GPU */
-    atomic_bool aborted; /* read without the lock */
+    const struct ncclComm *owner; /* the first holder, while it lives */
+    size_t bytes;                 /* of the GPU */
+    atomic_bool aborted;          /* read without the lock */
     struct task *latest;
 };
 

@@ -25,7 +25,10 @@ void resources_open(struct ncclComm *comm, const struct ncclComm *parent)
 {
     comm->resources = parent && parent->config.shares ? parent->resources
                                                       : sim_allocate(1, sizeof *comm->resources);
-    comm->resources->holders++;
+    if (comm->resources->holders++ == 0)
+        comm->resources->owner = comm;
+    else if (!comm->resources->owner)
+        sim_violation("a split shares the resources of a communicator that has been freed");
 }
 
 ncclResult_t resources_take_memory(struct ncclComm *comm)
@@ -44,6 +47,9 @@ ncclResult_t resources_take_multicast(struct ncclComm *comm, const struct ncclCo
     LOCKED;
     if (parent && parent->config.shares && parent->multicast &&
         parent->multicast->local_ranks == local_ranks) {
+        if (comm->size != parent->size || comm->rank != parent->rank)
+            sim_violation(
+                "a split shares NVLink SHARP's buffers, which are laid out for other ranks");
         comm->multicast = parent->multicast;
     } else if (slots_used < slots) {
         slots_used++;
@@ -76,6 +82,8 @@ void resources_close(const struct ncclComm *comm)
         gpu->used -= comm->multicast->bytes;
         free(comm->multicast);
     }
+    if (comm->resources->owner == comm)
+        comm->resources->owner = NULL;
     if (--comm->resources->holders == 0) {
         gpu->used -= comm->resources->bytes;
         sim_task_keep(&comm->resources->latest, NULL);

@@ -23,6 +23,9 @@ static const struct check checks[] = {
     {"mesh_update", &pattern_mesh_update, BLOCKING},
     {"mesh_reduce", &pattern_mesh_reduce, BLOCKING},
     {"allreduce_stream", &pattern_allreduce, ON_STREAM},
+    /* Before the graphs, after which NCCL is no longer split. */
+    {"allreduce_split", &pattern_allreduce, IN_SUB_GROUP},
+    {"allgather_split", &pattern_allgather, IN_SUB_GROUP},
     {"allreduce_graph", &pattern_allreduce, IN_GRAPH},
     {"grid_graph", &pattern_grid_update, IN_GRAPH},
     {"grid_plan", &pattern_grid_update, PLANNED},
@@ -131,11 +134,13 @@ static enum outcome open_route(const struct job *job, const struct way *way, coh
     return set_aside(reason, SKIPPED);
 }
 
-/* Host buffers have no stream, and a staged call cannot be captured. */
+/* Host buffers have no stream, and a staged call cannot be captured. Only on NCCL is a
+ * sub-group made in another way than the world. */
 static bool exists(const struct check *check, const struct way *way)
 {
-    return check->manner == IN_GRAPH ? way->route == ROUTE_NCCL
-                                     : check->manner != ON_STREAM || way->is_on_gpu;
+    return check->manner == IN_GRAPH || check->manner == IN_SUB_GROUP
+               ? way->route == ROUTE_NCCL
+               : check->manner != ON_STREAM || way->is_on_gpu;
 }
 
 /* ---- Running ---- */

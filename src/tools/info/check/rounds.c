@@ -114,6 +114,7 @@ static const struct {
     [DEFERRED] = {.call = call_later},
     [PLANNED] = {.prepare = make_plan, .call = run_plan},
     [ON_ALLOCATED_MEMORY] = {.call = call_now},
+    [IN_SUB_GROUP] = {.call = call_now},
     [ON_STREAM] = {.call = enqueue, .is_on_stream = true},
     [IN_GRAPH] = {.prepare = capture, .call = replay, .is_on_stream = true},
 };
@@ -158,7 +159,7 @@ static cohort_status compare(const struct run *run, const double *recv)
         if (recv[i] != expected)
             return FAIL(COHORT_ERR_MISMATCH,
                         "on rank %d, element %zu of %zu is %.17g, but it should be %.17g",
-                        trial->rank, i, trial->recv_count, recv[i], expected);
+                        cohort_rank(run->venue->group), i, trial->recv_count, recv[i], expected);
     }
     return COHORT_OK;
 }
@@ -174,7 +175,7 @@ static void run_round(struct run *run, struct result *result)
         venue->gpu->copy(on_gpu, on_host, run->length * sizeof(double));
     double seconds = time_call(run);
     /* A replay is no call of cohort's: it takes the route of its capture. */
-    const char *route = run->graph ? run->captured_route : cohort_last_route(venue->group);
+    const char *route = run->graph ? run->captured_route : cohort_last_route(run->trial.group);
     seconds = largest_of(seconds, venue->group);
     if (seconds < result->seconds) {
         result->seconds = seconds;
@@ -207,7 +208,8 @@ static void run_stage(struct run *run, const struct stage *stage, struct result 
     result->bytes = trial->moved_count * sizeof(double);
     result->seconds = INFINITY;
     for (int round = 0; round < stage->rounds && result->outcome == PASSED; round++)
-        if (round < 2 || largest_of(MPI_Wtime() - run->start, trial->group) < hurry_after_seconds)
+        if (round < 2 ||
+            largest_of(MPI_Wtime() - run->start, run->venue->group) < hurry_after_seconds)
             run_round(run, result);
 
     if (run->graph)
@@ -216,9 +218,18 @@ static void run_stage(struct run *run, const struct stage *stage, struct result 
     cohort_halo_free(&trial->halo);
 }
 
+/* The even and the odd ranks, each in reverse order, unless that would leave a rank alone. */
+static cohort_group *split_in_two(cohort_group *parent)
+{
+    const int rank = cohort_rank(parent);
+    cohort_group *half = NULL;
+    cohort_group_split(parent, cohort_size(parent) >= 4 ? rank % 2 : 0, -rank, NULL, &half);
+    return half;
+}
+
 void run_rounds(struct result *result, const struct check *check, const struct venue *venue)
 {
-    cohort_group *group = venue->group;
+    cohort_group *group = check->manner == IN_SUB_GROUP ? split_in_two(venue->group) : venue->group;
     void *allocated = NULL;
     if (check->manner == ON_ALLOCATED_MEMORY)
         cohort_alloc(venue->capacity * sizeof(double),
@@ -233,4 +244,6 @@ void run_rounds(struct result *result, const struct check *check, const struct v
         run_stage(&run, &stages[i], result);
     if (allocated)
         cohort_free(&allocated, group);
+    if (group != venue->group)
+        cohort_group_free(&group);
 }

@@ -6,7 +6,7 @@
 #include "tools/info/check/results.h"
 
 /* How the pattern's call is made. */
-enum manner { BLOCKING, DEFERRED, PLANNED, ON_ALLOCATED_MEMORY, ON_STREAM, IN_GRAPH };
+enum manner { BLOCKING, DEFERRED, PLANNED, ON_ALLOCATED_MEMORY, IN_SUB_GROUP, ON_STREAM, IN_GRAPH };
 
 struct check {
     const char *name;
