@@ -1,4 +1,5 @@
-NCCL_TESTS = tests/nccl/order.test tests/nccl/start.test tests/nccl/python.test tests/nccl/cost.test
+NCCL_TESTS = tests/nccl/order.test tests/nccl/start.test tests/nccl/python.test \
+    tests/nccl/roots.test tests/nccl/cost.test
 EXTRA_DIST += $(NCCL_TESTS) tests/nccl/common.sh tests/nccl/count-instructions
 .PHONY: stream-cost
 if HAVE_CUNIT

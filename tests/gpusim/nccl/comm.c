@@ -330,15 +330,20 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm)
     return group_end(tear_down(found));
 }
 
+static void raise_abort_flag(const struct ncclComm *comm)
+{
+    comm->resources->aborted = true;
+    if (comm->segment)
+        segment_ring(comm, comm->rank);
+}
+
 static struct ncclComm *raise_abort_flags(ncclComm_t handle)
 {
     LOCKED;
     struct ncclComm *comm = sim_handle_object(KIND_COMMUNICATOR, handle);
-    for (const struct ncclComm *each = comm; each; each = each->child) {
-        each->resources->aborted = true;
-        if (each->segment)
-            segment_ring(each, each->rank);
-    }
+    raise_abort_flag(comm);
+    if (comm->child)
+        raise_abort_flag(comm->child);
     pthread_cond_broadcast(&sim_progress);
     return comm;
 }
