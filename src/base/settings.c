@@ -187,7 +187,8 @@ const struct setting setting_table[SETTING_COUNT] = {
     SETTING(memory, "any", "any|host|device", choice, SCOPE_GROUP, true,
             "A promise about every buffer in the group, which saves a check per call."),
     SETTING(gpus, "all", "all|current|none|a list such as 4,5", gpus, SCOPE_INIT, false,
-            "The GPUs to use, by their CUDA_VISIBLE_DEVICES ids; current never sets a device."),
+            "The GPUs to use, by their CUDA_VISIBLE_DEVICES ids; current keeps the program's own "
+            "choice."),
     SETTING(bind, "off", "off|gpu", choice, SCOPE_INIT, false,
             "Narrow the rank's cpuset to the cores near its GPU."),
     SETTING(timeout, "1800", DURATIONS, duration, SCOPE_ANY_TIME, false,
@@ -195,7 +196,8 @@ const struct setting setting_table[SETTING_COUNT] = {
     SETTING(warn_after, "300", DURATIONS, duration, SCOPE_ANY_TIME, false,
             "Name the late ranks when a call has waited this long."),
     SETTING(check, "node", "node|all|off", choice, SCOPE_GROUP, true,
-            "Compare the ranks' calls within each node, across all nodes, or by size only."),
+            "Compare the ranks' calls within each node or across all nodes; off compares little "
+            "but sizes."),
     SETTING(errors, "abort", "abort|return", choice, SCOPE_GROUP, false,
             "On an error, report it and end the job, or return its status."),
     SETTING(log, "warn", "error|warn|info|debug", choice, SCOPE_ANY_TIME, false,

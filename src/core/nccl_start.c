@@ -91,10 +91,15 @@ static void adopt(cohort_group *group, struct nccl_route *route)
     routes->awaits_nccl = false;
     routes->abilities = nccl_abilities(routes->nccl = route);
     watch_nccl(&group->monitor, route);
-    if (group->settings.nccl_overlap == NCCL_OVERLAP_ON && !routes->abilities.overlaps)
-        routes_announce(group, FALLBACK_NO_OVERLAP,
-                        "will not overlap with other groups: nccl_overlap=on needs NCCL 2.26 or "
-                        "later, and NCCL_LAUNCH_ORDER_IMPLICIT=1 from NCCL's first start on");
+    const char *variable = getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
+    int version = 0;
+    if (group->settings.nccl_overlap == NCCL_OVERLAP_ON && !routes->abilities.overlaps &&
+        nccl_load(&version) == COHORT_OK)
+        routes_announce(
+            group, FALLBACK_NO_OVERLAP,
+            "will not overlap with other groups: nccl_overlap=on needs NCCL 2.26 or later and "
+            "NCCL_LAUNCH_ORDER_IMPLICIT=1, but NCCL is 2.%d and the variable is %s",
+            version / 100 % 100, variable ? variable : "unset");
 }
 
 cohort_status group_start_nccl(cohort_group *group)

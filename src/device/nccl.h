@@ -118,6 +118,14 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
 cohort_status nccl_test(struct nccl_ticket *ticket, bool *done);
 cohort_status nccl_wait(struct nccl_ticket *ticket);
 
+/* Counts of calls on the GPU. */
+struct backlog {
+    uint64_t finished, pending;
+};
+
+/* Of the route's tickets, as far as nccl_test and nccl_poll have seen. It never blocks. */
+struct backlog nccl_ticket_backlog(const struct nccl_route *route);
+
 /* The calls on streams, which the host may never wait for. */
 struct stream_progress {
     uint64_t launched, completed;

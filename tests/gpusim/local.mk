@@ -14,7 +14,7 @@ GPUSIM_CUDA_FILES = \
     tests/gpusim/cuda/streams.c tests/gpusim/cuda/streams.h
 GPUSIM_DRIVER_FILES = tests/gpusim/driver.c tests/gpusim/kernels.c
 GPUSIM_NCCL_FILES = \
-    tests/gpusim/nccl/resources.c tests/gpusim/nccl/segment.c \
+    tests/gpusim/nccl/resources.c tests/gpusim/nccl/segment.c tests/gpusim/nccl/teardown.c \
     tests/gpusim/nccl/buffers.c \
     tests/gpusim/nccl/calls.c tests/gpusim/nccl/calls.h \
     tests/gpusim/nccl/comm.c tests/gpusim/nccl/comm.h \

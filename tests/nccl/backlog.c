@@ -50,6 +50,17 @@ static void the_last_of_many_deferred_calls_is_awaited_first(void)
     CU_ASSERT(cohort_wait_all(requests, CALLS) == COHORT_OK && value_of(CALLS - 1) == size);
 }
 
+static void calls_wait_behind_deferred_calls(void)
+{
+    cohort_request *requests[CALLS];
+    expect_sum_by("nccl", world);
+    cohort_set(world, "timeout=2");
+    run_ahead(split(world, 0, "memory=device"), requests);
+    sum(CALLS, world, cohort_on_stream(streams[1]));
+    expect_sum_by("nccl", split(world, 0, NULL));
+    CU_ASSERT(cohort_wait_all(requests, CALLS) == COHORT_OK && value_of(CALLS) == size);
+}
+
 static void a_peer_frees_a_captured_group_late(void)
 {
     cohort_group *group = split(world, 0, NULL);
@@ -82,6 +93,7 @@ int main(int argc, char **argv)
                                         TEST(calls_wait_behind_another_groups_backlog),
                                         TEST(a_group_is_freed_behind_its_backlog),
                                         TEST(the_last_of_many_deferred_calls_is_awaited_first),
+                                        TEST(calls_wait_behind_deferred_calls),
                                         TEST(a_peer_frees_a_captured_group_late),
                                         TEST(later_calls_do_not_hide_a_hang)};
     job_start(MPI_THREAD_FUNNELED, "timeout=60");

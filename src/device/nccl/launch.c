@@ -100,13 +100,15 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
     return CALL_CUDA(cudaEventRecord, event, stream);
 }
 
-cohort_status nccl_launch_ticket(const struct nccl_batch *batch, const struct nccl_ticket *ticket)
+cohort_status nccl_launch_ticket(const struct nccl_batch *batch, struct nccl_ticket *ticket)
 {
     struct nccl_route *route = ticket->route;
     /* An error in this call must not be blamed on stream calls that are over. */
     TRY(nccl_retire_finished(route));
     TRY_CUDA(cudaStreamWaitEvent, route->stream.handle, ticket->event, 0);
-    return launch_locked(&(struct launch){route, *batch, route->stream.handle, .ticket = ticket});
+    TRY(launch_locked(&(struct launch){route, *batch, route->stream.handle, .ticket = ticket}));
+    ticket->number = ++route->tickets_launched;
+    return COHORT_OK;
 }
 
 static ALWAYS_INLINE cohort_status launch_on_stream(struct nccl_route *route,

@@ -91,6 +91,10 @@ cohort_status nccl_drain(struct nccl_route *route)
 static cohort_status poll_locked(struct nccl_route *route)
 {
     const bool has_calls = route->completed < route->launched;
+    /* Their errors are for the calls that test them. */
+    if (route->comm && route->tickets_finished < route->tickets_launched &&
+        nccl_enter_thread(route) == COHORT_OK)
+        nccl_follow_tickets(route);
     if (!route->comm || (!has_calls && !route->was_captured))
         return COHORT_OK;
     if (has_calls) {

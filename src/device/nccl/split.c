@@ -123,10 +123,10 @@ static cohort_status prepare_split(struct nccl_route *route, struct nccl_route *
     return error_agree(joins ? nccl_prepare(route) : COHORT_OK, comm);
 }
 
-static void explain_full_start(const struct nccl_route *parent)
+static void explain_full_start(const struct nccl_route *parent, enum log_level level)
 {
     if (parent->rank == 0)
-        log_at(parent->site.settings->log, LOG_INFO,
+        log_at(parent->site.settings->log, level,
                "the new sub-groups of group \"%s\" start NCCL in full, instead of splitting it: %s",
                parent->name, error_text());
 }
@@ -138,7 +138,7 @@ static cohort_status split(struct nccl_route *route, struct nccl_route *parent, 
     parent->is_held = true;
     *is_split = nccl_run_step(split_ranks, route, parent->site.comm) == COHORT_OK;
     if (!*is_split) {
-        explain_full_start(parent);
+        explain_full_start(parent, LOG_WARN);
         TRY(recover(route, parent));
     }
     parent->is_held = false;
@@ -186,7 +186,7 @@ cohort_status nccl_split(struct nccl_route **route, const struct nccl_site *site
         made->may_share = may_share;
         status = split(made, parent, &is_split);
     } else {
-        explain_full_start(parent);
+        explain_full_start(parent, LOG_INFO);
     }
     if (status == COHORT_OK && is_split && joins)
         nccl_enlist(*route = made);

@@ -35,9 +35,8 @@ struct nccl_route {
     bool is_nonblocking;  /* NCCL_COMM_BLOCKING=0 has overridden the mode */
     struct stream stream; /* for cohort_now and cohort_later */
     void *scratch;        /* device memory for the proof and for barriers */
-    struct nccl_ticket *tickets, *spare_tickets;
-    int unfinished_tickets;
-    double counted_at;
+    struct nccl_ticket *_Atomic tickets, *spare_tickets; /* the poller reads the first list */
+    _Atomic uint64_t tickets_started, tickets_finished;
 
     /* What has been used before, and so is connected. */
     uint64_t used_sizes[CALL_SCATTER + 1][TYPE_LIMIT][COHORT_AVG - COHORT_SUM + 1]; /* by log2 */
@@ -61,6 +60,7 @@ struct nccl_route {
     struct launch_order *order, own_order;
     struct tracked_call *tracked; /* a ring, whose capacity is a power of two */
     uint64_t capacity, launched, completed;
+    uint64_t tickets_launched;
     bool was_captured;
 
     /* Of a queued launch, after which the order is lost. The status publishes the text. */
@@ -74,6 +74,7 @@ struct nccl_route {
 struct nccl_ticket {
     struct nccl_route *route;
     cudaEvent_t event; /* first of the work that the launch follows, and then of its end */
+    uint64_t number;   /* from 1, given under the launch lock */
     unsigned tests;
     _Atomic bool is_queued; /* its release publishes the record of the event */
     struct nccl_ticket *older, *next_spare;
@@ -90,7 +91,7 @@ HIDDEN extern struct launches {
 } launches;
 
 /* Under the launch lock. */
-cohort_status nccl_launch_ticket(const struct nccl_batch *batch, const struct nccl_ticket *ticket);
+cohort_status nccl_launch_ticket(const struct nccl_batch *batch, struct nccl_ticket *ticket);
 
 /* Leaves the launch of a copy of the batch to the helper thread. */
 cohort_status nccl_queue_add(const struct nccl_batch *batch, struct nccl_ticket *ticket);
@@ -101,6 +102,8 @@ void nccl_queue_join_if_idle(void);
 
 bool nccl_is_registered(const struct nccl_route *route, const void *data);
 
+/* Under the launch lock: notes the tickets that have ended, though nobody has tested them. */
+void nccl_follow_tickets(const struct nccl_route *route);
 void nccl_free_tickets(const struct nccl_route *route);
 
 /* Has the event come, and not through an error or an abort? It does not wait. */

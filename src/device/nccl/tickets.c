@@ -110,6 +110,7 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
         TRY(add_spare_ticket(route));
     *ticket = route->spare_tickets;
     route->spare_tickets = (*ticket)->next_spare;
+    route->tickets_started++;
     TRY_CUDA(cudaEventRecord, (*ticket)->event, cudaStreamLegacy);
     if (is_first_use(route, batch) || has_registered_buffer(route, batch) ||
         atomic_load(&launches.queued))
@@ -120,35 +121,42 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
     return status;
 }
 
-/* A call may wait behind any number of deferred ones. Each that ends starts the deadline anew. */
-static void follow_other_tickets(struct nccl_route *route)
+/* Tickets end in the order of their numbers. */
+static void note_finished(const struct nccl_ticket *ticket)
 {
-    static const double count_seconds = 0.1;
-    const double now = clock_seconds();
-    if (now < route->counted_at + count_seconds)
-        return;
-    int unfinished = 0;
+    _Atomic uint64_t *finished = &ticket->route->tickets_finished;
+    uint64_t seen = *finished;
+    while (seen < ticket->number && !atomic_compare_exchange_weak(finished, &seen, ticket->number))
+        continue;
+}
+
+void nccl_follow_tickets(const struct nccl_route *route)
+{
     for (const struct nccl_ticket *each = route->tickets; each; each = each->older) {
         bool done = false;
-        unfinished += each->is_queued || event_is_done(each->event, &done) != COHORT_OK || !done;
+        if (each->number > route->tickets_finished &&
+            event_is_done(each->event, &done) == COHORT_OK && done)
+            note_finished(each);
     }
-    if (unfinished < route->unfinished_tickets)
-        waiter_note_progress(route->site.waiter);
-    route->unfinished_tickets = unfinished;
-    route->counted_at = now;
+}
+
+struct backlog nccl_ticket_backlog(const struct nccl_route *route)
+{
+    const uint64_t finished = route->tickets_finished;
+    return (struct backlog){finished, route->tickets_started - finished};
 }
 
 cohort_status nccl_test(struct nccl_ticket *ticket, bool *done)
 {
     struct nccl_route *route = ticket->route;
     *done = false;
-    follow_other_tickets(route);
     if (atomic_load(&ticket->is_queued))
         return COHORT_OK;
     if (route->failure != COHORT_OK)
         return nccl_check_error(route);
     TRY(nccl_test_event(route, ticket->event, &ticket->tests, done));
     if (*done) {
+        note_finished(ticket);
         nccl_queue_join_if_idle();
         ticket->next_spare = route->spare_tickets;
         route->spare_tickets = ticket;

@@ -78,6 +78,7 @@ cohort_status nccl_look(struct nccl_route *route, uint64_t *completed) FAILS
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress) FAILS
 cohort_status nccl_check_stream(const struct nccl_route *route, void *stream) FAILS
 struct nccl_abilities nccl_abilities(const struct nccl_route *route) GIVES((struct nccl_abilities){0})
+struct backlog nccl_ticket_backlog(const struct nccl_route *route) GIVES((struct backlog){0})
 bool nccl_has_stream_calls(struct nccl_route *route) GIVES(false)
 bool nccl_close(struct nccl_route *route) GIVES(true)
 void nccl_release(struct nccl_route *route) {}

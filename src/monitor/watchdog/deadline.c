@@ -171,7 +171,7 @@ static void check_stall(struct monitor *monitor, struct stall *stall, uint64_t l
 }
 
 /* True if the wait is still where it was on the last tick. It may be behind the calls that were on
- * streams when it began, so each of those that ends starts it anew. Later calls do not. */
+ * the GPU when it began, so each of those that ends starts it anew. Later calls do not. */
 static bool is_stalled(struct stall *stall, bool is_waiting, uint64_t progress, double elapsed,
                        struct backlog backlog)
 {

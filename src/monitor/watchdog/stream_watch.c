@@ -66,6 +66,11 @@ static void forget_answer(struct stream_watch *watch)
 cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route *route,
                                   uint64_t calls, struct backlog *backlog)
 {
+    const struct backlog tickets = nccl_ticket_backlog(route);
+    backlog->finished += tickets.finished - watch->tickets_finished;
+    backlog->pending += tickets.pending;
+    watch->tickets_finished = tickets.finished;
+
     cohort_status status = COHORT_OK;
     pthread_mutex_lock(&poller.lock);
     if (watch->poll == POLL_ANSWERED) {
@@ -76,8 +81,10 @@ cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route 
             status = FAIL(watch->status, "%s", watch->error ? watch->error : "out of memory");
         forget_answer(watch);
     }
+    /* One ticket is no backlog, and a program that only makes blocking calls needs no poller. */
     if (status == COHORT_OK && watch->poll == POLL_NONE &&
-        (stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs))
+        (stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs ||
+         tickets.pending > 1))
         ask(watch, route, calls);
     pthread_mutex_unlock(&poller.lock);
     backlog->pending +=

@@ -5,14 +5,10 @@
 
 #include "device/nccl.h"
 
-/* The calls on streams of all the process's groups. */
-struct backlog {
-    uint64_t finished, pending;
-};
-
 struct stream_watch {
     struct stream_progress progress; /* from the latest poll that has ended */
     uint64_t calls_covered;          /* by that poll */
+    uint64_t tickets_finished;
 
     /* Under the poller's lock. */
     enum { POLL_NONE, POLL_ASKED, POLL_ANSWERED } poll;
@@ -25,7 +21,7 @@ struct stream_watch {
 };
 
 /* Takes in a finished poll, whose error it gives, and asks for the next if one is needed. `calls`
- * counts the group's calls on streams. The group's share is added to `backlog`. */
+ * counts the group's calls on streams. The group's share is added to the process's `backlog`. */
 cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route *route,
                                   uint64_t calls, struct backlog *backlog);
 

@@ -17,7 +17,7 @@ struct stall {
     double failed_seconds; /* since it was first seen to have no chance of ending well */
     double next_look;      /* for a culprit, in `seconds` */
     bool has_warned;
-    /* Counts of the process's finished calls on streams: the latest seen, and the last that may be
+    /* Counts of the process's finished calls on the GPU: the latest seen, and the last that may be
      * ahead of this wait. */
     bool knows_backlog;
     uint64_t finished, last_ahead;

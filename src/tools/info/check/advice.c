@@ -82,5 +82,11 @@ void advise(struct results *results, const struct core_share *shares)
         advise_on_speed(results, nccl);
         advise_on_cores(results, shares);
     }
+    if (results->shares_gpus && !nccl) {
+        struct text text = add_warning(results);
+        text_add(&text,
+                 "NCCL was not checked, because ranks share a GPU. Start one rank for each GPU: on "
+                 "nodes with 4, use mpirun --map-by ppr:4:node or srun --ntasks-per-node=4.");
+    }
     advise_on_time(results);
 }

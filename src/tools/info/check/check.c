@@ -118,8 +118,10 @@ static enum outcome open_route(const struct job *job, const struct way *way, coh
     snprintf(settings, sizeof settings, "errors=abort name=start-of-%s %s", route_names[way->route],
              way->settings);
     if (cohort_group_split(job->parent, 0, 0, settings, group) != COHORT_OK) {
-        /* The error starts with the call and the group, which mean nothing to the user. */
-        const char *cause = strstr(error_text(), ": ");
+        /* The error starts with the call, the group and its setting, none of which is the user's.
+         */
+        const char *cause = strstr(error_text(), "NCCL cannot serve: ");
+        cause = strstr(cause ? cause : error_text(), ": ");
         error_set("%s", cause ? cause + 2 : error_text());
         set_aside(reason, FAILED);
         /* NCCL is not at fault where it is absent, or is bound to refuse. */
@@ -229,6 +231,7 @@ cohort_status check_job(bool json, bool *passed)
     job.prints_table = !json && cohort_rank(job.world) == 0;
     job.results.rank_count = cohort_size(job.world);
     job.results.node_count = cohort_node_count(job.world);
+    job.results.shares_gpus = job.gpu && largest_of(job.sharing.shares_gpu, job.world) > 0;
     job.results.simulated = job.gpu && job.gpu->simulated;
     if (job.prints_table)
         print_heading(&job.results);

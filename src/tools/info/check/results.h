@@ -21,7 +21,7 @@ struct result {
 
 struct results {
     int rank_count, node_count;
-    bool simulated;
+    bool simulated, shares_gpus;
     struct result at[MAX_RESULTS];
     int count;
     char warnings[MAX_ADVICE][ADVICE_CAPACITY];
