@@ -94,6 +94,7 @@ static cohort_status join(cohort_group *world, struct given_comm given, cohort_s
     memcpy(verdict, error_text(), sizeof verdict);
     const struct settings *settings = &world->settings;
     TRY(instance_start_mpi(settings));
+    fatal_prepare();
     MPI_Comm comm = given.is_fortran ? PMPI_Comm_f2c(given.fortran) : given.c;
     if (!comm)
         return FAIL(COHORT_ERR_ARGUMENT, "comm is not a communicator");

@@ -90,22 +90,30 @@ static cohort_status abort_nccl(void *unused)
     return COHORT_OK;
 }
 
-struct pmix {
+static struct {
     int (*init)(void *process, void *info, size_t count);
     int (*abort)(int status, const char *message, void *processes, size_t count);
-};
+    bool is_found;
+} pmix;
 
 /* The PMIx that MPI has loaded comes first. Open MPI 4 may have it inside one of its components,
  * and some builds rename it there. */
-static bool find_pmix(struct pmix *pmix)
+static void find_pmix(void)
 {
     static const char *const soname = "libpmix.so.2";
-    const struct symbol plain[] = {{"PMIx_Init", &pmix->init}, {"PMIx_Abort", &pmix->abort}};
-    const struct symbol renamed[] = {{"OPAL_MCA_PMIX3X_PMIx_Init", &pmix->init},
-                                     {"OPAL_MCA_PMIX3X_PMIx_Abort", &pmix->abort}};
-    return library_bind_loaded(renamed, COUNT_OF(renamed)) ||
-           library_bind_loaded(plain, COUNT_OF(plain)) ||
-           library_bind(library_open(&soname, 1, NULL), plain, COUNT_OF(plain));
+    const struct symbol plain[] = {{"PMIx_Init", &pmix.init}, {"PMIx_Abort", &pmix.abort}};
+    const struct symbol renamed[] = {{"OPAL_MCA_PMIX3X_PMIx_Init", &pmix.init},
+                                     {"OPAL_MCA_PMIX3X_PMIx_Abort", &pmix.abort}};
+    pmix.is_found = launcher_detect().is_slurm && getenv("PMIX_NAMESPACE") &&
+                    (library_bind_loaded(renamed, COUNT_OF(renamed)) ||
+                     library_bind_loaded(plain, COUNT_OF(plain)) ||
+                     library_bind(library_open(&soname, 1, NULL), plain, COUNT_OF(plain)));
+}
+
+void fatal_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_pmix);
 }
 
 /* srun lets the other nodes run on when all ranks of one node exit within a second, and all other
@@ -113,8 +121,8 @@ static bool find_pmix(struct pmix *pmix)
  * called from any thread, and started again. */
 static cohort_status abort_slurm_step(void *exit_code)
 {
-    struct pmix pmix;
-    if (!launcher_detect().is_slurm || !getenv("PMIX_NAMESPACE") || !find_pmix(&pmix))
+    fatal_prepare();
+    if (!pmix.is_found)
         return COHORT_OK;
     clock_sleep(delivery_seconds);
     pmix.init(NULL, NULL, 0);

@@ -3,6 +3,10 @@
 
 #include "monitor/monitor.h"
 
+/* Call it once MPI runs. It looks through the loaded libraries, and during exit that would run
+ * their constructors again. */
+void fatal_prepare(void);
+
 /* Of the ranks on a node that end at once, one prints its report. `instance` may be NULL. */
 _Noreturn void fatal_end(struct instance_monitor *instance, cohort_status status,
                          const char *report);
