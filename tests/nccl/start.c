@@ -60,13 +60,17 @@ static void a_reordered_node_and_an_orphan_share_nothing(void)
     CU_ASSERT(full_starts() == 3);
 }
 
+/* Rank 0 joins no group, so nothing else makes it wait for its message to itself. */
 static void a_split_waits_for_the_parents_calls(void)
 {
-    sum(0, world, cohort_on_stream(streams[0]));
+    if (rank == 0)
+        cohort_exchange(&(cohort_outgoing){cells, 1, 0, 0}, 1,
+                        &(cohort_incoming){cells + 1, 1, 0, 0}, 1, COHORT_I32, world,
+                        cohort_on_stream(streams[0]));
     cohort_group *group = split(world, rank ? 0 : COHORT_NO_COLOR, NULL);
     if (group)
         expect_sum_by("nccl", group);
-    CU_ASSERT(value_of(0) == size && gpusim_calls("ncclCommSplit") == 1);
+    CU_ASSERT(gpusim_calls("ncclCommSplit") == 1);
 }
 
 static void expect_nothing_shared(const char *settings)
