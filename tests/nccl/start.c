@@ -63,6 +63,7 @@ static void a_reordered_node_and_an_orphan_share_nothing(void)
 /* Rank 0 joins no group, so nothing else makes it wait for its message to itself. */
 static void a_split_waits_for_the_parents_calls(void)
 {
+    gpusim_inject(rank == 0 ? "slow" : "");
     if (rank == 0)
         cohort_exchange(&(cohort_outgoing){cells, 1, 0, 0}, 1,
                         &(cohort_incoming){cells + 1, 1, 0, 0}, 1, COHORT_I32, world,
