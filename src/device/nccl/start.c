@@ -35,7 +35,8 @@ static cohort_status prepare(struct nccl_route *route)
     nccl_queue_await(route->site.waiter);
     TRY(stream_create(&route->stream));
     TRY(nccl_make_room(route));
-    return CALL_CUDA(cudaMalloc, &route->scratch, 1);
+    TRY_CUDA(cudaMalloc, &route->scratch, 1);
+    return CALL_CUDA(cudaMemsetAsync, route->scratch, 0, 1, route->stream.handle);
 }
 
 cohort_status nccl_prepare(struct nccl_route *route)
