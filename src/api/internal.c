@@ -85,9 +85,9 @@ struct profile *internal_profile(const cohort_group *world)
 
 void internal_note_gpu(const cohort_group *world, int ordinal)
 {
-    struct gpu_list gpus;
-    const bool is_listed = gpus_visible(&gpus) == COHORT_OK && ordinal < gpus.count;
-    profile_note_gpu(internal_profile(world), is_listed ? gpus.at[ordinal].bus_id : "");
+    char bus_id[BUS_ID_CAPACITY] = "";
+    (void)gpus_find_bus_id(ordinal, bus_id);
+    profile_note_gpu(internal_profile(world), bus_id);
 }
 
 enum route internal_last_route(const cohort_group *group)

@@ -11,18 +11,6 @@ struct gpu_address {
     char bus_id[BUS_ID_CAPACITY]; /* "" without a GPU */
 };
 
-static cohort_status find_bus_id(int ordinal, char *bus_id)
-{
-    struct gpu_list gpus;
-    if (ordinal < 0)
-        return COHORT_OK;
-    TRY(gpus_visible(&gpus));
-    if (ordinal >= gpus.count)
-        return FAIL(COHORT_ERR_DEVICE, "GPU %d is not among the first %d", ordinal, gpus.count);
-    memcpy(bus_id, gpus.at[ordinal].bus_id, strlen(gpus.at[ordinal].bus_id));
-    return COHORT_OK;
-}
-
 /* NCCL needs a GPU of its own for every rank. */
 static cohort_status check_gpus(const cohort_group *group, const struct gpu_address *gpus)
 {
@@ -45,7 +33,7 @@ static cohort_status check_gpus(const cohort_group *group, const struct gpu_addr
 static cohort_status compare_gpus(const cohort_group *group)
 {
     struct gpu_address own = {.nccl_host = text_hash(getenv("NCCL_HOSTID"))};
-    TRY(error_agree(find_bus_id(group->device.gpu, own.bus_id), group->control));
+    TRY(error_agree(gpus_find_bus_id(group->device.gpu, own.bus_id), group->control));
     struct gpu_address *gpus = allocate((size_t)group->layout.size, sizeof own);
     cohort_status status = agree_on_allocation(gpus, group->control);
     if (status == COHORT_OK)

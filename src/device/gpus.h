@@ -32,6 +32,10 @@ cohort_status gpus_visible(struct gpu_list *gpus);
  * CUDA_VISIBLE_DEVICES or prefixes of UUIDs. After an error the list is unchanged. */
 cohort_status gpus_select(struct gpu_list *gpus, const char *ids);
 
+/* `bus_id` has room for BUS_ID_CAPACITY. It stays as it is for the ordinal -1, and after an error.
+ */
+cohort_status gpus_find_bus_id(int ordinal, char *bus_id);
+
 /* Such as 13000, or 0 for one that is not installed. */
 void gpus_versions(int *runtime, int *driver);
 

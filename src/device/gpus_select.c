@@ -68,3 +68,15 @@ cohort_status gpus_select(struct gpu_list *gpus, const char *ids)
     *gpus = selected;
     return COHORT_OK;
 }
+
+cohort_status gpus_find_bus_id(int ordinal, char *bus_id)
+{
+    struct gpu_list gpus;
+    if (ordinal < 0)
+        return COHORT_OK;
+    TRY(gpus_visible(&gpus));
+    if (ordinal >= gpus.count)
+        return FAIL(COHORT_ERR_DEVICE, "GPU %d is not among the first %d", ordinal, gpus.count);
+    memcpy(bus_id, gpus.at[ordinal].bus_id, strlen(gpus.at[ordinal].bus_id) + 1);
+    return COHORT_OK;
+}

@@ -18,9 +18,7 @@ struct seat {
 /* Gives the number of cores. */
 static int describe_seat(struct seat *seat, int device)
 {
-    struct gpu_list gpus;
-    if (device >= 0 && gpus_visible(&gpus) == COHORT_OK)
-        memcpy(seat->bus_id, gpus.at[device].bus_id, sizeof seat->bus_id);
+    (void)gpus_find_bus_id(device, seat->bus_id);
 
     hwloc_topology_t topology = topology_of_this_node(device >= 0);
     hwloc_cpuset_t cpus = topology_binding(topology);
