@@ -137,7 +137,7 @@ struct stream_progress {
  * it would have to wait. */
 cohort_status nccl_look(struct nccl_route *route, uint64_t *completed);
 
-/* For a thread of cohort's own. It can block. */
+/* For a thread of cohort's own. It can block inside CUDA, but it waits for no launch. */
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress);
 
 /* Ends the kernels of a failed call, and drops the launches that are queued. The route can then

@@ -61,6 +61,33 @@ static void calls_wait_behind_deferred_calls(void)
     CU_ASSERT(cohort_wait_all(requests, CALLS) == COHORT_OK && value_of(CALLS) == size);
 }
 
+/* Rank 0 stays inside NCCL, connecting, until rank 1 has waited for its backlog. */
+static void send_behind_a_backlog(cohort_request **requests)
+{
+    cohort_group *group = split(world, 0, "memory=device");
+    run_ahead(group, requests);
+    usleep(500000); /* for the watchdog to see the backlog first */
+    if (rank == 0) {
+        cohort_send(cells + CALLS - 1, 1, COHORT_I32, 1, group, cohort_now());
+    } else {
+        cudaDeviceSynchronize();
+        cohort_recv(cells + CALLS, 1, COHORT_I32, 0, group, cohort_now());
+        CU_ASSERT(value_of(CALLS) == size);
+    }
+}
+
+static void calls_on_a_stream_end_while_a_first_use_waits_for_its_peer(void)
+{
+    send_behind_a_backlog(NULL);
+}
+
+static void deferred_calls_end_while_a_first_use_waits_for_its_peer(void)
+{
+    cohort_request *requests[CALLS];
+    send_behind_a_backlog(requests);
+    CU_ASSERT(cohort_wait_all(requests, CALLS) == COHORT_OK);
+}
+
 static void a_peer_frees_a_captured_group_late(void)
 {
     cohort_group *group = split(world, 0, NULL);
@@ -89,13 +116,16 @@ static void later_calls_do_not_hide_a_hang(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test tests[] = {TEST(the_host_runs_far_ahead_and_one_thread_follows),
-                                        TEST(calls_wait_behind_another_groups_backlog),
-                                        TEST(a_group_is_freed_behind_its_backlog),
-                                        TEST(the_last_of_many_deferred_calls_is_awaited_first),
-                                        TEST(calls_wait_behind_deferred_calls),
-                                        TEST(a_peer_frees_a_captured_group_late),
-                                        TEST(later_calls_do_not_hide_a_hang)};
+    static const struct test tests[] = {
+        TEST(the_host_runs_far_ahead_and_one_thread_follows),
+        TEST(calls_wait_behind_another_groups_backlog),
+        TEST(a_group_is_freed_behind_its_backlog),
+        TEST(the_last_of_many_deferred_calls_is_awaited_first),
+        TEST(calls_wait_behind_deferred_calls),
+        TEST(calls_on_a_stream_end_while_a_first_use_waits_for_its_peer),
+        TEST(deferred_calls_end_while_a_first_use_waits_for_its_peer),
+        TEST(a_peer_frees_a_captured_group_late),
+        TEST(later_calls_do_not_hide_a_hang)};
     job_start(MPI_THREAD_FUNNELED, "timeout=60");
     const int status = SUITE_RUN(tests, argc, argv);
     job_end();

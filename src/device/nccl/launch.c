@@ -32,11 +32,23 @@ cohort_status nccl_check_stream(const struct nccl_route *route, void *stream)
     return COHORT_OK;
 }
 
-static ALWAYS_INLINE cudaEvent_t track(struct nccl_route *route, uint64_t label)
+static ALWAYS_INLINE cohort_status record_end(const struct launch *launch, cudaEvent_t event)
 {
-    struct tracked_call *call = nccl_tracked(route, route->launched++);
-    call->label = label;
-    return call->event;
+    *launch->route->order = (struct launch_order){launch->route, launch->stream, event};
+    return CALL_CUDA(cudaEventRecord, event, launch->stream);
+}
+
+static ALWAYS_INLINE cohort_status track(const struct launch *launch)
+{
+    struct nccl_route *route = launch->route;
+    const uint64_t launched = route->launched;
+    if (UNLIKELY(launched == route->completed + route->capacity))
+        TRY(nccl_make_room(route));
+    struct tracked_call *call = nccl_tracked(route, launched);
+    call->label = launch->label;
+    TRY(record_end(launch, call->event));
+    atomic_store_explicit(&route->launched, launched + 1, memory_order_release);
+    return COHORT_OK;
 }
 
 static ALWAYS_INLINE cohort_status enqueue_in_group(const struct launch *launch)
@@ -93,11 +105,7 @@ static ALWAYS_INLINE cohort_status launch_locked(const struct launch *launch)
         route->was_captured = true;
         return COHORT_OK;
     }
-    if (!launch->ticket && UNLIKELY(route->launched - route->completed == route->capacity))
-        TRY(nccl_make_room(route));
-    cudaEvent_t event = launch->ticket ? launch->ticket->event : track(route, launch->label);
-    *route->order = (struct launch_order){route, stream, event};
-    return CALL_CUDA(cudaEventRecord, event, stream);
+    return launch->ticket ? record_end(launch, launch->ticket->event) : track(launch);
 }
 
 cohort_status nccl_launch_ticket(const struct nccl_batch *batch, struct nccl_ticket *ticket)

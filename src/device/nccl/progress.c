@@ -68,10 +68,7 @@ static cohort_status await(const struct nccl_route *route, cudaEvent_t event)
 bool nccl_has_stream_calls(struct nccl_route *route)
 {
     nccl_queue_await(route->site.waiter);
-    pthread_mutex_lock(&launches.lock);
-    const bool has_calls = route->completed < route->launched;
-    pthread_mutex_unlock(&launches.lock);
-    return has_calls;
+    return route->completed < route->launched;
 }
 
 cohort_status nccl_drain(struct nccl_route *route)
@@ -82,39 +79,37 @@ cohort_status nccl_drain(struct nccl_route *route)
     nccl_queue_await(route->site.waiter);
     for (uint64_t n = 0; n < route->capacity && n < route->launched; n++)
         TRY(await(route, nccl_tracked(route, route->launched - 1 - n)->event));
-    pthread_mutex_lock(&launches.lock);
-    route->completed = route->launched;
-    pthread_mutex_unlock(&launches.lock);
+    nccl_retire_all(route);
     return COHORT_OK;
 }
 
-static cohort_status poll_locked(struct nccl_route *route)
+/* Only the holder of the launch lock may ask the communicator for its error. */
+static cohort_status poll_route(struct nccl_route *route, bool has_lock)
 {
     const bool has_calls = route->completed < route->launched;
     /* Their errors are for the calls that test them. */
-    if (route->comm && route->tickets_finished < route->tickets_launched &&
-        nccl_enter_thread(route) == COHORT_OK)
+    if (route->tickets_finished < route->tickets_launched && nccl_enter_thread(route) == COHORT_OK)
         nccl_follow_tickets(route);
-    if (!route->comm || (!has_calls && !route->was_captured))
-        return COHORT_OK;
     if (has_calls) {
         TRY(nccl_enter_thread(route));
         TRY(nccl_retire_finished(route));
     }
-    return nccl_check_error(route);
+    return has_lock && route->comm && (has_calls || route->was_captured) ? nccl_check_error(route)
+                                                                         : COHORT_OK;
 }
 
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
 {
-    pthread_mutex_lock(&launches.lock);
-    cohort_status status = poll_locked(route);
+    /* A first use can keep the lock for long. A failed call never ends, so a later poll finds it.
+     */
+    const bool has_lock = pthread_mutex_trylock(&launches.lock) == 0;
+    cohort_status status = poll_route(route, has_lock);
+    if (has_lock)
+        pthread_mutex_unlock(&launches.lock);
     if (status != COHORT_OK && device_has_shut_down()) {
-        route->completed = route->launched;
+        nccl_retire_all(route);
         status = COHORT_OK;
     }
-    *progress =
-        (struct stream_progress){route->launched, route->completed,
-                                 nccl_tracked(route, route->completed)->label, route->was_captured};
-    pthread_mutex_unlock(&launches.lock);
+    *progress = nccl_stream_progress(route);
     return status;
 }

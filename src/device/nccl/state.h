@@ -58,10 +58,16 @@ struct nccl_route {
 
     /* Under the launch lock. `order` is the process's, unless groups may overlap. */
     struct launch_order *order, own_order;
+
+    /* Written under the launch lock, but the poller reads them without it. A count is raised once
+     * the event of its launch has been recorded. */
+    _Atomic uint64_t launched, tickets_launched;
+    _Atomic bool was_captured;
+
+    /* Written under the ring's lock; see tracking.c. */
     struct tracked_call *tracked; /* a ring, whose capacity is a power of two */
-    uint64_t capacity, launched, completed;
-    uint64_t tickets_launched;
-    bool was_captured;
+    uint64_t capacity;
+    _Atomic uint64_t completed;
 
     /* Of a queued launch, after which the order is lost. The status publishes the text. */
     _Atomic cohort_status failure;
@@ -73,8 +79,8 @@ struct nccl_route {
 
 struct nccl_ticket {
     struct nccl_route *route;
-    cudaEvent_t event; /* first of the work that the launch follows, and then of its end */
-    uint64_t number;   /* from 1, given under the launch lock */
+    cudaEvent_t event;       /* first of the work that the launch follows, and then of its end */
+    _Atomic uint64_t number; /* from 1, given once the end has been recorded */
     unsigned tests;
     _Atomic bool is_queued; /* its release publishes the record of the event */
     struct nccl_ticket *older, *next_spare;
@@ -102,8 +108,8 @@ void nccl_queue_join_if_idle(void);
 
 bool nccl_is_registered(const struct nccl_route *route, const void *data);
 
-/* Under the launch lock: notes the tickets that have ended, though nobody has tested them. */
-void nccl_follow_tickets(const struct nccl_route *route);
+/* Notes the tickets that have ended, though nobody has tested them. */
+void nccl_follow_tickets(struct nccl_route *route);
 void nccl_free_tickets(const struct nccl_route *route);
 
 /* Has the event come, and not through an error or an abort? It does not wait. */
@@ -125,8 +131,13 @@ static inline struct tracked_call *nccl_tracked(const struct nccl_route *route, 
     return &route->tracked[n & (route->capacity - 1)];
 }
 
-/* Under the launch lock: brings `completed` up to date. */
+/* Brings `completed` up to date. */
 cohort_status nccl_retire_finished(struct nccl_route *route);
+
+/* For a caller who knows that all calls are over. */
+void nccl_retire_all(struct nccl_route *route);
+
+struct stream_progress nccl_stream_progress(const struct nccl_route *route);
 
 /* Under the launch lock: makes room in a ring that is full, and waits for nothing. */
 cohort_status nccl_make_room(struct nccl_route *route);

@@ -122,21 +122,22 @@ cohort_status nccl_start(struct nccl_route *route, const struct nccl_batch *batc
 }
 
 /* Tickets end in the order of their numbers. */
-static void note_finished(const struct nccl_ticket *ticket)
+static void note_finished(struct nccl_route *route, uint64_t number)
 {
-    _Atomic uint64_t *finished = &ticket->route->tickets_finished;
-    uint64_t seen = *finished;
-    while (seen < ticket->number && !atomic_compare_exchange_weak(finished, &seen, ticket->number))
+    uint64_t seen = route->tickets_finished;
+    while (seen < number && !atomic_compare_exchange_weak(&route->tickets_finished, &seen, number))
         continue;
 }
 
-void nccl_follow_tickets(const struct nccl_route *route)
+void nccl_follow_tickets(struct nccl_route *route)
 {
     for (const struct nccl_ticket *each = route->tickets; each; each = each->older) {
+        /* Read first: the ticket may be finished and launched again meanwhile. */
+        const uint64_t number = each->number;
         bool done = false;
-        if (each->number > route->tickets_finished &&
-            event_is_done(each->event, &done) == COHORT_OK && done)
-            note_finished(each);
+        if (number > route->tickets_finished && event_is_done(each->event, &done) == COHORT_OK &&
+            done)
+            note_finished(route, number);
     }
 }
 
@@ -156,7 +157,7 @@ cohort_status nccl_test(struct nccl_ticket *ticket, bool *done)
         return nccl_check_error(route);
     TRY(nccl_test_event(route, ticket->event, &ticket->tests, done));
     if (*done) {
-        note_finished(ticket);
+        note_finished(route, ticket->number);
         nccl_queue_join_if_idle();
         ticket->next_spare = route->spare_tickets;
         route->spare_tickets = ticket;

@@ -4,8 +4,12 @@
 
 enum { FIRST_CAPACITY = 32 };
 
+/* Not the launch lock, which a first use keeps until its peer comes, while earlier calls end. A
+ * launch need not take this one, since it writes only to a free place in the ring. */
+static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
+
 /* A route's calls end in order, so bisection finds the oldest that has not. */
-cohort_status nccl_retire_finished(struct nccl_route *route)
+static cohort_status bisect(struct nccl_route *route)
 {
     for (uint64_t end = route->launched, count = end; route->completed < end;
          count = (route->completed + end + 1) / 2) {
@@ -17,6 +21,32 @@ cohort_status nccl_retire_finished(struct nccl_route *route)
             end = count - 1;
     }
     return COHORT_OK;
+}
+
+cohort_status nccl_retire_finished(struct nccl_route *route)
+{
+    pthread_mutex_lock(&ring_lock);
+    const cohort_status status = bisect(route);
+    pthread_mutex_unlock(&ring_lock);
+    return status;
+}
+
+void nccl_retire_all(struct nccl_route *route)
+{
+    pthread_mutex_lock(&ring_lock);
+    route->completed = route->launched;
+    pthread_mutex_unlock(&ring_lock);
+}
+
+struct stream_progress nccl_stream_progress(const struct nccl_route *route)
+{
+    pthread_mutex_lock(&ring_lock);
+    struct stream_progress progress = {route->launched, route->completed,
+                                       .has_graphs = route->was_captured};
+    if (progress.completed < progress.launched)
+        progress.label = nccl_tracked(route, progress.completed)->label;
+    pthread_mutex_unlock(&ring_lock);
+    return progress;
 }
 
 static cohort_status grow(struct nccl_route *route)
@@ -37,9 +67,13 @@ static cohort_status grow(struct nccl_route *route)
 
 cohort_status nccl_make_room(struct nccl_route *route)
 {
-    TRY(nccl_retire_finished(route));
+    pthread_mutex_lock(&ring_lock);
+    cohort_status status = bisect(route);
     /* A ring that stays half full would be back here too often. */
-    return route->launched - route->completed < route->capacity / 2 ? COHORT_OK : grow(route);
+    if (status == COHORT_OK && route->launched - route->completed >= route->capacity / 2)
+        status = grow(route);
+    pthread_mutex_unlock(&ring_lock);
+    return status;
 }
 
 void nccl_free_tracked(const struct nccl_route *route)
