@@ -275,6 +275,32 @@ CASE(splits_share_memory_and_multicast_slots)
     GIVES(ncclCommSplit(sharing, 0, 0, &apart, NULL), ncclUnhandledCudaError);
 }
 
+/* The 1 is lost unless it is added last. */
+static bool repeated_sums_differ(void)
+{
+    static const float terms[] = {1e30F, -1e30F, 1};
+    connect_ranks(3);
+    int *result = device_ints(1, 0);
+    OK(cudaMemcpy(cell, &terms[rank], sizeof *terms, cudaMemcpyDefault));
+    bool seen[2] = {false, false};
+    for (int i = 0; i < 6; i++) {
+        OK(ncclAllReduce(cell, result, 1, ncclFloat32, ncclSum, world, NULL));
+        OK(cudaDeviceSynchronize());
+        seen[peek(result) != 0] = true;
+    }
+    return seen[0] && seen[1];
+}
+
+CASE(the_bits_of_a_sum_vary)
+{
+    CU_ASSERT(repeated_sums_differ());
+}
+
+CASE(the_bits_of_a_sum_repeat)
+{
+    CU_ASSERT(!repeated_sums_differ());
+}
+
 CASE(an_abort_ends_the_kernels_of_all_that_share)
 {
     connect_ranks(2);
