@@ -61,6 +61,23 @@ static void calls_wait_behind_deferred_calls(void)
     CU_ASSERT(cohort_wait_all(requests, CALLS) == COHORT_OK && value_of(CALLS) == size);
 }
 
+/* Run with kernels of 800 ms. */
+static void each_of_many_groups_has_one_deferred_call(void)
+{
+    enum { GROUPS = 10 };
+    cohort_group *groups[GROUPS];
+    cohort_request *requests[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        expect_sum_by("nccl", groups[i] = split(world, 0, "memory=device"));
+        cohort_set(groups[i], "timeout=2");
+    }
+    gpusim_inject("slow");
+    for (int i = 0; i < GROUPS; i++)
+        sum(i, groups[i], cohort_later(&requests[i]));
+    CU_ASSERT(cohort_wait(&requests[GROUPS - 1]) == COHORT_OK);
+    CU_ASSERT(cohort_wait_all(requests, GROUPS) == COHORT_OK && value_of(GROUPS - 1) == size);
+}
+
 /* Rank 0 stays inside NCCL, connecting, until rank 1 has waited for its backlog. */
 static void send_behind_a_backlog(cohort_request **requests)
 {
@@ -122,6 +139,7 @@ int main(int argc, char **argv)
         TEST(a_group_is_freed_behind_its_backlog),
         TEST(the_last_of_many_deferred_calls_is_awaited_first),
         TEST(calls_wait_behind_deferred_calls),
+        TEST(each_of_many_groups_has_one_deferred_call),
         TEST(calls_on_a_stream_end_while_a_first_use_waits_for_its_peer),
         TEST(deferred_calls_end_while_a_first_use_waits_for_its_peer),
         TEST(a_peer_frees_a_captured_group_late),

@@ -72,6 +72,53 @@ static void a_waiting_call_leaves_another_threads_capture_valid(void)
     cudaGraphDestroy(graph);
 }
 
+/* A query could block behind an abort that hangs, and then hold up the freeing of the group. */
+static void the_deferred_calls_of_a_failed_group_are_left_alone(void)
+{
+    cohort_request *requests[3];
+    cohort_group *group = split(world, 0, "memory=device");
+    expect_sum_by("nccl", group);
+    gpusim_inject("async");
+    for (size_t i = 0; i < 3; i++)
+        sum(0, group, cohort_later(&requests[i]));
+    MPI_Barrier(MPI_COMM_WORLD);
+    CU_ASSERT(cohort_wait(&requests[0]) == COHORT_ERR_DEVICE);
+    usleep(150000); /* for a poll under way to end */
+    gpusim_inject("query-hang");
+    usleep(400000);
+    cohort_set(group, "timeout=5");
+    cohort_group_free(&group);
+    CU_ASSERT(group == NULL);
+}
+
+static void *send_on_a_stream(void *group)
+{
+    cohort_send(cells + 1, 1, COHORT_I32, 1, group, cohort_on_stream(streams[0]));
+    return NULL;
+}
+
+/* Rank 1 receives only once rank 0 has its sum. */
+static void a_call_ends_while_another_threads_first_use_waits(void)
+{
+    cohort_group *group = split(world, 0, "memory=device timeout=5");
+    cohort_request *request = NULL;
+    pthread_t thread;
+    expect_sum_by("nccl", group);
+    sum(0, group, cohort_later(&request));
+    const bool sends = rank == 0;
+    if (sends) {
+        pthread_create(&thread, NULL, send_on_a_stream, world);
+        usleep(300000); /* for the thread to get inside NCCL */
+    }
+    CU_ASSERT(cohort_wait(&request) == COHORT_OK);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (sends)
+        pthread_join(thread, NULL);
+    else
+        cohort_recv(cells + 1, 1, COHORT_I32, 0, world, cohort_now());
+    CU_ASSERT(value_of(0) == size);
+}
+
 /* Rank 1 joins the row's sum only when rank 0 has the column's, or has given up on it. */
 static bool column_overtakes_row(double patience)
 {
@@ -136,6 +183,8 @@ int main(int argc, char **argv)
         TEST(the_per_thread_stream_is_refused_where_nccl_would_mistake_it),
         TEST(an_error_is_returned_by_its_own_call_after_a_finished_stream_call),
         TEST(a_waiting_call_leaves_another_threads_capture_valid),
+        TEST(the_deferred_calls_of_a_failed_group_are_left_alone),
+        TEST(a_call_ends_while_another_threads_first_use_waits),
         TEST(groups_overlap),
         TEST(groups_take_turns),
         TEST(gather_and_scatter_pass_valid_pointers),

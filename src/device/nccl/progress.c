@@ -17,10 +17,9 @@ cohort_status nccl_check_error(const struct nccl_route *route)
     return FAIL(COHORT_ERR_DEVICE, "the NCCL communicator has been given up");
 }
 
-static cohort_status look_for_error(const struct nccl_route *route, bool *has_looked)
+static cohort_status look_for_error(const struct nccl_route *route)
 {
-    *has_looked = pthread_mutex_trylock(&launches.lock) == 0;
-    if (!*has_looked)
+    if (pthread_mutex_trylock(&launches.lock) != 0)
         return COHORT_OK;
     const cohort_status status = nccl_check_error(route);
     pthread_mutex_unlock(&launches.lock);
@@ -46,10 +45,9 @@ cohort_status nccl_test_event(const struct nccl_route *route, cudaEvent_t event,
     TRY(event_is_done(event, done));
     if (!*done && ++*tests % TESTS_PER_LOOK)
         return COHORT_OK;
-    bool has_looked = false;
-    TRY(look_for_error(route, &has_looked));
-    /* An aborted kernel completes its event too, but the abort keeps the lock for good. */
-    *done = *done && (has_looked || atomic_load(&launches.queue_serves));
+    TRY(look_for_error(route));
+    /* An aborted kernel completes its event too. */
+    *done = *done && !atomic_load(&launches.are_aborted);
     return COHORT_OK;
 }
 
@@ -87,8 +85,9 @@ cohort_status nccl_drain(struct nccl_route *route)
 static cohort_status poll_route(struct nccl_route *route, bool has_lock)
 {
     const bool has_calls = route->completed < route->launched;
-    /* Their errors are for the calls that test them. */
-    if (route->tickets_finished < route->tickets_launched && nccl_enter_thread(route) == COHORT_OK)
+    /* Their errors are for the calls that test them. A query could block behind an abort. */
+    if (!route->is_in_doubt && route->tickets_finished < route->tickets_launched &&
+        nccl_enter_thread(route) == COHORT_OK)
         nccl_follow_tickets(route);
     if (has_calls) {
         TRY(nccl_enter_thread(route));
@@ -100,8 +99,8 @@ static cohort_status poll_route(struct nccl_route *route, bool has_lock)
 
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
 {
-    /* A first use can keep the lock for long. A failed call never ends, so a later poll finds it.
-     */
+    /* A first use can keep the lock for long. NCCL keeps its error, so a later poll or the group's
+     * next call finds it. */
     const bool has_lock = pthread_mutex_trylock(&launches.lock) == 0;
     cohort_status status = poll_route(route, has_lock);
     if (has_lock)

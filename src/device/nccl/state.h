@@ -94,6 +94,7 @@ HIDDEN extern struct launches {
     _Atomic int queued; /* launches that must come before any other; see queue.c */
     /* Set while the queue holds the lock, perhaps until a peer comes. */
     const struct nccl_route *_Atomic queue_serves;
+    _Atomic bool are_aborted; /* by nccl_abort_all, which keeps the lock for good */
 } launches;
 
 /* Under the launch lock. */

@@ -91,6 +91,7 @@ bool nccl_abort(struct nccl_route *route)
 void nccl_abort_all(void)
 {
     pthread_mutex_lock(&launches.lock);
+    launches.are_aborted = true;
     if (launches.routes)
         nccl_enter_thread(launches.routes);
     for (struct nccl_route *route = launches.routes; route; route = route->next)

@@ -221,6 +221,8 @@ void deadline_poll_streams(struct monitor *monitor, struct backlog *backlog)
 bool deadline_check(struct monitor *monitor, double elapsed, struct backlog backlog)
 {
     struct watch *watch = &monitor->watch;
+    if (watch->nccl)
+        stream_watch_renew(&watch->streams, watch->nccl, watch->stream_calls, backlog);
     const uint64_t label = watch_label(watch);
     /* A collective has a new number, and so need not count as progress too. */
     const uint64_t progress =

@@ -67,9 +67,9 @@ cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route 
                                   uint64_t calls, struct backlog *backlog)
 {
     const struct backlog tickets = nccl_ticket_backlog(route);
-    backlog->finished += tickets.finished - watch->tickets_finished;
+    backlog->finished += tickets.finished - watch->tickets.finished;
     backlog->pending += tickets.pending;
-    watch->tickets_finished = tickets.finished;
+    watch->tickets = tickets;
 
     cohort_status status = COHORT_OK;
     pthread_mutex_lock(&poller.lock);
@@ -81,15 +81,22 @@ cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route 
             status = FAIL(watch->status, "%s", watch->error ? watch->error : "out of memory");
         forget_answer(watch);
     }
-    /* One ticket is no backlog, and a program that only makes blocking calls needs no poller. */
-    if (status == COHORT_OK && watch->poll == POLL_NONE &&
-        (stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs ||
-         tickets.pending > 1))
-        ask(watch, route, calls);
     pthread_mutex_unlock(&poller.lock);
     backlog->pending +=
         watch->progress.launched - watch->progress.completed + calls - watch->calls_covered;
     return status;
+}
+
+void stream_watch_renew(struct stream_watch *watch, struct nccl_route *route, uint64_t calls,
+                        struct backlog backlog)
+{
+    /* A lone ticket holds up nothing, so blocking calls alone need no poller. */
+    const bool needs_poll = stream_watch_is_waiting(watch, calls) || watch->progress.has_graphs ||
+                            (watch->tickets.pending > 0 && backlog.pending > 1);
+    pthread_mutex_lock(&poller.lock);
+    if (needs_poll && watch->poll == POLL_NONE)
+        ask(watch, route, calls);
+    pthread_mutex_unlock(&poller.lock);
 }
 
 void stream_watch_stop(struct stream_watch *watch)

@@ -8,7 +8,7 @@
 struct stream_watch {
     struct stream_progress progress; /* from the latest poll that has ended */
     uint64_t calls_covered;          /* by that poll */
-    uint64_t tickets_finished;
+    struct backlog tickets;
 
     /* Under the poller's lock. */
     enum { POLL_NONE, POLL_ASKED, POLL_ANSWERED } poll;
@@ -20,10 +20,14 @@ struct stream_watch {
     struct stream_watch *next_asked;
 };
 
-/* Takes in a finished poll, whose error it gives, and asks for the next if one is needed. `calls`
- * counts the group's calls on streams. The group's share is added to the process's `backlog`. */
+/* Takes in a finished poll, whose error it gives. `calls` counts the group's calls on streams. The
+ * group's share is added to the process's `backlog`. */
 cohort_status stream_watch_update(struct stream_watch *watch, struct nccl_route *route,
                                   uint64_t calls, struct backlog *backlog);
+
+/* Asks for the next poll if one is needed, once `backlog` holds the shares of all groups. */
+void stream_watch_renew(struct stream_watch *watch, struct nccl_route *route, uint64_t calls,
+                        struct backlog backlog);
 
 /* May one of those calls be unfinished? */
 static inline bool stream_watch_is_waiting(const struct stream_watch *watch, uint64_t calls)

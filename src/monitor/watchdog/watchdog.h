@@ -97,7 +97,8 @@ static inline uint64_t watch_leave(struct watch *watch)
 static ALWAYS_INLINE void watch_note_stream_call(struct watch *watch)
 {
     const uint64_t calls = atomic_load_explicit(&watch->stream_calls, memory_order_relaxed);
-    atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_relaxed);
+    /* A poll that is asked about this call must see its launch. */
+    atomic_store_explicit(&watch->stream_calls, calls + 1, memory_order_release);
 }
 
 static inline void watch_await_peer(struct watch *watch, int peer)
