@@ -99,8 +99,7 @@ static cohort_status poll_route(struct nccl_route *route, bool has_lock)
 
 cohort_status nccl_poll(struct nccl_route *route, struct stream_progress *progress)
 {
-    /* A first use can keep the lock for long. NCCL keeps its error, so a later poll or the group's
-     * next call finds it. */
+    /* A first use can keep the lock for long. NCCL keeps its error until the lock is free. */
     const bool has_lock = pthread_mutex_trylock(&launches.lock) == 0;
     cohort_status status = poll_route(route, has_lock);
     if (has_lock)
