@@ -1,6 +1,7 @@
 #include "base/clock.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <time.h>
 
 static double seconds_on(clockid_t clock)
@@ -18,6 +19,13 @@ double clock_seconds(void)
 double clock_thread_seconds(void)
 {
     return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+}
+
+long clock_thread_switches(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
 }
 
 void clock_sleep(double seconds)

@@ -8,6 +8,9 @@ double clock_seconds(void);
 /* The processor time that this thread has used. */
 double clock_thread_seconds(void);
 
+/* How often this thread has yielded its core to another, or been made to. */
+long clock_thread_switches(void);
+
 void clock_sleep(double seconds);
 
 /* For timing every call. It reads the processor's counter, in a third of the clock's time. */

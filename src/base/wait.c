@@ -38,7 +38,7 @@ void waiter_drive_if_due(struct waiter *waiter)
 }
 
 /* MPI does not say whether a poll has moved data, but one that has takes far longer than others. */
-static double work_in_last_poll(struct wait *wait, double now)
+static double work_in_last_poll(struct wait *wait)
 {
     static const double least_work = 3e-6;
     static const double sure_work = 50e-6;
@@ -48,8 +48,8 @@ static double work_in_last_poll(struct wait *wait, double now)
     if (wait->cheapest_poll == 0 || spent < wait->cheapest_poll)
         wait->cheapest_poll = spent;
     /* One that gave the core away has paid for the switch too. */
-    const bool kept_core = now - wait->time_at_poll < spent + least_work;
-    const bool stands_out = kept_core && spent > 4 * wait->cheapest_poll + least_work;
+    const bool stands_out = spent > 4 * wait->cheapest_poll + least_work &&
+                            clock_thread_switches() == wait->switches_at_poll;
     return stands_out || spent > sure_work ? spent : 0;
 }
 
@@ -77,7 +77,7 @@ static double patience(const struct wait *wait)
 /* It stays awake for as long as MPI is busy for most of the time. */
 static void sleep_unless_busy(struct wait *wait, double now)
 {
-    const double work = work_in_last_poll(wait, now);
+    const double work = work_in_last_poll(wait);
     wait->work += work;
     if (work > 0 || !is_long(wait)) {
         wait->awake_until = fmax(wait->awake_until + work, now + patience(wait)) + work;
@@ -108,8 +108,8 @@ static cohort_status attend_to_clock(struct waiter *waiter, struct wait *wait)
         TRY(waiter->inspect(waiter->context));
     }
     if (is_long(wait)) {
+        wait->switches_at_poll = clock_thread_switches();
         wait->cpu_at_poll = clock_thread_seconds();
-        wait->time_at_poll = clock_seconds();
     }
     return COHORT_OK;
 }

@@ -55,7 +55,8 @@ struct wait {
     double since, next_inspection;
     /* The rest serves a long wait. */
     double awake_until, last_sleep;
-    double time_at_poll, cpu_at_poll, cheapest_poll;
+    double cpu_at_poll, cheapest_poll;
+    long switches_at_poll;
     double work; /* MPI's, since the last sleep */
 };
 

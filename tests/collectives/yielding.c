@@ -1,7 +1,9 @@
 /* What a rank does with its core, and with the program's own traffic. Needs two ranks. */
 #include "harness.h"
 
+#include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -141,6 +143,24 @@ static void a_wait_sleeps_where_switches_are_slow(void)
     switch_seconds = 0;
 }
 
+static void *yield_until_done(void *done)
+{
+    while (!atomic_load((atomic_bool *)done))
+        syscall(SYS_sched_yield);
+    return NULL;
+}
+
+/* The clock barely shows a switch to a thread that gives the core straight back. */
+static void a_wait_sleeps_beside_a_thread_that_only_yields(void)
+{
+    atomic_bool done = world_rank != 0;
+    pthread_t thread;
+    EXPECT_EQUAL(pthread_create(&thread, NULL, yield_until_done, &done), 0);
+    a_wait_sleeps_where_switches_are_slow();
+    done = true;
+    pthread_join(thread, NULL);
+}
+
 /* Each of rank 0's messages has to wait until rank 1 wakes. */
 static void sleeps_shorten_while_the_programs_messages_come(void)
 {
@@ -169,6 +189,7 @@ int main(int argc, char **argv)
         TEST(ranks_that_share_a_core_yield_it),
         TEST(a_wait_of_seconds_sleeps),
         TEST(a_wait_sleeps_where_switches_are_slow),
+        TEST(a_wait_sleeps_beside_a_thread_that_only_yields),
         TEST(sleeps_shorten_while_the_programs_messages_come),
     };
     return RUN_IN_WORLD(tests, argc, argv);
