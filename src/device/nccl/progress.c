@@ -85,9 +85,8 @@ cohort_status nccl_drain(struct nccl_route *route)
 static cohort_status poll_route(struct nccl_route *route, bool has_lock)
 {
     const bool has_calls = route->completed < route->launched;
-    /* Their errors are for the calls that test them. A query could block behind an abort. */
-    if (!route->is_in_doubt && route->tickets_finished < route->tickets_launched &&
-        nccl_enter_thread(route) == COHORT_OK)
+    /* Their errors are for the calls that test them. */
+    if (route->tickets_finished < route->tickets_launched && nccl_enter_thread(route) == COHORT_OK)
         nccl_follow_tickets(route);
     if (has_calls) {
         TRY(nccl_enter_thread(route));

@@ -78,6 +78,8 @@ bool nccl_abort(struct nccl_route *route)
     if (aborted) {
         *aborted = (struct aborted){route->comm, route->site.ordinal};
         route->comm = NULL;
+        /* The poller then leaves them alone. Its query could block behind the abort. */
+        route->tickets_finished = route->tickets_started;
         forget_launches(route);
     } else if (route->is_held || route->comm) {
         device_note_failure();
