@@ -25,7 +25,7 @@ long clock_thread_switches(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nivcsw;
+    return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 void clock_sleep(double seconds)

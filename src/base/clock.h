@@ -8,7 +8,7 @@ double clock_seconds(void);
 /* The processor time that this thread has used. */
 double clock_thread_seconds(void);
 
-/* How often this thread has yielded its core to another, or been made to. */
+/* How often this thread has left its core, for any reason. */
 long clock_thread_switches(void);
 
 void clock_sleep(double seconds);
